@@ -1,0 +1,2 @@
+"""Linear and logistic regression with honest uncertainty."""
+from probreg.errors import ProbregWarning

@@ -1,0 +1,1 @@
+"""What follows from a fit: predictions, effects, scores, LOO and agreement."""

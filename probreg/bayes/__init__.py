@@ -1,0 +1,1 @@
+"""Optimising and sampling the generative model, on compressed data in whitened coordinates."""

@@ -1,0 +1,1 @@
+"""From files, tables and a formula to blocks of checked numbers."""

@@ -1,0 +1,1 @@
+"""The priors, and the one PyMC statement of the model."""
