@@ -1,0 +1,331 @@
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+from datetime import datetime
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from probreg.design.files import read_data
+from probreg.errors import DataError, OptionError, ProbregWarning
+
+CLEAN = "town,x,n\nKöln,1.5,1200\nBonn,-0.25,35\nKöln,,1234567\n"
+TABLE = pd.DataFrame(
+    {"town": ["Köln", "Bonn", "Köln"], "x": [1.5, -0.25, np.nan], "n": [1200, 35, 1234567]}
+)
+ROWS = [["town", "x", "n"], ["Köln", 1.5, 1200], ["Bonn", -0.25, 35], ["Köln", None, 1234567]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_data(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(merge=None, **sheets):
+        book = openpyxl.Workbook()  # its first sheet stays empty
+        for name, rows in sheets.items():
+            page = book.create_sheet(name)
+            for row in rows:
+                page.append(row)
+            if merge:
+                page.merge_cells(merge)
+        book.save(tmp_path / "data.xlsx")
+        return tmp_path / "data.xlsx"
+
+    return workbook
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "german": "town;x;n\nKöln;1,5;1.200\nBonn;-0,25;35\nKöln;;1.234.567\n",
+    "french": "town;x;n\nKöln;1,5;1\u202f200\nBonn;\u22120,25;35\nKöln;;1 234 567\n",
+    "swiss": "town;x;n\nKöln;1.5;1'200\nBonn;-0.25;35\nKöln;;1'234'567\n",
+    "english": CLEAN.replace("1200", '"1,200"').replace("1234567", '"1,234,567"'),
+    "indian": CLEAN.replace("1234567", '"12,34,567"'),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without bom": CLEAN.encode("utf-16-le"),
+    "decomposed accent": CLEAN.replace("ö", "o\u0308", 1),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "title": "Survey of towns\n\n" + CLEAN,
+    "title with separators": "Survey,,\n,,\n" + CLEAN,
+    "export details": "Exported,2024-05-01\nBy,Ann\n\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": "\n" + CLEAN.replace("35\n", "35\n\n,,\n  \n") + ",,\n\n",
+    "padding": CLEAN.replace(",", " ,\xa0"),
+    "nul padding": CLEAN.replace("Bonn", "Bonn\0\0\0\0\0\0"),
+    "padded quotes": CLEAN.replace("1.5", ' "1.5" '),
+    "separator ends each line": CLEAN.replace("\n", ",\n"),
+    "separator ends each row": CLEAN.replace("\n", ",\n").replace("n,\n", "n\n"),
+    "separator ends the header": CLEAN.replace("n\n", "n,\n"),
+    **{gap: CLEAN.replace(",,", f",{gap},") for gap in ["NA", "n/a", "#N/A", "None", "-", "."]},
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_table(read, content):
+    assert_frame_equal(read(content), TABLE, check_exact=True, check_index_type=True)
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
+def test_compressed_text(read, suffix, module):
+    packed = module.compress(CLEAN.encode())
+    assert_frame_equal(read(packed, f"data.csv.{suffix}"), TABLE)
+    with pytest.raises(DataError, match=r"data\.csv.*complete"):
+        read(packed[:-12], f"data.csv.{suffix}")
+
+
+def test_zip_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        archive.writestr("data.csv", CLEAN)
+    assert_frame_equal(read_data(tmp_path / "data.zip"), TABLE)
+
+
+def test_a_legacy_encoding_is_shown_and_can_be_named(read):
+    with pytest.warns(ProbregWarning, match="'Köln'.*--encoding"):
+        assert_frame_equal(read(CLEAN.encode("cp1252")), TABLE)
+    assert read("town,x\nŁódź,1\n".encode("cp1250"), encoding="cp1250").town[0] == "Łódź"
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("stray", [[], ["oops"]])
+def test_floats_are_rounded_as_python_rounds_them(read, mark, stray):
+    rng = np.random.default_rng(0)
+    cells = [f"{x:.20e}" for x in rng.normal(size=500) * 10.0 ** rng.integers(-200, 200, 500)]
+    table = read("x;n\n" + "".join(f"{cell.replace('.', mark)};1\n" for cell in cells + stray))
+    assert list(table.x) == [*map(float, cells), *stray]
+
+
+def test_types(read):
+    table = read("id,code,ok,maybe,none\n9007199254740993,007,TRUE,true,\n2,12,FALSE,NA,\n")
+    assert list(map(str, table.dtypes)) == ["int64", "str", "bool", "boolean", "float64"]
+    assert list(table.iloc[0, :4]) == [9007199254740993, "007", True, True]
+
+
+def test_a_stray_word_stays_among_real_numbers(read):
+    table = read("x;n\n1,5;1\nbroken;2\n1.234,5;3\n;4\n")
+    assert table.x.dtype == object
+    assert list(table.x[:3]) == [1.5, "broken", 1234.5]
+    assert np.isnan(table.x[3])
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("x\n1.5\n\n2\n", [1.5, 2]),
+        ("x\n1,5\n2,25\n", [1.5, 2.25]),
+        ("x\nNew York\nBonn\n", ["New York", "Bonn"]),
+        ("x,n\n1.234,1\n2.345,2\n", [1.234, 2.345]),
+        ("x;n\n1.234;0,5\n2.345;2\n", [1234, 2345]),
+        ("x;n\n1,234;0,5\n2,345;2\n", [1.234, 2.345]),
+        ('x,n\n"1,234",0.5\n"2,345",2\n', [1234, 2345]),
+        ("x;n, kg\n1,5;2,5\n3,5;4,5\n", [1.5, 3.5]),
+        ('x,n\n"a,\nb",1\n5" pipe,2\n', ["a,\nb", '5" pipe']),
+        ("x,n\nNone,1\nMild,2\n", ["None", "Mild"]),
+        ("x,n\nAverage,1\nGood,2\nAverage,4\n", ["Average", "Good", "Average"]),
+    ],
+)
+def test_values(read, content, values):
+    assert list(read(content).x) == values
+
+
+@pytest.mark.parametrize(("mark", "other"), [".,", ",."])
+def test_an_ambiguous_number_needs_an_option(read, mark, other):
+    content = f"x;n\n1{mark}234;1\n2{mark}345;2\n"
+    with pytest.raises(DataError, match=r"line 2, column 'x'.*--decimal"):
+        read(content)
+    assert list(read(content, decimal=mark).x) == [1.234, 2.345]
+    assert list(read(content, decimal=other).x) == [1234, 2345]
+    assert list(read(content, thousands=mark).x) == [1234, 2345]
+
+
+def test_doubtful_numbers_between_commas_are_pointed_out(read):
+    with pytest.warns(ProbregWarning, match="read as 1234"):
+        assert list(read('x,n\n"1,234",1\n5,2\n').x) == [1234, 5]
+    with pytest.warns(ProbregWarning, match="'n' with decimal commas"):
+        read('x,n\n0.5,"1,2"\n1.5,"1,3"\n')
+
+
+@pytest.mark.parametrize(
+    ("content", "word"), [("g,x\nNA,1\nEU,2\n", "NA"), ("g,x\nNone,1\nMild,None\n", "None")]
+)
+def test_a_gap_that_may_be_a_level_is_never_lost_silently(read, content, word):
+    with pytest.warns(ProbregWarning, match="--na-values"):
+        assert pd.isna(read(content).g[0])
+    assert read(content, na_values="").g[0] == word
+    assert pd.isna(read(content, na_values=word).g[0])
+
+
+def test_na_values_add_to_the_usual_ones(read):
+    table = read("g,x\nrefused,-99.0\nNA,NA\nmale,2\n", na_values=["refused", -99])
+    assert table.isna().to_numpy().tolist() == [[True, True], [True, True], [False, False]]
+
+
+def test_a_row_of_gaps_is_kept_and_a_row_of_separators_is_not(read):
+    assert len(read("x,y\n1,2\nNA,NA\n,\n3,4\n")) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (",x\n0,5\n1,6\n", ["unnamed_1", "x"]),
+        ("a,b,\n1,2,3\n4,5,6\n", ["a", "b", "unnamed_1"]),
+        ("a,,\n1,2,3\n4,5,6\n", None),
+        ("Sales\n\nland,2019,2020\nA,1,2\nB,3,4\n", ["land", "2019", "2020"]),
+        ("Sales\nland,2019,2020\nA,1,2\nB,3,4\n", ["land", "2019", "2020"]),
+    ],
+)
+def test_headers(read, content, names):
+    if names is None:
+        with pytest.warns(ProbregWarning, match="Line 2 .*header.*--skip-rows"):
+            read(content)
+        table = read(content, skip_rows=0)
+    else:
+        table = read(content)
+    assert list(table) == (names or ["a", "unnamed_1", "unnamed_2"])
+    assert len(table) == 2
+
+
+def test_a_repeated_name_is_renamed_aloud(read):
+    with pytest.warns(ProbregWarning, match="'x_3'"):
+        assert list(read("x,x,x_2\n1,2,3\n")) == ["x", "x_3", "x_2"]
+
+
+def test_a_title_as_wide_as_the_table_needs_skip_rows(read):
+    content = "By,Ann\nx,y\n1,2\n3,5\n4,1\n"
+    with pytest.warns(ProbregWarning, match="skip_rows=1"):
+        read(content)
+    assert read(content, skip_rows=1).to_dict("list") == {"x": [1, 3, 4], "y": [2, 5, 1]}
+
+
+def test_spaces_separate_only_on_request(read):
+    with pytest.warns(ProbregWarning, match="sep=' '"):
+        read("x y\n1 2\n3 4\n")
+    assert read(" x  y\n 1  2\n30 40\n", sep=" ").to_dict("list") == {"x": [1, 30], "y": [2, 40]}
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", 3),
+        ("a,b,c\n1,2,3\n\n4,5,6,7\n6,7,8\n", 4),
+        ("a,b\nr1,1,2\nr2,3,4\nr3,5,6\n", 2),
+        ('a,b\n"two\nlines",1\n2,3\n4\n', 5),
+        ('a,b\n1,x\n2,"y\n3,z\n4,w\n', 3),
+        ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', 2),
+        ("a,b\n" + "1,2\n" * 500 + "1,2,3\n", 502),
+    ],
+    ids=["short", "long", "all long", "cut off", "open quote", "two open quotes", "late"],
+)
+def test_a_ragged_row_names_its_line(read, content, line):
+    with pytest.raises(DataError, match=rf"[Ll]ine {line} of .*data\.csv"):
+        read(content)
+
+
+@pytest.mark.parametrize("footer", ["Total,1.25,1235802", "Source: census", "Source: census,,"])
+def test_a_footer_is_left_out_aloud(read, footer):
+    with pytest.warns(ProbregWarning, match="Line 6 .*left out"):
+        assert_frame_equal(read(f"{CLEAN}\n{footer}\n"), TABLE)
+
+
+@pytest.mark.parametrize("rest", [",1.25,1235802\n", "Subtotal,1,2\nBonn,3,4\n"])
+def test_a_possible_total_is_kept_aloud(read, rest):
+    with pytest.warns(ProbregWarning, match="Line 5 .*total"):
+        assert len(read(CLEAN + rest)) == 3 + rest.count("\n")
+
+
+def test_workbook_with_a_title_a_margin_and_a_total(workbook):
+    rows = [["Survey"], [], *ROWS[:2], [], *ROWS[2:], ["Total", 1.25, 1235802]]
+    with pytest.warns(ProbregWarning, match="Line 8 .*left out"):
+        assert_frame_equal(read_data(workbook(data=[[None, *row] for row in rows])), TABLE)
+
+
+def test_workbook_cells_keep_their_meaning(workbook):
+    day = datetime(2024, 5, 1)
+    rows = [["g", "x", "day", "ok"], ["a", 1.234, day, True], [None, " 2,5", None, False]]
+    table = read_data(workbook(data=rows, merge="A2:A3"))
+    assert list(table.g) == ["a", "a"]
+    assert list(table.x) == [1.234, 2.5]
+    assert table.day[0] == day
+    assert table.ok.dtype == bool
+
+
+def test_several_sheets_need_a_choice(workbook):
+    path = workbook(notes=[["Read me"]], data=ROWS)
+    with pytest.raises(DataError, match=r"'notes', 'data'.*--sheet"):
+        read_data(path)
+    with pytest.raises(OptionError, match=r"'dta'.*'data'"):
+        read_data(path, sheet="dta")
+    with pytest.raises(DataError, match="empty"):
+        read_data(path, sheet=0)
+    for sheet in ["data", 2, "2"]:
+        assert_frame_equal(read_data(path, sheet=sheet), TABLE)
+
+
+def test_parquet(tmp_path):
+    stored = TABLE.assign(town=TABLE.town + " ", x=[Decimal("1.5"), Decimal("-0.25"), None])
+    stored.set_index("town").to_parquet(tmp_path / "data.parquet")
+    assert_frame_equal(read_data(tmp_path / "data.parquet"), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("data.csv", "", "empty"),
+        ("data.csv", "\n,,\n", "empty"),
+        ("data.csv", "x,y\n", "no rows"),
+        ("data.csv", bytes(range(256)), "binary"),
+        ("data.csv", gzip.compress(CLEAN.encode(), mtime=0), "binary"),
+        ("data.xlsx", CLEAN, "workbook"),
+        ("data.parquet", CLEAN, "Parquet"),
+    ],
+    ids=["empty", "blank", "header", "bytes", "misnamed archive", "workbook", "parquet"],
+)
+def test_an_unreadable_file_is_named(read, name, content, cause):
+    with pytest.raises(DataError, match=f"{re.escape(name)}'.*{cause}"):
+        read(content, name)
+
+
+def test_a_path_that_is_no_file(tmp_path):
+    with pytest.raises(DataError, match=r"no file .*absent\.csv"):
+        read_data(tmp_path / "absent.csv")
+    with pytest.raises(DataError, match="is a folder"):
+        read_data(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("data.csv", {"sep": ";;"}),
+        ("data.csv", {"decimal": ";"}),
+        ("data.csv", {"thousands": ",", "decimal": ","}),
+        ("data.csv", {"encoding": "klingon"}),
+        ("data.csv", {"encoding": "ascii"}),
+        ("data.csv", {"skip_rows": -1}),
+        ("data.csv", {"na_values": {"x": 1}}),
+        ("data.csv", {"sheet": 0}),
+        ("data.xlsx", {"sep": ";"}),
+        ("data.parquet", {"na_values": "-"}),
+    ],
+)
+def test_an_option_is_honoured_or_refused(read, name, options):
+    with pytest.raises(OptionError, match="--" + next(iter(options)).replace("_", "-")) as caught:
+        read(CLEAN, name, **options)
+    assert name in str(caught.value)
