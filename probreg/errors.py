@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -83,3 +84,17 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"{name}={value!r} is not available. Choose from {listing(choices, 20)}.")
+
+
+def check_share(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise OptionError(f"{name}={value!r} must be a number between 0 and 1, such as 0.9.")
+
+
+def check_whole(name: str, value: Any, least: int, most: int) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise OptionError(f"{name}={value!r} must be a whole number from {least:,} to {most:,}.")

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint notebooks bench accuracy
+
+demo: $(VENV)/.probreg
+	mkdir -p reports
+	$(BIN)/probreg compare data/penguins.csv "body_mass_g ~ flipper_length_mm + species + sex" \
+		--seed 1 --report reports/penguins.html
+	$(BIN)/probreg compare data/breast_cancer.csv "malignant ~ radius + texture + smoothness" \
+		--seed 1 --report reports/breast_cancer.html
+
+test: $(VENV)/.extra-test
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# ARGS="--output-dir DIR" runs them without touching the committed copies.
+notebooks: $(VENV)/.extra-notebooks
+	PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute $(or $(ARGS),--inplace) \
+		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+
+# The peers get an environment of their own. ARGS chooses rows: see benchmarks/speed.py --help.
+bench:
+	$(MAKE) VENV=.venv-bench .venv-bench/.extra-bench
+	.venv-bench/bin/python -m benchmarks.speed $(ARGS)
+
+accuracy: $(VENV)/.extra-test
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.probreg: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.extra-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

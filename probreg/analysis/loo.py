@@ -1,0 +1,43 @@
+"""Leave-one-out cross-validation by ArviZ's Pareto-smoothed importance sampling."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from probreg import progress
+from probreg.analysis.uncertainty import Draws
+from probreg.design.moments import Moments
+from probreg.design.rows import Block
+from probreg.families import Array, Family
+
+HIGH_PARETO_K = 0.7
+
+
+def log_likelihood(family: Family, draws: Draws, block: Block) -> Array:
+    """Rows by draws, for one observation of each row."""
+    sigma = draws.sigmas if family.has_sigma else 1.0
+    return family.loglik(block.y[:, None], draws.etas(block), block.weight[:, None], sigma)
+
+
+def pointwise(family: Family, draws: Draws, block: Block, r_eff: float) -> Array:
+    """For each row: the held-out log score, the in-sample one, and Pareto k."""
+    from probreg.compat.arviz import psis
+
+    results = []
+    with progress.bar("LOO", len(block), " rows") as bar:
+        for part in block.split(draws.block_rows):
+            loglik = log_likelihood(family, draws, part)
+            peak = loglik.max(axis=1)
+            within = peak + np.log(np.exp(loglik - peak[:, None]).mean(axis=1))
+            held_out, k = within.copy(), np.zeros(len(part))
+            # A row that every draw scores alike has no tail to fit.
+            if (varies := peak - loglik.min(axis=1) > 1e-9).any():
+                weights, k[varies] = psis(loglik[varies], r_eff)
+                held_out[varies] = logsumexp(weights + loglik[varies], axis=1)
+            results.append([held_out, within, k])
+            bar.update(len(part))
+    return np.concatenate(results, axis=1)
+
+
+def total_and_se(values: Array, frequency: Array) -> tuple[float, float]:
+    moments = Moments.of(values, frequency)
+    return float(moments.mean * moments.count), float(moments.sd() * moments.count**0.5)

@@ -1,0 +1,48 @@
+"""Answers for the rows of a table, a block at a time, with NaN for incomplete rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from probreg.design.encoding import Encoding
+from probreg.design.rows import Block
+from probreg.design.tables import Table
+from probreg.families import Array
+from probreg.threads import thread_map
+
+_ENCODED_ROWS = 50_000
+
+
+def in_blocks(block: Block, function: Callable[[Block], Array], size: int) -> Array:
+    return np.concatenate(list(thread_map(function, block.split(size))))
+
+
+def for_each_row(
+    encoding: Encoding,
+    table: Table,
+    options: tuple[str, ...],
+    function: Callable[[Block], Array],
+    shape: tuple[int, ...],
+    size: int,
+    training: bool = False,
+) -> Array:
+    """Apply `function` to encoded blocks of `size` rows; `shape` is that of one row's answer."""
+    rows = np.flatnonzero(table.complete(encoding.needs(*options)))
+    if training:  # a dropped row may hold a level that no row in the fit has
+        rows = rows[encoding.seen(table.take(rows))]
+    answers = np.full((len(table), *shape), np.nan)
+    for start in range(0, len(rows), _ENCODED_ROWS):
+        chosen = rows[start : start + _ENCODED_ROWS]
+        answers[chosen] = in_blocks(encoding.block(table.take(chosen), *options), function, size)
+    return answers
+
+
+def classify(encoding: Encoding, table: Table, values: Array, threshold: float) -> pd.Series:
+    """The event's label where a value is above the threshold, and the other label elsewhere."""
+    classes = encoding.classes
+    labels = pd.Series([0, 1] if classes is None else [classes.other, classes.event])
+    chosen = labels.take((values > threshold).astype(int)).set_axis(table.index)
+    if (incomplete := np.isnan(values)).any():
+        chosen = chosen.astype(object).mask(incomplete)
+    return chosen.rename(encoding.response)

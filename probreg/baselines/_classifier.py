@@ -1,0 +1,82 @@
+"""What the baselines share: a linear score, and a threshold on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from probreg.analysis import prediction
+from probreg.design.build import Design
+from probreg.design.rows import BLOCK_ROWS
+from probreg.design.tables import Table
+from probreg.errors import OptionError
+from probreg.families import Array
+from probreg.generative.priors import Priors
+from probreg.models import LogisticModel
+from probreg.reporting import text
+from probreg.results.source import Source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classifier:
+    """A linear classifier on a logistic model's columns.
+
+    Attributes
+    ----------
+    method : str
+        ``"perceptron"`` or ``"naive_bayes"``.
+    converged : bool
+        Whether training reached its goal.
+    """
+
+    method: str
+    converged: bool
+    _source: Source
+    _weights: Array
+
+    @property
+    def coef(self) -> pd.Series:
+        """The weights in the data's units, under the logistic model's names."""
+        terms = pd.Index(self._source.encoding.names, name="term")
+        return pd.Series(self._weights, terms, name="estimate", copy=True)
+
+    def classify(self, new: Any = None) -> pd.Series:
+        """Give each row the event's label where its score is above zero.
+
+        Parameters
+        ----------
+        new : table, optional
+            By default the training rows.
+
+        Returns
+        -------
+        Series
+        """
+        return prediction.classify(self._source.encoding, *self._scores(new), 0.0)
+
+    def _scores(self, new: Any) -> tuple[Table, Array]:
+        table = self._source.every_row(new, "classify()")
+        return table, prediction.for_each_row(
+            self._source.encoding, table, (), lambda block: block.eta(self._weights),
+            (), BLOCK_ROWS, training=new is None,
+        )  # fmt: skip
+
+    def __repr__(self) -> str:
+        source, table = self._source, self.coef.map(text.number).to_frame("weight")
+        title = f"{self.method.replace('_', ' ').capitalize()}: {source.encoding.formula.text}"
+        warnings = [*source.notes, *["It did not converge."] * (not self.converged)]
+        return text.render(text.Sheet(title, source.facts, table, warnings=warnings))
+
+
+def design_for(name: str, model: Any) -> Design:
+    """The model's design, unless it has an option that a baseline cannot honour."""
+    if not isinstance(model, LogisticModel):
+        raise OptionError(f"{name} takes a LogisticModel, not a {type(model).__name__}.")
+    design = model._problem.design
+    refused = {
+        "offset": "offset" in design.encoding.options,
+        "priors": model._problem.stated != Priors(),
+    }
+    for option in (option for option, given in refused.items() if given):
+        raise OptionError(f"{name} cannot honour {option}=. Build the model without it.")
+    return design

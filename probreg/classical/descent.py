@@ -1,0 +1,52 @@
+"""Plain gradient descent on the mean negative log-likelihood, as the textbooks have it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from probreg.classical.qr import inverse, triangle
+from probreg.design.rows import Block
+from probreg.families import Array, Family
+
+
+@dataclass(frozen=True)
+class Descent:
+    costs: Array
+    coefs: Array  # by iteration, in the data's units
+    converged: bool
+    rose: bool  # the cost went up, which only too large a step can cause
+    safe_step: float
+
+
+def cost_and_gradient(family: Family, block: Block, coef: Array) -> tuple[float, Array]:
+    """Linear: the sum of squared errors over 2N. Logistic: minus the mean log-likelihood kernel."""
+    kernel, slope, _ = family.derivatives(block.y, block.eta(coef), block.weight)
+    share = block.frequency / block.frequency.sum()
+    return -float(share @ kernel), -(share * slope) @ block.X
+
+
+def descend(
+    family: Family, block: Block, anchor: Array, unit: Array, step: float | None, max_iter: int
+) -> Descent:
+    """Descend from zero, on the columns ``(X - anchor) / unit``."""
+    block = replace(block, X=(block.X - anchor) / unit)
+    bound = family.max_curvature * block.weight * block.frequency / block.frequency.sum()
+    R = triangle(block.X * np.sqrt(bound)[:, None])
+    safe_step, whitener = np.linalg.norm(R, 2) ** -2, inverse(R)
+
+    coef, costs, path, converged = np.zeros(len(unit)), [], [], False
+    for _ in range(max_iter + 1):
+        cost, gradient = cost_and_gradient(family, block, coef)
+        costs.append(cost)
+        path.append(coef)
+        # Whitened, the gradient says how far is left to go, however flat the valley is.
+        enough = 1e-8 * cost**0.5 + 1e-14 * costs[0] ** 0.5
+        converged = bool(np.linalg.norm(gradient @ whitener) <= enough)
+        if converged or cost > 1e12 * costs[0]:
+            break
+        coef = coef - (safe_step if step is None else step) * gradient
+
+    coefs = np.array(path) / unit
+    coefs[:, 0] -= coefs @ anchor
+    rose = bool(np.any(np.diff(costs) > 1e-12 * costs[0]))
+    return Descent(np.array(costs), coefs, converged, rose, float(safe_step))

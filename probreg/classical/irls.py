@@ -1,0 +1,41 @@
+"""The logistic MLE by iteratively reweighted least squares, with a proof that it exists or not."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from probreg.classical.newton import Optimum, likelihood, maximise
+from probreg.classical.qr import inverse, stack, weighted_triangle
+from probreg.classical.separation import Separation, find_separation
+from probreg.design.rows import Rows
+from probreg.families import LOGISTIC, Array
+
+_STEPS_BEFORE_DOUBT = 15
+
+
+def factorise(rows: Rows) -> Array:
+    """R of the design beside the working response at even odds: the first step of IRLS."""
+    return rows.reduce(lambda b: weighted_triangle(b, 4 * b.y / b.weight - 2 - b.offset), stack)
+
+
+def solve(rows: Rows, factor: Array, intercept: bool) -> Optimum | Separation:
+    p = factor.shape[1] - 1
+    R, root = factor[:p, :p], inverse(factor[:, :p])
+    objective = likelihood(rows, LOGISTIC)
+    early = maximise(objective, root @ factor[:p, p], 2 * root, _STEPS_BEFORE_DOUBT)
+    if early.converged and _proves_finite(early, R):
+        return early
+    if (separation := find_separation(rows, R, intercept)) is not None:
+        return separation
+    late = maximise(objective, early.coef, early.root)
+    return replace(late, path=early.path + late.path[1:])
+
+
+def _proves_finite(optimum: Optimum, R: Array) -> bool:
+    """A Newton step that moves no linear predictor by 0.5 proves that the MLE is finite.
+
+    The norm of ``R @ step`` bounds every move. The proof holds in floating point only while no
+    direction has lost nearly all of its weight.
+    """
+    least_weight = np.linalg.norm(R @ optimum.root, 2) ** -2
+    return bool(np.linalg.norm(R @ optimum.step) < 0.5 and least_weight > 1e-10)

@@ -1,0 +1,246 @@
+"""The ``probreg`` command. Results go to standard output, and all else to standard error."""
+
+import argparse
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from probreg import progress
+from probreg.design.build import guess_family
+from probreg.design.files import read_data
+from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
+from probreg.generative.priors import parse_priors
+from probreg.models import LinearModel, LogisticModel
+from probreg.reporting import records
+from probreg.reporting.atomic import check_destination
+from probreg.reporting.text import printable
+from probreg.results.storage import load
+from probreg.version import __version__
+
+_READING = ("sep", "decimal", "thousands", "encoding", "skip_rows", "sheet", "na_values")
+_MODEL = ("offset", "frequencies", "precisions", "trials", "event", "missing", "priors")
+_SAMPLING = ("draws", "chains", "seed", "sampler")
+_ONLY_FOR = {
+    "linear": ("precisions", "ols"),
+    "logistic": ("trials", "event", "irls", "firth"),
+}
+_EXAMPLES = """examples:
+  probreg compare houses.csv "price ~ size + C(zone)" --report report.html
+  probreg fit patients.xlsx "died ~ age * sex" --seed 1 --save fit.nc
+  probreg predict fit.nc new_patients.csv > predictions.csv
+
+The exit status is 2 for bad input, and 1 if a computation has no answer."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings(), progress.wanted(arguments.progress):
+            warnings.simplefilter("default", ProbregWarning)
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            arguments.run(arguments)
+            sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ProbregError, OSError) as error:
+        _say(f"error: {error}")
+        return 1 if isinstance(error, ConvergenceError) else 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _say(message: str) -> None:
+    print(f"probreg: {printable(message)}", file=sys.stderr)
+
+
+def _given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _table(arguments: argparse.Namespace) -> Any:
+    reading = _given(arguments, _READING)
+    if not Path(arguments.data).is_dir():
+        return read_data(arguments.data, **reading)
+    for name in reading:
+        raise OptionError(f"{_flag(name)} does not apply to a folder of Parquet files.")
+    try:
+        from probreg.design.dask_parts import read_folder
+    except ImportError:
+        raise DataError(
+            f"{arguments.data} is a folder. Name a file; or, to read a folder of Parquet files, "
+            "install probreg with its 'dask' extra."
+        ) from None
+    return read_folder(Path(arguments.data))
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _model(arguments: argparse.Namespace, output: str | None, method: str = "") -> tuple[Any, str]:
+    """The model, and why it has its family."""
+    if output is not None and check_destination(output) == Path(arguments.data).resolve():
+        raise DataError(f"Writing {output} would overwrite the data. Choose another name.")
+    table, options = _table(arguments), _given(arguments, _MODEL)
+    family, why = arguments.family, "as asked"
+    if family is None and "trials" in options:
+        family, why = "logistic", "since --trials is given"
+    elif family is None:
+        family = guess_family(arguments.formula, table).name
+        why = f"since the response is {'' if family == 'logistic' else 'not '}two-valued"
+    other = "linear" if family == "logistic" else "logistic"
+    for name in set(_ONLY_FOR[other]) & {*options, method}:
+        wish = f"--method {name}" if name == method else _flag(name)
+        raise OptionError(f"{wish} needs --family {other}, and this model is {family}, {why}.")
+    if "priors" in options:
+        options["priors"] = parse_priors(options["priors"])
+    model = (LinearModel if family == "linear" else LogisticModel)(
+        arguments.formula, table, **options
+    )
+    return model, "" if arguments.family else f"The model is {family}, {why}; --family sets it."
+
+
+def _show(arguments: argparse.Namespace, result: Any, note: str) -> None:
+    if arguments.json:
+        print(
+            json.dumps(result._record() | {"family_note": note or None}, indent=2, allow_nan=False)
+        )
+    else:
+        print(f"{note}\n\n{result}" if note else result)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    model, note = _model(arguments, arguments.report)
+    comparison = model.compare(**_given(arguments, _SAMPLING))
+    if arguments.report is not None:
+        comparison.report(arguments.report)
+        _say(f"wrote {arguments.report}")
+    _show(arguments, comparison, note)
+
+
+def _fit(arguments: argparse.Namespace) -> None:
+    method = arguments.method
+    applies = {
+        **dict.fromkeys(_SAMPLING, ("posterior",)),
+        "cov": ("ols", "irls"),
+        "priors": ("map", "posterior"),
+    }
+    for name in _given(arguments, list(applies)):
+        if name == "seed" and method != "posterior":  # a script may give every method one seed
+            _say(f"--method {method} draws nothing at random, so it repeats with any seed")
+        elif method not in applies[name]:
+            raise OptionError(
+                f"{_flag(name)} applies only to --method {' or '.join(applies[name])}."
+            )
+    if arguments.save_data and arguments.save is None:
+        raise OptionError("--save-data needs --save FILE.")
+    model, note = _model(arguments, arguments.save, method)
+    if method == "posterior":
+        fit = model.sample(**_given(arguments, _SAMPLING))
+    else:
+        fit = getattr(model, method)(**_given(arguments, ["cov"]))
+    if arguments.save is not None:
+        fit.save(arguments.save, data=arguments.save_data)
+        _say(f"wrote {arguments.save}")
+    _show(arguments, fit, note)
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    fit, table = load(arguments.fit), _table(arguments)
+    parts = (part.compute() for part in table.partitions) if hasattr(table, "dask") else [table]
+
+    def rows(part: Any) -> Any:
+        answers = fit.predict(part, arguments.kind, arguments.level, arguments.back_transform)
+        if fit.sigma is None and arguments.kind == "mean":
+            answers["class"] = fit.classify(part)
+        return records.beside(part, arguments.keep, answers)
+
+    (records.write_json if arguments.json else records.write_csv)(map(rows, parts), sys.stdout)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="probreg",
+        description="Linear and logistic regression with honest uncertainty.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"probreg {__version__}")
+    commands = parser.add_subparsers(required=True, title="commands", metavar="COMMAND")
+
+    def command(name: str, run: Any, purpose: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."
+        )
+        sub.set_defaults(run=run)
+        if name == "predict":
+            sub.add_argument("fit", metavar="FIT", help="a file from 'probreg fit --save'")
+        _add_data(sub)
+        if name != "predict":
+            _add_model(sub)
+        return sub
+
+    compare = command(
+        "compare", _compare, "set the classical fit, MLE, MAP and posterior side by side"
+    )
+    compare.add_argument("--report", metavar="FILE", help="write an HTML report")
+
+    fit = command("fit", _fit, "fit by one method, and optionally save the fit")
+    methods = ("ols", "irls", "firth", "mle", "map", "posterior")
+    fit.add_argument("--method", choices=methods, default="posterior", help="default: posterior")
+    fit.add_argument("--cov", choices=("classical", "HC3"), help="standard errors of ols and irls")
+    fit.add_argument("--save", metavar="FILE", help="write the fit as netCDF")
+    fit.add_argument("--save-data", action="store_true", help="keep the training rows in that file")
+
+    predict = command("predict", _predict, "predict from a saved fit, a line of CSV for each row")
+    kinds = ("mean", "link", "observation")
+    predict.add_argument("--kind", choices=kinds, default="mean", help="default: mean")
+    predict.add_argument("--level", type=float, default=0.95, help="of the intervals; default 0.95")
+    predict.add_argument("--back-transform", action="store_true", help="answer for y, not log(y)")
+    predict.add_argument(
+        "--keep", nargs="+", default=[], metavar="COLUMN", help="copy input columns, such as an ID"
+    )
+    return parser
+
+
+def _add_data(parser: argparse.ArgumentParser) -> None:
+    kinds = "a CSV, TSV, Excel or Parquet file, or a folder of Parquet files"
+    parser.add_argument("data", metavar="DATA", help=kinds)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument(
+        "--progress", action=argparse.BooleanOptionalAction, help="default: only in a terminal"
+    )
+    add = parser.add_argument_group("reading the file (detected unless given)").add_argument
+    add("--sep", help="between cells, such as ';' or tab")
+    add("--decimal", help="the decimal mark: . or ,")
+    add("--thousands", help="the thousands separator")
+    add("--encoding", help="such as utf-8 or cp1250")
+    add("--skip-rows", type=int, metavar="N", help="lines above the header")
+    add("--sheet", help="the name of a workbook's sheet")
+    add("--na-values", nargs="+", metavar="WORD", help="more spellings of 'missing'")
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x + log(z) + C(group)'")
+    add = parser.add_argument_group("the model").add_argument
+    add("--family", choices=tuple(_ONLY_FOR), help="default: logistic for a two-valued response")
+    add("--offset", metavar="COLUMN", help="added to the linear predictor")
+    add("--frequencies", metavar="COLUMN", help="how many identical rows each stands for")
+    add("--precisions", metavar="COLUMN", help="linear: a row's variance is sigma^2 / precision")
+    add("--trials", metavar="COLUMN", help="logistic: the response counts successes out of these")
+    add("--event", metavar="LABEL", help="logistic: the label to model as 1")
+    add("--missing", choices=("drop", "raise"), help="incomplete rows; default: drop")
+    add(
+        "--prior", dest="priors", action="append", metavar="NAME=PRIOR",
+        help="such as 'dose=Normal(0, 1)'; NAME is a term, Intercept, sigma, or * for all slopes",
+    )  # fmt: skip
+    add = parser.add_argument_group("sampling").add_argument
+    add("--seed", type=int, help="to repeat a run exactly")
+    add("--draws", type=int, help="for each chain; default 1000")
+    add("--chains", type=int, help="default 4")
+    add("--sampler", choices=("auto", "nuts"), help="default: auto")

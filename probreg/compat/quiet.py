@@ -1,0 +1,32 @@
+"""Keep the libraries' notices about themselves from our users, and leave no trace of doing so."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# PyTensor's configuration and Python's warning filters belong to the whole process.
+_lock = threading.RLock()
+# They complain of a missing C compiler or BLAS, and probreg uses neither through PyTensor.
+_LOGGERS = ("pytensor.configdefaults", "pytensor.tensor.blas", "pytensor.link.c.cmodule")
+_LIBRARIES = r"(arviz|better_optimize|numba|nutpie|pymc|pytensor|probreg\.(compat|generative))"
+
+
+def _drop(record: logging.LogRecord) -> bool:
+    return False
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Import, compile or optimise, one thread at a time."""
+    with _lock, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=_LIBRARIES)
+        loggers = [log for log in map(logging.getLogger, _LOGGERS) if _drop not in log.filters]
+        for logger in loggers:
+            logger.addFilter(_drop)
+        try:
+            yield
+        finally:
+            for logger in loggers:
+                logger.removeFilter(_drop)

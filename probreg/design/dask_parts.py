@@ -1,0 +1,96 @@
+"""Passes over the partitions of a Dask table. Dask does all the scheduling and retrying."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+from dask.base import get_scheduler
+from dask.callbacks import Callback
+from dask.delayed import Delayed
+
+from probreg import progress
+from probreg.design.parts import Part, Parts, Result, add
+from probreg.errors import DataError, ProbregError
+from probreg.threads import serial_blas
+
+_FAN_IN = 8
+
+
+@dataclass(frozen=True)
+class OnDask(Parts[Part]):
+    partitions: tuple[Delayed, ...]
+    steps: tuple[Callable[[Any], Any], ...] = ()
+
+    def map(self, function: Callable[[Part], Result]) -> "OnDask[Result]":
+        return OnDask(self.partitions, (*self.steps, function))
+
+    def reduce(
+        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result] = add
+    ) -> Result:
+        # All the steps are one task, so a worker holds one partition at a time.
+        run = dask.delayed(functools.partial(_run, (*self.steps, function)), name="probreg-part")
+        fold = dask.delayed(functools.partial(_fold, combine), name="probreg-combine")
+        tasks = [run(part, number) for number, part in enumerate(self.partitions)]
+        while len(tasks) > 1:
+            tasks = [fold(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
+        try:
+            with serial_blas():
+                return _compute(tasks[0], len(self.partitions))
+        except ProbregError:
+            raise
+        except Exception:
+            self._name_unreadable()
+            raise
+
+    def _name_unreadable(self) -> None:
+        """Find a failed read by reading the partitions one by one: Dask's error may not say."""
+        for number, partition in enumerate(self.partitions):
+            try:
+                dask.delayed(len)(partition).compute()
+            except Exception as error:
+                raise DataError(
+                    f"Partition {number} (counting from 0) cannot be read: {error} "
+                    "Mend or remove its file; nothing was fitted."
+                ) from error
+
+
+def _run(steps: tuple[Callable[[Any], Any], ...], part: Any, number: int) -> Any:
+    try:
+        for step in steps:
+            part = step(part)
+    except DataError as error:
+        raise DataError(f"In partition {number} (counting from 0): {error}") from None
+    return part
+
+
+def _fold(combine: Callable[[Any, Any], Any], *results: Any) -> Any:
+    return functools.reduce(combine, results)
+
+
+def _compute(task: Delayed, partitions: int) -> Any:
+    client = getattr(get_scheduler(), "__self__", None)
+    with progress.bar("Pass over the table", partitions, " partitions") as bar:
+
+        def tick(key: Any, *_: Any) -> None:
+            bar.update(int(str(key).startswith("_run") or "probreg-part" in str(key)))
+
+        if client is None:
+            return task.compute(callbacks=[*Callback.active, (None, None, None, tick, None)])
+        return task.compute()
+
+
+def read_folder(folder: Path) -> Any:
+    """Every Parquet file under a folder, as one lazy table."""
+    try:
+        table = dd.read_parquet(folder)
+    except (OSError, ValueError) as error:
+        raise DataError(f"The folder {folder} cannot be read as Parquet files: {error}") from None
+    if not len(table.columns):
+        raise DataError(
+            f"The folder {folder} has no .parquet files. Name a file, or such a folder."
+        )
+    return table

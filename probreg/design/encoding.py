@@ -1,0 +1,174 @@
+"""The recipe that turns rows into numbers: the same for training rows and for new ones."""
+
+import ast
+import functools
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from probreg import limits
+from probreg.design.expressions import (
+    State,
+    called,
+    columns,
+    evaluate,
+    evaluate_labels,
+    label,
+    operands,
+)
+from probreg.design.formula import Formula
+from probreg.design.layout import Layout, lay_out
+from probreg.design.levels import match_labels
+from probreg.design.response import Classes, check_counts
+from probreg.design.rows import Block
+from probreg.design.tables import Table, as_frame, column_names, suggestion
+from probreg.errors import DataError, listing
+from probreg.families import Array, Family
+
+
+@dataclass(frozen=True)
+class Encoding:
+    family: Family
+    formula: Formula
+    options: dict[str, str]  # offset, frequencies, precisions or trials, and the column of each
+    state: State
+    classes: Classes | None
+    positional: bool = False  # made from arrays, so new rows may be a bare array too
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.formula, self.state, ("sigma",) if self.family.has_sigma else ())
+
+    @property
+    def names(self) -> list[str]:
+        return self.layout.names
+
+    @property
+    def response(self) -> str:
+        return label(self.formula.response)
+
+    @property
+    def weight_option(self) -> str:
+        return "precisions" if self.family.has_sigma else "trials"
+
+    def needs(self, *options: str, response: bool = False) -> list[str]:
+        """The columns that a task reads: the predictors, the offset and whatever else it names."""
+        named = [self.options[o] for o in ("offset", *options) if o in self.options]
+        outcomes = self.formula.outcomes if response else []
+        return list(dict.fromkeys([*outcomes, *self.formula.predictors, *named]))
+
+    def read(self, new: Any, names: list[str], optional: str | None = None) -> Table:
+        """New rows, matched to the training columns by name."""
+        if self.positional and isinstance(new, np.ndarray | list | tuple):
+            new = self._from_array(np.asarray(new))
+        frame = as_frame(new)
+        return Table.of(frame, names + [name for name in column_names(frame) if name == optional])
+
+    def _from_array(self, array: Array) -> pd.DataFrame:
+        names = self.formula.predictors
+        if array.ndim == 1:
+            array = array[:, None] if len(names) == 1 else array[None, :]
+        if array.ndim != 2 or array.shape[1] != len(names):
+            raise DataError(f"The new rows have shape {array.shape}. Give {len(names)} columns.")
+        return pd.DataFrame(array, columns=names)
+
+    def block(self, table: Table, *options: str, response: bool = False) -> Block:
+        """Encode complete rows. An option that is not asked for, or not there, is neutral."""
+
+        def option(name: str, neutral: float) -> Array:
+            if name in ("offset", *options) and self.options.get(name) in table.columns:
+                return option_values(table, name, self.options[name])
+            return np.broadcast_to(neutral, len(table))
+
+        weight = option(self.weight_option, 1.0)
+        y = self.encode_response(table, weight) if response else np.broadcast_to(0.0, len(table))
+        return Block(
+            self.matrix(table), y, option("offset", 0.0), option("frequencies", 1.0), weight
+        )
+
+    def encode_response(self, table: Table, weight: Array) -> Array:
+        node = self.formula.response
+        if self.classes is not None:
+            return self.classes.encode(
+                self.response, evaluate_labels(node, table, self.state), table
+            )
+        y = evaluate(node, table, self.state)
+        if not self.family.has_sigma:
+            check_counts(self.response, y, weight, table)
+        return y
+
+    def matrix(self, table: Table) -> Array:
+        shape = len(table), len(self.names)
+        if shape[0] * shape[1] > limits.CELLS:
+            raise DataError(
+                f"{shape[0]:,} rows by {shape[1]:,} design columns is over the limit of "
+                f"{limits.CELLS:,} numbers. Leave out IDs, or pass a Dask table in partitions."
+            )
+        X = np.empty(shape, order="F")
+        if len(table) == 0:
+            return X
+        values = functools.cache(lambda factor: self._evaluate(factor, table))
+        targets = iter(X.T)
+        if self.formula.intercept:
+            next(targets)[:] = 1.0
+        for product in self.layout.products:
+            choices = itertools.product(*(range(len(coded.names)) for coded in reversed(product)))
+            for choice, target in zip(choices, targets):
+                parts = [
+                    values(c.factor)[:, i] if c.coding is None else c.coding[:, i][values(c.factor)]
+                    for c, i in zip(product, reversed(choice))
+                ]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    target[:] = functools.reduce(np.multiply, parts)
+                if len(parts) > 1 and not np.abs(target).max() < 1e150:
+                    term = ":".join(label(coded.factor) for coded in product)
+                    raise DataError(f"The product {term!r} is too large. Rescale its columns.")
+        return X
+
+    def seen(self, table: Table) -> Array:
+        """Which complete rows hold only levels that the training rows had."""
+        seen = np.ones(len(table), dtype=bool)
+        for factor in self.formula.factors:
+            if "levels" in self.state.get(label(factor), {}):
+                seen &= self._codes(factor, table) >= 0
+        return seen
+
+    def _evaluate(self, factor: ast.expr, table: Table) -> Array:
+        """A numeric factor's columns, or the number of each row's level."""
+        levels = self.state.get(label(factor), {}).get("levels")
+        if levels is None:
+            return evaluate(factor, table, self.state).reshape(len(table), -1)
+        codes = self._codes(factor, table)
+        if codes.min() < 0:
+            first = int(codes.argmin())
+            value = evaluate_labels(labelled_part(factor), table, self.state).item(first)
+            raise DataError(
+                f"Column {listing(columns(factor))} has the level {value!r} in {table.row(first)}, "
+                f"which the model has not seen.{suggestion(str(value), map(str, levels))} "
+                f"Use one of {listing(levels)}."
+            )
+        return codes
+
+    def _codes(self, factor: ast.expr, table: Table) -> Array:
+        column = evaluate_labels(labelled_part(factor), table, self.state)
+        return match_labels(column.labels or [], self.state[label(factor)]["levels"])[column.values]
+
+
+def labelled_part(factor: ast.expr) -> ast.expr:
+    return operands(factor)[0] if called(factor) == "C" else factor
+
+
+def option_values(table: Table, option: str, name: str) -> Array:
+    """The checked column of an offset, or of weights of one kind or another."""
+    values = table.numbers(name)
+    table.refuse(~(np.abs(values) < 1e150), name, f"but {option}= must be finite. Correct it.")
+    if option != "offset":
+        table.refuse(values < 0, name, f"but {option} cannot be negative. Correct or remove it.")
+    if option in ("frequencies", "trials"):
+        remedy = "For weights that scale a linear model's variance, use precisions=."
+        remedy = remedy if option == "frequencies" else "Correct it."
+        table.refuse(values % 1 != 0, name, f"but {option} must be whole numbers. {remedy}")
+    return values

@@ -1,0 +1,218 @@
+"""The little language inside a formula's terms. It is interpreted here, and never run as Python."""
+
+import ast
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from probreg import limits
+from probreg.design.levels import match_labels
+from probreg.design.tables import Column, Table, suggestion
+from probreg.design.transforms import CONTRASTS, TRANSFORMS, arguments
+from probreg.errors import DataError, FormulaError
+from probreg.families import Array
+
+State = Mapping[str, Any]  # what was learned from the training rows, by expression
+
+FUNCTIONS: dict[str, np.ufunc] = {
+    "I": np.positive,
+    **{
+        name: getattr(np, name)
+        for name in (
+            *("abs", "sqrt", "exp", "expm1", "log", "log2", "log10", "log1p"),
+            *("sin", "cos", "tan", "tanh", "floor", "ceil", "minimum", "maximum"),
+        )
+    },
+}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.BitAnd: np.logical_and,
+    ast.BitOr: np.logical_or,
+    ast.UAdd: np.positive,
+    ast.USub: np.negative,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}
+_CALLABLE = (*FUNCTIONS, *TRANSFORMS, "C", "Q", *CONTRASTS)
+CONSTANTS = ("True", "False", "None", *CONTRASTS)
+NAMES = (*_CALLABLE, *CONSTANTS)
+# Sums of squares of anything larger overflow.
+_LARGEST = 1e150
+
+
+def called(node: ast.AST) -> str | None:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+
+
+def column_name(node: ast.AST) -> str | None:
+    """The column that a node stands for, if it is nothing more than a column."""
+    if isinstance(node, ast.Name):
+        return node.id[1:-1] if node.id.startswith("`") else node.id
+    if isinstance(node, ast.Call) and called(node) == "Q":
+        return str(ast.literal_eval(node.args[0]))
+    return None
+
+
+@functools.lru_cache(maxsize=4096)
+def label(node: ast.expr) -> str:
+    return str(column_name(node)) if isinstance(node, ast.Name) else ast.unparse(node)
+
+
+def operands(node: ast.AST) -> list[ast.expr]:
+    """The parts of a node that are evaluated row by row."""
+    match node:
+        case ast.Call():
+            return (
+                [] if called(node) == "Q" else node.args[: None if called(node) in FUNCTIONS else 1]
+            )
+        case ast.BinOp():
+            return [node.left, node.right]
+        case ast.UnaryOp():
+            return [node.operand]
+        case ast.Compare():
+            return [node.left, *node.comparators]
+    return []
+
+
+def inside_out(node: ast.expr) -> list[ast.expr]:
+    return [*(inner for part in operands(node) for inner in inside_out(part)), node]
+
+
+def columns(node: ast.expr) -> list[str]:
+    names = (column_name(part) for part in inside_out(node))
+    return list(dict.fromkeys(name for name in names if name is not None))
+
+
+def check_function(name: str) -> None:
+    if name not in _CALLABLE:
+        hint = suggestion(name.rpartition(".")[2].replace("factor", "C"), _CALLABLE)
+        raise FormulaError(
+            f"A formula cannot call {name}().{hint} It may use {', '.join(_CALLABLE)}. "
+            "Compute anything else as a column of the table."
+        )
+
+
+def check_factor(node: ast.expr) -> None:
+    _check(node, depth=0)
+    if not columns(node):
+        raise FormulaError(f"The term {label(node)} uses no column. Remove it.")
+
+
+def check_response(node: ast.expr) -> None:
+    if any(called(part) in ("C", "poly", "bs", "cr", "cc") for part in inside_out(node)):
+        raise FormulaError(f"The response {label(node)} must be one number or label for each row.")
+
+
+def _check(node: ast.expr, depth: int) -> None:
+    if depth > 4 * limits.FORMULA_NESTING:
+        raise FormulaError("A term of the formula is nested too deeply. Make it a column.")
+    parts = operands(node)
+    match node:
+        case ast.Name() if node.id not in CONSTANTS:
+            pass
+        case ast.Constant(value=int() | float() as number) if abs(number) < _LARGEST:
+            pass
+        case ast.BinOp(op=ast.BitXor()):
+            raise FormulaError(f"In {label(node)}, ^ is not a power. Write it like I(x**2).")
+        case ast.BinOp() | ast.UnaryOp() if type(node.op) in _OPERATORS:
+            pass
+        case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(value=str())]):
+            if column_name(left) is None:
+                raise FormulaError(f"In {label(node)}, only a column can be compared with text.")
+            parts = [left]
+        case ast.Compare(ops=[operator]) if type(operator) in _OPERATORS:
+            pass
+        case ast.Call(ast.Name("Q"), [ast.Constant(value=str())], []):
+            pass
+        case ast.Call(ast.Name(name), args, []) if name in FUNCTIONS:
+            if len(args) != FUNCTIONS[name].nin:
+                raise FormulaError(
+                    f"In {label(node)}, {name} takes {FUNCTIONS[name].nin} value(s)."
+                )
+        case ast.Call(ast.Name(name), [first, *_]) if name == "C" or name in TRANSFORMS:
+            if depth and name not in ("center", "scale", "standardize"):
+                raise FormulaError(f"{label(node)} gives several columns, so it must stand alone.")
+            _check(first, depth + 1)
+            if not columns(first):
+                raise FormulaError(f"{label(node)} must be given a column.")
+            arguments(node)
+            parts = []
+        case _:
+            raise FormulaError(
+                f"{ast.unparse(node)} is not allowed in a formula, which holds only columns, "
+                "numbers, arithmetic, comparisons and the documented functions."
+            )
+    for part in parts:
+        _check(part, depth + 1)
+
+
+def evaluate(node: ast.expr, table: Table, state: State) -> Array:
+    """The values of an expression in float64, for a table of complete rows."""
+    with np.errstate(all="ignore"):
+        values = np.asarray(_values(node, table, state), dtype=np.float64)
+    if values.ndim and values.size and not -_LARGEST < values.min() <= values.max() < _LARGEST:
+        _refuse_non_finite(node, table, values)
+    if values.ndim == 0 and not abs(values) < _LARGEST:
+        raise FormulaError(f"{label(node)} is {values}. Use a finite number.")
+    return values
+
+
+def evaluate_labels(node: ast.expr, table: Table, state: State) -> Column:
+    """The values of an expression, taken as labels."""
+    if (name := column_name(node)) is not None:
+        if table.columns[name].labels is None:
+            evaluate(node, table, state)  # an infinity is no label
+        return table.columns[name].labelled()
+    values = evaluate(node, table, state)
+    inner = operands(node)[0] if called(node) == "I" else node
+    yes_or_no = isinstance(inner, ast.Compare) or isinstance(
+        getattr(inner, "op", None), ast.BitAnd | ast.BitOr
+    )
+    return Column(values > 0 if yes_or_no else values, np.zeros(len(table), dtype=bool)).labelled()
+
+
+def _values(node: ast.expr, table: Table, state: State) -> Any:
+    if (name := column_name(node)) is not None:
+        return table.numbers(name)
+    match node:
+        case ast.Constant():
+            return node.value
+        case ast.Compare(left, [operator], [ast.Constant(value=str() as text)]):
+            column = evaluate_labels(left, table, state)
+            equal = (match_labels(column.labels or [], [text]) == 0)[column.values]
+            return equal if isinstance(operator, ast.Eq) else ~equal
+    parts = [evaluate(part, table, state) for part in operands(node)]
+    if isinstance(node, ast.Compare):
+        return _OPERATORS[type(node.ops[0])](*parts)
+    if isinstance(node, ast.BinOp | ast.UnaryOp):
+        return _OPERATORS[type(node.op)](*parts)
+    if (function := str(called(node))) in FUNCTIONS:
+        return FUNCTIONS[function](*parts)
+    try:
+        return TRANSFORMS[function].apply(parts[0], **state[label(node)])
+    except ValueError as error:
+        raise DataError(f"{label(node)} cannot be computed: {error}") from None
+
+
+def _refuse_non_finite(node: ast.expr, table: Table, values: Array) -> None:
+    bad = ~(np.abs(values) < _LARGEST).reshape(len(table), -1).all(axis=1)
+    if (name := column_name(node)) is not None:
+        table.refuse(bad, name, "which is infinite or too large. Correct it, or leave it empty.")
+    first = int(bad.argmax())
+    given = ", ".join(f"{name!r} is {table.columns[name].item(first)!r}" for name in columns(node))
+    raise DataError(
+        f"{label(node)} is {values[first]} in {table.row(first)}, where column {given}. "
+        "Correct or remove such rows, or change the term (log1p, for one, allows zero)."
+    )

@@ -1,0 +1,198 @@
+"""From the text of a formula to its response and terms. Nothing here evaluates anything."""
+
+import ast
+import functools
+import keyword
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import ASTNode
+
+from probreg import limits
+from probreg.design import expressions
+from probreg.design.tables import unknown_column
+from probreg.errors import FormulaError
+
+_WORDS = re.compile(
+    r"""(?P<kept>"[^"]*"|'[^']*'|%in%|\d[\w.]*)
+      | `(?P<quoted>[^`]+)`
+      | (?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?""",
+    re.VERBOSE,
+)
+_PLACEHOLDER = re.compile(r"_column(\d+)_")
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    available: tuple[str, ...]  # the columns that the text may name
+    reserved: tuple[str, ...]  # those that `.` leaves out, because an option uses them
+    response: ast.expr
+    terms: tuple[tuple[ast.expr, ...], ...]  # each a product of factors, without the intercept
+    intercept: bool
+
+    @functools.cached_property
+    def factors(self) -> list[ast.expr]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @functools.cached_property
+    def predictors(self) -> list[str]:
+        return list(dict.fromkeys(n for f in self.factors for n in expressions.columns(f)))
+
+    @functools.cached_property
+    def outcomes(self) -> list[str]:
+        return expressions.columns(self.response)
+
+
+@functools.lru_cache(maxsize=64)
+def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
+    """Parse and check a formula for a table with these columns."""
+    _check_size(text)
+    try:
+        return _parse(text, available, reserved)
+    except FormulaError:
+        raise
+    except (RecursionError, MemoryError):
+        raise FormulaError("The formula is nested too deeply. Simplify it.") from None
+    # On malformed text formulaic's parser raises more than its own errors.
+    except (FormulaicError, SyntaxError, ValueError, LookupError, TypeError, AttributeError,
+            StopIteration) as error:  # fmt: skip
+        reason = _PLACEHOLDER.sub(lambda m: available[int(m[1])], str(error).split("\n")[0])
+        raise FormulaError(
+            f"The formula {text[:200]!r} cannot be read. {reason} Write it like 'y ~ x + log(z)', "
+            "with `backticks` around names that hold spaces or symbols."
+        ) from None
+
+
+def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
+    # formulaic sees only placeholders, so a column's name can hold anything.
+    masked = _mask(text, available)
+    left, tilde, _ = masked.partition("~")
+    if not (tilde and left.strip()):
+        raise FormulaError(f"The formula {text[:200]!r} has no response. Write it like 'y ~ x'.")
+    spoken_for = {available[int(number)] for number in _PLACEHOLDER.findall(left)} | {*reserved}
+    others = [f"_column{i}_" for i, name in enumerate(available) if name not in spoken_for]
+
+    parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.TWOSIDED)
+    if re.search(r"\(\s*[\w +]*\|[\w :/]*\)", re.sub(r"\w\([^()]*\)", "", masked)):
+        raise FormulaError("Group terms such as (1 | g) are not supported. Use C(g) as a factor.")
+    _count_products(parser.get_ast(masked), len(others))
+    sides: Any = parser.get_terms(masked, context={"__formulaic_variables_available__": others})
+
+    @functools.cache
+    def factor(code: str) -> ast.expr:
+        return _unmask(code, available)
+
+    responses = [[part.expr for part in term.factors] for term in sides.lhs]
+    if len(responses) != 1 or len(responses[0]) != 1:
+        raise FormulaError("The response must be one column, or one expression such as I(a / b).")
+    products = [[part.expr for part in term.factors] for term in sides.rhs]
+    terms = [tuple(map(factor, term)) for term in sorted(products, key=len) if term != ["1"]]
+    if not products:
+        raise FormulaError("The formula has no terms. For a mean alone, write 'y ~ 1'.")
+    if len(products) > limits.DESIGN_COLUMNS:
+        raise FormulaError(
+            f"The formula has {len(products):,} terms; the limit is {limits.DESIGN_COLUMNS:,}. "
+            "Leave some out."
+        )
+    response = factor(responses[0][0])
+    expressions.check_response(response)
+    if any(response in term for term in terms):
+        raise FormulaError(f"{ast.unparse(response)} is on both sides of the formula. Remove one.")
+    return Formula(text, available, reserved, response, tuple(terms), ["1"] in products)
+
+
+def _check_size(text: str) -> None:
+    if len(text) > limits.FORMULA_LENGTH:
+        raise FormulaError(
+            f"The formula has {len(text):,} characters; the limit is {limits.FORMULA_LENGTH:,}. "
+            "Write 'y ~ .' for all other columns, or use from_arrays."
+        )
+    depth = 0
+    for character in _WORDS.sub(lambda word: word["use"] or "", text):
+        depth += (character in "([{") - (character in ")]}")
+        if depth > limits.FORMULA_NESTING:
+            raise FormulaError(
+                f"The formula nests brackets more than {limits.FORMULA_NESTING} deep. Simplify it."
+            )
+
+
+def _mask(text: str, available: tuple[str, ...]) -> str:
+    positions = {name: position for position, name in enumerate(available)}
+
+    def placeholder(word: re.Match[str]) -> str:
+        name = word["quoted"] or word["name"]
+        if word["kept"]:
+            return word[0]
+        if word["use"]:
+            if word["use"].endswith("("):
+                expressions.check_function(name)
+            elif _PLACEHOLDER.search(name):
+                raise FormulaError(f"No function takes an argument {name!r}.")
+            return word[0]
+        if name in positions:
+            return f"_column{positions[name]}_"
+        if name in expressions.CONSTANTS:
+            return name
+        spaced = [other for other in available if name in other and other in text]
+        hint = f" Put backticks around such a name: `{spaced[0]}`." if spaced else ""
+        raise unknown_column(name, available, hint)
+
+    return _WORDS.sub(placeholder, text)
+
+
+def _unmask(code: str, available: tuple[str, ...]) -> ast.expr:
+    node = ast.parse(code.strip(), mode="eval").body
+    for part in ast.walk(node):
+        if isinstance(part, ast.Name) and (match := _PLACEHOLDER.fullmatch(part.id)):
+            name = available[int(match[1])]
+            plain = name.isidentifier() and not keyword.iskeyword(name)
+            part.id = name if plain and name not in expressions.CONSTANTS else f"`{name}`"
+        elif isinstance(part, ast.Name) and part.id not in expressions.NAMES:
+            raise unknown_column(part.id, available)
+    expressions.check_factor(node)
+    return node
+
+
+def _count_products(tree: Any, others: int) -> None:
+    """Bound the work of multiplying out the terms, before doing it."""
+    sizes: dict[int, float] = {}
+    work = 0.0
+    for node in reversed(list(_operators(tree))):
+        symbol = node.operator.symbol
+        parts = [sizes.get(id(part), 1) for part in node.args]
+        if symbol in ("**", "^"):
+            if parts[0] == 1:
+                raise FormulaError(
+                    f"In a formula {symbol} builds interactions, so x{symbol}2 would mean x alone. "
+                    "For a power, write I(x**2)."
+                )
+            power = int(node.args[1].token)
+            size = parts[0] ** min(power, 20)
+        elif symbol == "*":
+            size = math.prod(parts) + sum(parts)
+        elif symbol == ":":
+            size = math.prod(parts)
+        else:
+            size = others if symbol == "." else sum(parts)
+        sizes[id(node)] = size
+        work += size if symbol in ("**", "^", "*", ":", ".") else 0
+        if work > limits.FORMULA_PRODUCTS:
+            raise FormulaError(
+                f"The formula multiplies out to more than {limits.FORMULA_PRODUCTS:,} terms. "
+                "List the interactions that you need."
+            )
+
+
+def _operators(tree: Any) -> Iterator[ASTNode]:
+    """Walk from the root without recursion: a long sum is a deep tree."""
+    stack = [tree]
+    while stack:
+        if isinstance(node := stack.pop(), ASTNode):
+            yield node
+            stack.extend(node.args)

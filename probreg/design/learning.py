@@ -1,0 +1,97 @@
+"""Learn an Encoding from the complete rows, in passes: transforms, levels and the event."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from probreg.design import levels
+from probreg.design.encoding import Encoding, labelled_part
+from probreg.design.expressions import (
+    called,
+    column_name,
+    evaluate,
+    evaluate_labels,
+    inside_out,
+    label,
+)
+from probreg.design.formula import Formula
+from probreg.design.levels import Tally
+from probreg.design.parts import Parts
+from probreg.design.response import Classes
+from probreg.design.tables import Table
+from probreg.design.transforms import TRANSFORMS, arguments
+from probreg.errors import DataError, ProbregError, listing
+from probreg.families import Array, Family
+
+
+def learn_encoding(
+    family: Family,
+    formula: Formula,
+    options: dict[str, str],
+    event: Any,
+    tables: Parts[Table],
+    text_columns: set[str],
+) -> tuple[Encoding, list[str]]:
+    """Return the encoding, and warnings about it."""
+    state: dict[str, Any] = {}
+
+    def frequency(table: Table) -> Array:
+        name = options.get("frequencies")
+        return np.ones(len(table)) if name is None else table.numbers(name)
+
+    for factor in (formula.response, *formula.factors):
+        for node in inside_out(factor):
+            if (
+                isinstance(node, ast.Call)
+                and called(node) in TRANSFORMS
+                and label(node) not in state
+            ):
+                state[label(node)] = _learn_transform(node, tables, frequency, dict(state))
+
+    categorical = [f for f in formula.factors if called(f) == "C" or column_name(f) in text_columns]
+    has_classes = not family.has_sigma and "trials" not in options
+    counted = [labelled_part(f) for f in categorical] + [formula.response] * has_classes
+    tallies: tuple[Tally, ...] = ()
+    if counted:
+        tallies = tables.reduce(
+            lambda table: tuple(Tally.of(evaluate_labels(node, table, state)) for node in counted)
+        )
+
+    notes = []
+    for factor, tally in zip(categorical, tallies):
+        found = _learn_levels(factor, tally, tables)
+        state[label(factor)] = {"levels": found}
+        notes += levels.look_alikes(label(factor), found)
+    classes = Classes.learn(label(formula.response), tallies[-1], event) if has_classes else None
+    return Encoding(family, formula, options, state, classes), notes
+
+
+def _learn_transform(
+    call: ast.Call, tables: Parts[Table], frequency: Callable[[Table], Array], state: dict[str, Any]
+) -> dict[str, Any]:
+    sample = tables.map(lambda table: (evaluate(call.args[0], table, state), frequency(table)))
+    try:
+        return TRANSFORMS[str(called(call))].learn(sample, **arguments(call))
+    except ProbregError:
+        raise
+    except ValueError as error:
+        raise DataError(f"{label(call)} cannot be learned: {str(error).rstrip('.')}.") from None
+
+
+def _learn_levels(factor: ast.expr, tally: Tally, tables: Parts[Table]) -> list[Any]:
+    name, found = column_name(factor), tally.levels()
+    if name is not None and tally.order is None:
+        if levels.is_numbers_with_strays(tally):
+            tables.reduce(lambda table: len(table.numbers(name)))  # raises, and names the row
+        levels.check_text_factor(name, tally)
+    levels.check_level_count(label(factor), found)
+    given = arguments(factor).get("levels") if isinstance(factor, ast.Call) and not name else None
+    if given is None:
+        return found
+    positions = levels.match_labels(found, given)
+    if positions.min() < 0:
+        left_out = [level for level, position in zip(found, positions) if position < 0]
+        raise DataError(f"{label(factor)} leaves out {listing(left_out)}. Add them to levels=.")
+    return [given[position] for position in np.unique(positions)]

@@ -1,0 +1,122 @@
+"""The levels of a factor: finding them, doubting them, and matching new labels to them."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probreg import limits
+from probreg.design.tables import Column, Label, as_number
+from probreg.errors import DataError, listing
+from probreg.families import Array
+
+_NUMERALS_AS_LEVELS = 20
+_ROWS_FOR_AN_ID = 20
+_MEASURE = re.compile(r"[^\w\s]{0,2}\s?\d[\d\s.,:/-]*\D{0,8}")  # $1,200 or 39.1 mm or 2024-01-31
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often each label occurs. Counting stops soon after there are too many to be levels."""
+
+    counts: dict[Label, int]
+    order: list[Label] | None  # that of a categorical column, if every part has the same
+
+    @classmethod
+    def of(cls, column: Column) -> "Tally":
+        counts = column.counts()
+        if len(counts) > limits.DESIGN_COLUMNS:
+            counts = dict(item for item, _ in zip(counts.items(), range(2 * limits.DESIGN_COLUMNS)))
+        return cls(counts, column.labels if column.declared else None)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        if not self.counts:
+            return other
+        if not other.counts or len(self.counts) > limits.DESIGN_COLUMNS:
+            return self
+        counts = dict(self.counts)
+        for label, count in other.counts.items():
+            counts[label] = counts.get(label, 0) + count
+        return Tally(counts, self.order if self.order == other.order else None)
+
+    def levels(self) -> list[Label]:
+        if self.order is not None:
+            return [label for label in self.order if label in self.counts]
+        return sorted(self.counts, key=lambda label: (isinstance(label, str), label))
+
+
+def is_numbers_with_strays(tally: Tally) -> bool:
+    """Whether a column of text is really numbers, with a few words among them."""
+    numerals = {label for label in tally.counts if not np.isnan(as_number(label))}
+    rows = sum(tally.counts.values())
+    strays = rows - sum(tally.counts[label] for label in numerals)
+    few = strays <= max(1, 0.05 * rows) or len(numerals) > _NUMERALS_AS_LEVELS
+    return 0 < strays < rows / 2 and few
+
+
+def check_text_factor(name: str, tally: Tally) -> None:
+    """Refuse text that becomes a factor only by accident. C() skips these checks."""
+    numbers = np.array([as_number(label) for label in tally.counts])
+    if np.isfinite(numbers).all() and (len(numbers) > _NUMERALS_AS_LEVELS or np.any(numbers % 1)):
+        raise DataError(
+            f"Column {name!r} holds numbers as text, such as {listing(tally.counts, 3)}. As a "
+            f"factor it would have a level for each. Write I({name}) for numbers, or C({name}) for "
+            "levels; if it is an ID, leave it out."
+        )
+    measures = [label for label in tally.counts if _MEASURE.fullmatch(str(label).strip())]
+    if len(measures) > max(_NUMERALS_AS_LEVELS, len(tally.counts) / 2):
+        raise DataError(
+            f"Column {name!r} holds text such as {listing(measures, 3)}, and as a factor would have "
+            f"a level for each. Convert it to plain numbers, or write C({name}) if these are levels."
+        )
+    if len(tally.counts) >= _ROWS_FOR_AN_ID and max(tally.counts.values()) == 1:
+        raise DataError(
+            f"Column {name!r} has a different label in every row, such as "
+            f"{listing(tally.counts, 3)}, so it looks like an ID. Leave it out of the formula."
+        )
+
+
+def check_level_count(name: str, levels: Sequence[Label]) -> None:
+    if len(levels) > limits.DESIGN_COLUMNS:
+        raise DataError(
+            f"{name!r} has more levels than the limit of {limits.DESIGN_COLUMNS:,} design columns. "
+            "If it is an ID, leave it out; otherwise group its levels."
+        )
+    if len(levels) < 2:
+        raise DataError(
+            f"{name!r} has the one level {listing(levels)} in the rows used, so it can have no "
+            "effect. Leave it out of the formula."
+        )
+
+
+def look_alikes(name: str, levels: Sequence[Label]) -> list[str]:
+    """A warning, if some levels differ only in case or spacing."""
+    groups = defaultdict(list)
+    for level in levels:
+        plain = unicodedata.normalize("NFKC", str(level)).casefold()
+        groups["".join(plain.split()).rstrip(".,;")].append(level)
+    alike = [listing(group) for group in groups.values() if len(group) > 1]
+    message = (
+        f"Levels of {name!r} differ only in case or spacing, and were kept apart: "
+        f"{'; '.join(alike[:5])}. If they mean the same, spell them the same."
+    )
+    return [message] if alike else []
+
+
+def match_labels(labels: Sequence[Label], levels: Sequence[Label]) -> Array:
+    """The position of each label among the levels, or -1."""
+    exact = {level: position for position, level in enumerate(levels)}
+    # A file may give 6 or True where the training table had "6" or "True", or the other way round.
+    by_text = {str(level): position for position, level in enumerate(levels)}
+
+    def position(label: Label) -> int:
+        if label in exact:
+            return exact[label]
+        if isinstance(label, str):
+            return exact.get(as_number(label), by_text.get(label, -1))
+        return by_text.get(str(label), by_text.get(f"{label:.15g}", -1))
+
+    return np.array([position(label) for label in labels], dtype=np.intp)

@@ -1,0 +1,226 @@
+"""Any table that users bring, as plain columns of numbers or of labels."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from probreg.design.parts import is_dask
+from probreg.errors import DataError, UnknownColumnError, listing
+from probreg.families import Array
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Column:
+    values: Array  # numbers, or positions in `labels`
+    missing: Array
+    labels: list[Label] | None = None
+    declared: bool = False  # the user made it categorical, and chose the order of its labels
+    # While this is held, pandas copies before it writes, so later edits do not reach `values`.
+    source: Any = field(default=None, repr=False)
+
+    def labelled(self) -> "Column":
+        """This column with its numbers, if it has any, taken as labels."""
+        if self.labels is not None:
+            return self
+        codes, distinct = pd.factorize(self.values)
+        return Column(codes, self.missing, distinct.tolist())
+
+    def counts(self) -> dict[Label, int]:
+        """How often each label occurs, without those that never do."""
+        column = self.labelled()
+        counts = np.bincount(column.values[~column.missing]).tolist()
+        return {label: count for label, count in zip(column.labels or [], counts) if count}
+
+    def item(self, position: int) -> Any:
+        value = self.values[position].item()
+        return value if self.labels is None else self.labels[value]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Column]
+    index: pd.Index
+    positions: Array  # of these rows in the user's table
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, names: Iterable[str]) -> "Table":
+        available = column_names(frame)
+        columns = {}
+        for name in names:
+            if name not in available:
+                raise unknown_column(name, available)
+            if available.count(name) > 1:
+                raise DataError(f"The table has several columns named {name!r}. Rename them.")
+            columns[name] = _column(name, frame[frame.columns[available.index(name)]])
+        return cls(columns, frame.index, np.arange(len(frame)))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, rows: Any) -> "Table":
+        columns = {
+            name: replace(column, values=column.values[rows], missing=column.missing[rows])
+            for name, column in self.columns.items()
+        }
+        return Table(columns, self.index[rows], self.positions[rows])
+
+    def keep(self, mask: Array) -> "Table":
+        return self if mask.all() else self.take(mask)
+
+    def complete(self, names: Iterable[str]) -> Array:
+        incomplete = np.zeros(len(self), dtype=bool)
+        for name in names:
+            incomplete |= self.columns[name].missing
+        return ~incomplete
+
+    def with_value(self, name: str, value: Label) -> "Table":
+        """This table with one value all the way down a column."""
+        column = Column(np.zeros(len(self), dtype=int), np.zeros(len(self), dtype=bool), [value])
+        return replace(self, columns={**self.columns, name: column})
+
+    def row(self, position: int) -> str:
+        """Name a row for a message."""
+        label = self.index[position : position + 1].tolist()[0]
+        return f"row {self.positions[position] + 1} (index {label!r})"
+
+    def numbers(self, name: str) -> Array:
+        column = self.columns[name]
+        if column.labels is None:
+            return column.values.astype(np.float64, copy=False)
+        numbers = np.array([as_number(label) for label in column.labels])[column.values]
+        remedy = f"Correct it or leave it empty; if these are labels, write C({name})."
+        self.refuse(np.isnan(numbers), name, f"which is not a number. {remedy}")
+        return numbers
+
+    def refuse(self, bad: Array, name: str, why: str) -> None:
+        """Raise about the first bad row of a column, if there is one."""
+        if bad.any():
+            first = int(bad.argmax())
+            value = self.columns[name].item(first)
+            raise DataError(f"Column {name!r} has {value!r} in {self.row(first)}, {why}")
+
+    def to_frame(self) -> pd.DataFrame:
+        def series(column: Column) -> Any:
+            if column.labels is not None:
+                return pd.Categorical.from_codes(column.values, column.labels)
+            return pd.Series(column.values).mask(column.missing).array
+
+        return pd.DataFrame({name: series(c) for name, c in self.columns.items()}, self.index)
+
+
+def as_number(label: Label) -> float:
+    try:
+        return float(label)
+    except ValueError:
+        return np.nan
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if is_dask(data):
+        raise DataError("This needs its rows in memory. Pass table.compute(), or a sample of it.")
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # polars and Arrow
+        frame = data.to_pandas()
+        for name, values in frame.select_dtypes("category").items():
+            # There, unordered categories come in order of appearance, which nobody chose.
+            if not values.cat.ordered:
+                frame[name] = values.astype(object)
+        return frame
+    remedy = "Read the file with pr.read_data(path)." if isinstance(data, str | Path) else ""
+    raise DataError(
+        f"The data must be a pandas, polars or Arrow table, or a dict of columns, "
+        f"not {type(data).__name__}. {remedy}".strip()
+    )
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    columns = {name: values for name, values in data.items() if types.is_list_like(values)}
+    lengths = {name: len(values) for name, values in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise DataError(f"The columns differ in length: {lengths}. Give each one value per row.")
+    # Rows are matched by position: pandas would align Series on their labels.
+    series = [values for values in columns.values() if isinstance(values, pd.Series)]
+    index = series[0].index if series else pd.RangeIndex(max(lengths.values(), default=1))
+    if not all(values.index.equals(index) for values in series):
+        raise DataError(
+            "The dict holds Series with different indexes, so their rows may not match. "
+            "Put them in one DataFrame, or pass arrays."
+        )
+    try:
+        return pd.DataFrame({name: _unlabelled(values) for name, values in data.items()}, index)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"The dict is not a table: {error}. Give one value per row.") from None
+
+
+def _unlabelled(values: Any) -> Any:
+    return values.array if isinstance(values, pd.Series) else values
+
+
+def column_names(frame: Any) -> list[str]:
+    return [str(name) for name in frame.columns.tolist()]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    folded = {other.strip().casefold(): other for other in known}
+    close = difflib.get_close_matches(name.strip().casefold(), folded, n=1)
+    return f" Did you mean {folded[close[0]]!r}?" if close else ""
+
+
+def unknown_column(name: str, available: Sequence[str], hint: str = "") -> UnknownColumnError:
+    return UnknownColumnError(
+        f"There is no column {name!r}.{suggestion(name, available)}{hint} "
+        f"The table has {listing(available, 30) or 'no columns'}."
+    )
+
+
+def _column(name: str, series: pd.Series) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _labels(series.array.codes, dtype.categories.tolist(), declared=True)
+    if dtype.kind in "mMc":
+        raise DataError(
+            f"Column {name!r} holds {dtype} values. Convert it to plain numbers in a unit of your "
+            "choice, such as days since a start date."
+        )
+    if dtype.kind == "f":
+        values = series.to_numpy(np.float64, na_value=np.nan)
+        return Column(values, np.isnan(values), source=series)
+    if isinstance(dtype, np.dtype) and dtype.kind in "iub":
+        return Column(series.to_numpy(), np.zeros(len(series), dtype=bool), source=series)
+    if dtype.kind in "iub":
+        values = series.to_numpy(dtype.numpy_dtype, na_value=dtype.kind != "b" and 0, copy=True)
+        return Column(values, series.isna().to_numpy())
+    try:
+        codes, distinct = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        raise DataError(f"Column {name!r} holds lists or records. Give one value a cell.") from None
+    labels = distinct.tolist()
+    if all(isinstance(label, Real | Decimal | np.bool_) for label in labels):
+        values = np.array([*labels, labels[0] if labels else 0])
+        return Column(
+            (values.astype(float) if values.dtype == object else values)[codes], codes < 0
+        )
+    return _labels(codes, labels, declared=False)
+
+
+def _labels(codes: Array, labels: list[Any], declared: bool) -> Column:
+    kinds = set(map(type, labels))
+    if not (kinds <= {int, float} or kinds in ({str}, {bool})):
+        merged, distinct = pd.factorize(np.array([str(label) for label in labels], dtype=object))
+        codes, labels = np.append(merged, -1)[codes], distinct.tolist()
+    blank = [isinstance(label, str) and not label.strip() for label in labels]
+    missing = np.array([*blank, True])[codes]
+    return Column(np.where(missing, -1, codes), missing, labels, declared)

@@ -1,0 +1,15 @@
+"""Sizes past which probreg refuses at once, before it allocates anything."""
+
+FORMULA_LENGTH = 20_000
+FORMULA_NESTING = 30
+# Products that `*`, `:` and `**` may multiply out, before equal terms are merged.
+FORMULA_PRODUCTS = 20_000
+INTERACTION_FACTORS = 6
+DESIGN_COLUMNS = 2_000
+# Numbers in any one array: a design matrix (or one Dask partition of it), or rows times draws.
+CELLS = 1_000_000_000
+CHAINS = 256
+DRAWS = 1_000_000
+DRAWN_VALUES = 100_000_000
+# Numbers that NUTS may gather from a Dask table, since it reads them at every step.
+GATHERED_CELLS = 20_000_000

@@ -1,0 +1,45 @@
+"""Progress bars and notices, on standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from tqdm import tqdm
+
+_wanted: ContextVar[bool | None] = ContextVar("progress", default=None)
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # tqdm would otherwise leave a thread running
+
+
+@contextmanager
+def wanted(choice: bool | None) -> Iterator[None]:
+    """Show or hide progress within the block; None leaves it to where the output goes."""
+    token = _wanted.set(_wanted.get() if choice is None else choice)
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def _in_notebook() -> bool:
+    return _wanted.get() is None and "ipykernel" in sys.modules
+
+
+def _shown() -> bool:
+    choice = _wanted.get()
+    terminal = sys.stderr is not None and sys.stderr.isatty()
+    return terminal or _in_notebook() if choice is None else choice
+
+
+def bar(label: str, total: int, unit: str) -> tqdm:
+    # A notebook keeps whatever is printed, so quick work prints nothing there.
+    delay = 2.0 if _in_notebook() else 0.0
+    return _Bar(desc=label, total=total, unit=unit, leave=False, delay=delay, disable=not _shown())
+
+
+def notice(message: str) -> None:
+    if _shown():
+        print(message, file=sys.stderr, flush=True)

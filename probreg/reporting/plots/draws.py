@@ -1,0 +1,146 @@
+"""Plots of a posterior's draws. ArviZ draws those that it has."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
+from scipy import stats
+
+from probreg.analysis.loo import HIGH_PARETO_K
+from probreg.families import Array
+from probreg.generative import priors
+from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
+
+MOST_PANELS = {"trace": 9, "rank": 12, "dist": 12, "prior": 12, "pair": 5}
+_MOST_DRAWS, _MOST_POINTS = 1000, 5000
+
+
+def _arviz() -> Any:
+    """Imported on demand, since it takes seconds and most plots do without it."""
+    from probreg.compat import arviz_plots
+
+    return arviz_plots
+
+
+def chains(
+    kind: str, draws: Mapping[str, Array], statistics: dict[str, Array], note: str
+) -> Figure:
+    """`draws` holds chains by draws for each parameter."""
+    length = next(iter(draws.values())).shape[1]
+    every = -(-length // (_MOST_DRAWS // 4 if kind == "pair" else _MOST_DRAWS))
+    # ArviZ gets stand-in names, since it gives meaning to slashes, tildes and dollar signs.
+    names = {f"name{i:03}": name for i, name in enumerate(draws)}
+    thinned = {key: draws[name][:, ::every] for key, name in names.items()}
+    if kind == "trace":
+        figure = _arviz().trace(thinned, {k: v[:, ::every] for k, v in statistics.items()})
+    else:
+        figure = getattr(_arviz(), kind if len(draws) > 1 or kind != "pair" else "dist")(thinned)
+    width = 18 if kind == "pair" else 34
+    for text in figure.findobj(Text):
+        text.set_text(re.sub(r"name\d{3}", lambda key: wrap(names[key[0]], width), text.get_text()))
+        text.set_fontsize(9)
+    for panel in figure.axes:
+        panel.tick_params(labelsize=8)
+        if kind in ("pair", "dist"):
+            panel.xaxis.set_major_locator(MaxNLocator(3))
+    return finish(figure, note + (f" One draw in {every} is shown." if every > 1 else ""))
+
+
+def energy(statistics: Mapping[str, Array]) -> Figure:
+    hamiltonian = "energy" in statistics
+    figure = _arviz().energy(statistics["energy"] if hamiltonian else -statistics["lp"])
+    figure.axes[0].set_xlabel("energy, centred" if hamiltonian else "minus log posterior, centred")
+    note = "Transitions much narrower than the marginal mean that the tails are explored slowly."
+    if not hamiltonian:
+        note += " The independence sampler has no momentum, so this is potential energy alone."
+    return finish(figure, note)
+
+
+def ppc(response: str, observed: Array, replicas: Array, note: str) -> Figure:
+    figure = _arviz().ppc(observed, replicas)
+    panel = figure.axes[0]
+    panel.set(title="", xlabel=wrap(response, 70), ylabel="density", yticks=[])
+    panel.tick_params(labelsize=10)
+    panel.spines[["top", "right"]].set_visible(False)
+    handles = [Line2D([], [], color="k"), Line2D([], [], color="C0", alpha=0.6)]
+    panel.legend(handles, ["observed", "simulated"], frameon=False)
+    return finish(figure, note)
+
+
+def ppc_shares(event: str, bins: pd.DataFrame, replicas: Array, note: str) -> Figure:
+    """For a yes or no, whose overall histogram always fits: the share of events in each group."""
+    figure, (panel,) = panels(1, 1, (7, 4))
+    panel.plot(bins.predicted, replicas.T, ".-", color=BLUE, alpha=0.15, lw=0.8)
+    (observed,) = panel.plot(bins.predicted, bins.observed, "o-", color="k")
+    panel.legend([observed, Line2D([], [], color=BLUE)], ["observed", "simulated"], frameon=False)
+    panel.set(xlabel=wrap(f"predicted P({event}), rows in groups", 70), ylabel="share of events")
+    return finish(figure, note)
+
+
+def prior_and_posterior(draws: Mapping[str, Array], stated: list[Any], note: str) -> Figure:
+    columns = min(len(draws), 3)
+    rows = -(-len(draws) // columns)
+    figure, axes = panels(rows, columns, (max(3.2 * columns, 5), 2 * rows + 0.9), len(draws))
+    for (name, values), prior, panel in zip(draws.items(), stated, axes):
+        low, high = np.quantile(values, [0.001, 0.999])
+        panel.hist(values.ravel(), np.linspace(low, high, 40), density=True, color=BLUE, alpha=0.7)
+        if (frozen := _distribution(prior)) is not None:
+            # Out to the prior's bulk, but not so far that the posterior becomes a line.
+            reach = 3 * (high - low)
+            ends = np.clip(frozen.ppf([0.01, 0.99]), low - reach, high + reach)
+            grid = np.linspace(min(ends[0], low), max(ends[1], high), 400)
+            panel.plot(grid, frozen.pdf(grid), color=ORANGE, lw=2)
+        panel.set_title(f"{wrap(name)}\n{prior}", fontsize=9)
+        panel.set_yticks([])
+        panel.tick_params(labelsize=8)
+        panel.xaxis.set_major_locator(MaxNLocator(4))
+    handles = [Line2D([], [], color=ORANGE, lw=2), Line2D([], [], color=BLUE, lw=6, alpha=0.7)]
+    figure.legend(
+        handles, ["prior", "posterior"], loc="outside upper center", ncols=2, frameon=False
+    )
+    return finish(figure, note)
+
+
+def _distribution(prior: Any) -> Any:
+    match prior:
+        case priors.Normal(mu, scale):
+            return stats.norm(mu, scale)
+        case priors.StudentT() | priors.Cauchy():
+            return stats.t(getattr(prior, "nu", 1), prior.mu, prior.sigma)
+        case priors.Exponential(rate):
+            return stats.expon(scale=1 / rate)
+        case priors.HalfNormal(scale):
+            return stats.halfnorm(scale=scale)
+        case priors.HalfStudentT() | priors.HalfCauchy():
+            whole = stats.t(getattr(prior, "nu", 1), scale=prior.sigma)
+            return _Folded(whole)
+    return None
+
+
+class _Folded:
+    def __init__(self, whole: Any) -> None:
+        self.pdf = lambda x: 2 * whole.pdf(x) * (x >= 0)
+        self.ppf = lambda q: whole.ppf((1 + np.array(q)) / 2)
+
+
+def pareto_k(k: pd.Series) -> Figure:
+    figure, (panel,) = panels(1, 1, (7, 4))
+    values = np.nan_to_num(k.to_numpy(), nan=2.0, posinf=2.0)
+    worst = np.argsort(values)[::-1]
+    shown = np.union1d(worst[:200], np.linspace(0, len(k) - 1, _MOST_POINTS).astype(int))
+    colours = np.where(values[shown] > HIGH_PARETO_K, RED, BLUE)
+    panel.scatter(shown + 1, values[shown], c=colours, s=12, alpha=0.7, lw=0)
+    panel.axhline(HIGH_PARETO_K, color=GREY, ls="--")
+    for row in worst[:5][values[worst[:5]] > HIGH_PARETO_K]:
+        panel.annotate(f" {k.index[row]}", (row + 1, values[row]), fontsize=8)
+    panel.set(xlabel="row", ylabel="Pareto k")
+    capped = f" {len(shown):,} rows are drawn, with the highest." if len(shown) < len(k) else ""
+    return finish(
+        figure, f"Above the line, a row is too influential for LOO to be reliable.{capped}"
+    )

@@ -1,0 +1,130 @@
+"""Numbers and tables as people read them."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from probreg.analysis.agreement import Finding
+from probreg.design.encoding import Encoding
+from probreg.generative.priors import Priors
+
+METHODS = {
+    "ols": "OLS",
+    "irls": "IRLS",
+    "firth": "Firth",
+    "mle": "MLE",
+    "map": "MAP",
+    "posterior": "posterior",
+    "gradient_descent": "gradient descent",
+}
+_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What a result shows of itself, in a terminal or in a notebook."""
+
+    title: str
+    facts: Sequence[str]
+    table: pd.DataFrame  # of text
+    footer: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+    warnings: Sequence[str] = ()
+
+
+def number(value: float, se: float | None = None) -> str:
+    """A value to the third significant digit of its standard error, or to four of its own."""
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else str(value)
+    if se is None or not 0 < se < math.inf:
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    place = math.floor(math.log10(se)) - 2
+    if place >= -7 and max(abs(value), se) < 1e9:
+        return f"{value:z,.{max(-place, 0)}f}"
+    digits = math.floor(math.log10(abs(value))) - place if value else 0
+    return f"{value:.{min(max(digits, 0), 14)}e}"
+
+
+def summary_text(summary: pd.DataFrame) -> pd.DataFrame:
+    def cell(column: str, value: float, se: float) -> str:
+        if math.isnan(value):
+            return "-"
+        if column == "p_value":
+            return "<0.0001" if value < 1e-4 else f"{value:.4f}"
+        if column.startswith("ess"):
+            return f"{value:,.0f}"
+        return f"{value:.3f}" if column == "r_hat" else number(value, se)
+
+    ses = summary["se"] if "se" in summary else [math.nan] * len(summary)
+    cells = {str(c): [cell(str(c), v, se) for v, se in zip(summary[c], ses)] for c in summary}
+    return pd.DataFrame(cells, summary.index)
+
+
+def side_by_side(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Terms by methods, each cell an estimate and its standard error, to a row's same decimals."""
+    finest = pd.DataFrame({method: s.se for method, s in summaries.items()}).min(axis=1)
+
+    def cell(estimate: float, se: float, unit: float) -> str:
+        return f"{number(estimate, unit)} ({number(se, unit)})"
+
+    columns = {METHODS[m]: [*map(cell, s.estimate, s.se, finest)] for m, s in summaries.items()}
+    return pd.DataFrame(columns, finest.index)
+
+
+def by_term(summaries: Mapping[str, pd.DataFrame]) -> dict[str, list[list[str]]]:
+    """For each term, a row of text for each method."""
+    finest = pd.DataFrame({method: s.se for method, s in summaries.items()}).min(axis=1)
+    return {
+        str(term): [
+            [METHODS[method], *(number(value, unit) for value in summary.loc[term])]
+            for method, summary in summaries.items()
+        ]
+        for term, unit in finest.items()
+    }
+
+
+def likelihood(encoding: Encoding) -> str:
+    options = encoding.options
+    eta = "X \u00b7 coef" + (f" + {options['offset']}" if "offset" in options else "")
+    if encoding.family.has_sigma:
+        sd = f"sigma / sqrt({options['precisions']})" if "precisions" in options else "sigma"
+        return f"{encoding.response} ~ Normal({eta}, {sd})"
+    if "trials" in options:
+        return f"{encoding.response} ~ Binomial({options['trials']}, logistic({eta}))"
+    return f"{encoding.response} ~ Bernoulli(logistic({eta}))"
+
+
+def prior_lines(priors: Priors) -> list[tuple[str, str]]:
+    slopes: Any = priors.coef
+    at_means = " at the means" if priors.center and slopes else ""
+    named = {f"Intercept{at_means}": priors.intercept, **slopes}
+    pairs = [*named.items(), ("sigma", priors.sigma)]
+    return [(name, str(prior)) for name, prior in pairs if prior is not None]
+
+
+def printable(text: str) -> str:
+    """Show line breaks and control codes in users' text, so that a terminal does not obey them."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def render(sheet: Sheet) -> str:
+    def wrapped(lines: Sequence[str]) -> str:
+        fill = textwrap.TextWrapper(_WIDTH, subsequent_indent="  ", break_on_hyphens=False).fill
+        return "\n".join(fill(printable(line)) for line in lines)
+
+    rows = [["", *sheet.table.columns]]
+    rows += [[printable(name), *cells] for name, *cells in sheet.table.itertuples()]
+    first, *widths = (max(map(len, column)) for column in zip(*rows))
+    table = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+    parts = [
+        wrapped([sheet.title, *sheet.facts]),
+        "\n".join(table),
+        wrapped(sheet.footer),
+        wrapped([f"[{finding.code}] {finding.message}" for finding in sheet.findings]),
+        wrapped([f"Warning: {message}" for message in sheet.warnings]),
+    ]
+    return "\n\n".join(part for part in parts if part)

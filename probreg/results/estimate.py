@@ -1,0 +1,156 @@
+"""A point estimate with its standard errors."""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri, ndtri
+
+from probreg.analysis.uncertainty import Wald
+from probreg.classical import firth, newton, profile
+from probreg.errors import OptionError, check_choice, check_share
+from probreg.families import Array
+from probreg.reporting.text import number
+from probreg.results.fit import Fit
+from probreg.threads import serial_blas
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate(Fit):
+    """A fit by OLS, IRLS, Firth's method, gradient descent or ``find_MAP``. See also `Fit`.
+
+    Attributes
+    ----------
+    loglik : float or None
+        The maximised log-likelihood, with all constants; None for the MAP and for Firth.
+    deviance, null_deviance : float
+        Twice the log-likelihood short of a perfect fit; in a linear model, the weighted sum of
+        squared errors. The null model keeps the intercept, the offset and the weights.
+    """
+
+    _RECORDED = ("loglik", "aic", "bic", "r2", "adj_r2", "deviance", "null_deviance")
+
+    _wald: Wald
+    loglik: float | None
+    deviance: float
+    null_deviance: float
+    _hc3: bool = False
+    _path: Array | None = None  # iterations by cost and coefficients
+    _log_sigma_se: float = np.nan
+    _profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed
+
+    @property
+    def _uncertainty(self) -> Wald:
+        return self._wald
+
+    def _penalised(self, per_parameter: float) -> float | None:
+        parameters = len(self._wald.coef) + (self.sigma is not None)
+        return None if self.loglik is None else per_parameter * parameters - 2 * self.loglik
+
+    @property
+    def aic(self) -> float | None:
+        """Akaike's criterion, counting sigma as R does; None for the MAP and for Firth."""
+        return self._penalised(2.0)
+
+    @property
+    def bic(self) -> float | None:
+        """The Bayesian information criterion; None for the MAP and for Firth."""
+        return self._penalised(float(np.log(self.nobs)))
+
+    @property
+    def r2(self) -> float:
+        """The share of the null deviance explained: R², or a pseudo-R² in a logistic model."""
+        return 1 - self.deviance / self.null_deviance if self.null_deviance else np.nan
+
+    @property
+    def adj_r2(self) -> float:
+        """`r2`, adjusted for the number of coefficients."""
+        total = self.nobs - self._source.encoding.formula.intercept
+        residual = self.nobs - len(self._wald.coef)
+        return 1 - (1 - self.r2) * total / residual if residual > 0 else np.nan
+
+    @property
+    def history(self) -> pd.DataFrame | None:
+        """The ``cost`` and the coefficients by iteration, for IRLS and gradient descent."""
+        if self._path is None:
+            return None
+        columns = ["cost", *("`cost`" if name == "cost" else name for name in self._terms)]
+        return pd.DataFrame(self._path, columns=columns, copy=True).rename_axis("iteration")
+
+    def interval(self, level: float = 0.95, method: str | None = None) -> pd.DataFrame:
+        """Give a confidence interval for each coefficient.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+        method : {"wald", "profile"}, optional
+            From the standard error, or from the likelihood's profile. The default is the profile
+            for Firth's estimate, and Wald otherwise. For OLS the two are the same.
+
+        Returns
+        -------
+        DataFrame
+            ``lower`` and ``upper``, by term.
+        """
+        check_share("level", level)
+        method = method or ("profile" if self.method == "firth" else "wald")
+        check_choice("method", method, ("wald", "profile"))
+        bounds = self._wald.interval(level) if method == "wald" else self._profile(level)
+        return pd.DataFrame(bounds, self._terms, ["lower", "upper"], copy=True)
+
+    def _profile(self, level: float) -> Array:
+        if self.method == "map" or self._hc3 or not self.converged:
+            raise OptionError(
+                "A profile interval needs a converged maximum of the likelihood, with no prior and "
+                "no HC3. Use method='wald', or sample()."
+            )
+        wald = self._wald
+        if self.sigma is None:
+            return self._from_profile(
+                f"{level:.12g}", functools.partial(profile.intervals, level=level)
+            )
+        if self.method != "mle":
+            return wald.interval(level)
+        reach = np.sqrt(self.nobs * np.expm1(ndtri(0.5 + level / 2) ** 2 / self.nobs))
+        return wald.coef[:, None] + np.outer(wald.se, [-reach, reach])
+
+    def _from_profile(self, key: str, compute: "functools.partial[Array]") -> Array:
+        if key not in self._profiled:
+            design, wald = self._source.training("A profile interval"), self._wald
+            objective = newton.likelihood(design.rows, design.family)
+            if self.method == "firth":
+                objective = firth.penalised_likelihood(design.rows, wald.root)
+            with serial_blas():
+                self._profiled[key] = compute(objective, wald.coef, wald.root)
+        return self._profiled[key]
+
+    def _extra_columns(self) -> dict[str, Array]:
+        if self.method == "firth":
+            return {"p_value": self._from_profile("p", functools.partial(profile.p_values))}
+        return {} if self.method == "map" else {"p_value": self._wald.p_values()}
+
+    def _sigma_row(self, level: float) -> list[float]:
+        sigma, df = self.sigma or 0.0, self._wald.df
+        if df == np.inf:
+            reach = np.exp(self._wald.critical(level) * self._log_sigma_se)
+            return [sigma, sigma * self._log_sigma_se, sigma / reach, sigma * reach]
+        ends = sigma * np.sqrt(df / chdtri(df, [0.5 - level / 2, 0.5 + level / 2]))
+        return [sigma, sigma / np.sqrt(2 * df), *ends]
+
+    def _footer(self) -> list[str]:
+        shown = {"log-likelihood": self.loglik, "AIC": self.aic, "BIC": self.bic}
+        if self.sigma is None:
+            shown |= {"deviance": self.deviance, "null deviance": self.null_deviance}
+        parts = [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
+        if self.sigma is not None:
+            parts = [f"R-squared {number(self.r2)} (adjusted {number(self.adj_r2)})", *parts]
+        lines = ["; ".join(parts)]
+        if self._hc3:
+            lines.append("Standard errors are HC3.")
+        if self.method == "firth":
+            lines.append(
+                "Intervals and p-values come from the profile of the penalised likelihood."
+            )
+        return lines
