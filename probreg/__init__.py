@@ -10,7 +10,7 @@ import warnings as _warnings
 with _warnings.catch_warnings():
     from probreg import baselines
     from probreg.analysis.agreement import Finding
-    from probreg.design.files import read_data
+    from probreg.design.files.read import read_data
     from probreg.errors import (
         CollinearityError,
         ConvergenceError,

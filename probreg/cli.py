@@ -11,7 +11,7 @@ from typing import Any
 
 from probreg import progress
 from probreg.design.build import guess_family
-from probreg.design.files import read_data
+from probreg.design.files.read import read_data
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
 from probreg.generative.priors import parse_priors
 from probreg.models import LinearModel, LogisticModel
@@ -62,10 +62,10 @@ def _given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, Any
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def _table(arguments: argparse.Namespace) -> Any:
+def _table(arguments: argparse.Namespace, keep_empty_rows: bool = False) -> Any:
     reading = _given(arguments, _READING)
     if not Path(arguments.data).is_dir():
-        return read_data(arguments.data, **reading)
+        return read_data(arguments.data, **reading, keep_empty_rows=keep_empty_rows)
     for name in reading:
         raise OptionError(f"{_flag(name)} does not apply to a folder of Parquet files.")
     try:
@@ -151,7 +151,7 @@ def _fit(arguments: argparse.Namespace) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    fit, table = load(arguments.fit), _table(arguments)
+    fit, table = load(arguments.fit), _table(arguments, keep_empty_rows=True)
     parts = (part.compute() for part in table.partitions) if hasattr(table, "dask") else [table]
 
     def rows(part: Any) -> Any:

@@ -36,6 +36,10 @@ class ConvergenceError(ProbregError):
     """A computation has no answer, or did not reach it."""
 
 
+class ExactFitError(ConvergenceError):
+    """A linear model leaves no residual, so sigma collapses to zero."""
+
+
 class _TermsError(ProbregError, ValueError):
     def __init__(self, message: str, terms: Iterable[str] = ()) -> None:
         super().__init__(message)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from probreg.errors import DataError, OptionError, check_choice
+from probreg.errors import DataError, ExactFitError, OptionError, check_choice, warn
 from probreg.families import Array
 from probreg.generative.priors import Priors
 from probreg.models import LinearModel, LogisticModel
@@ -49,6 +49,13 @@ class _Estimator(BaseEstimator):
         model = kind.from_arrays(
             self._frame(X), y, intercept=self.fit_intercept, priors=self.priors
         )
+        try:
+            return self._run(model)
+        except ExactFitError:
+            warn("The features give the response exactly, so only least squares has an answer.")
+            return model.ols()
+
+    def _run(self, model: Any) -> Any:
         if self.method != "posterior":
             return getattr(model, self.method)()
         seed = self.random_state
@@ -84,7 +91,7 @@ class ProbregRegressor(RegressorMixin, _Estimator):
     Parameters
     ----------
     method : {"posterior", "map", "mle", "ols"}
-        How to fit.
+        How to fit. If the features give the response exactly, it warns and uses ``"ols"``.
     priors : Priors, optional
         For the posterior and the MAP. Coefficients have the features' names, or x0, x1, ...
     fit_intercept : bool, default True

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from probreg.design.files import read_data
+from probreg import read_data
 from probreg.errors import DataError, OptionError, ProbregWarning
 
 CLEAN = "town,x,n\nKöln,1.5,1200\nBonn,-0.25,35\nKöln,,1234567\n"

@@ -79,7 +79,10 @@ def test_whitening_carries_the_jacobian_and_the_gradient(table, kind, formula, o
     problem = kind(formula, table.head(14), priors=priors, **options)._problem
     target = make_target(problem, problem.prior_arrays)
     shape, _ = sampling.approximate(target)
-    unwhiten, compiled = nuts._stretched(shape.unwhiten), target.nuts_density(shape.mode[None])[0]
+    unwhiten, compiled = (
+        nuts._stretched(shape.unwhiten, np.indices((2, len(shape.mode))).sum(axis=0) % 3 > 0),
+        target.nuts_density(shape.mode[None])[0],
+    )
     offsets = []
     for z in np.random.default_rng(1).normal(size=(3, len(shape.mode))):
         point, log_jacobian, pull_back = unwhiten(z)

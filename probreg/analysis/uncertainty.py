@@ -60,6 +60,10 @@ class Wald(Uncertainty):
     df: float = np.inf
     block_rows: int = 4096
 
+    def __post_init__(self) -> None:
+        # One memory order, so that sums come out the same after a save.
+        object.__setattr__(self, "root", np.ascontiguousarray(self.root))
+
     def critical(self, level: float) -> float:
         tail = 0.5 + level / 2
         return float(ndtri(tail) if self.df == np.inf else stdtrit(self.df, tail))

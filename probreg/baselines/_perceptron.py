@@ -32,9 +32,9 @@ def perceptron(model: Any, max_iter: int = 10_000) -> Perceptron:
     """Look for a line that separates the classes, by the perceptron rule.
 
     Each update adds the most badly misclassified row to the weights, with the sign of its class.
-    The rule runs on whitened columns, and when progress is slow the space is squeezed along the
-    current weights, which widens a narrow margin (Soheili and Peña's rescaled perceptron). So
-    units do not matter. If no separator is found, it warns, ``converged`` is False, and the
+    The rule runs on whitened columns, and when progress is slow it whitens the rows that it keeps
+    getting wrong, and starts again. That widens a narrow margin, and units do not
+    matter. If no separator is found, it warns, ``converged`` is False, and the
     weights are those that made the fewest mistakes.
 
     Parameters
@@ -75,19 +75,21 @@ def _train(signed: Array, counts: Array, max_iter: int) -> tuple[Array, list[int
     _, spread, axes = np.linalg.svd(signed / norms * np.sqrt(counts)[:, None], full_matrices=False)
     kept = spread > SINGULAR
     basis = axes[kept].T / spread[kept] / norms[:, None]
-    rows, w = unit_columns((signed @ basis).T).T, np.zeros(kept.sum())
 
-    best, fewest, mistakes = basis @ w, np.inf, []
-    for update in range(max_iter + 1):
-        margins = rows @ w
-        mistakes.append(round(counts @ (margins <= 1e-12)))
-        if mistakes[-1] < fewest:
-            best, fewest = basis @ w, mistakes[-1]
-        if fewest == 0:
-            break
-        w = w + rows[margins.argmin()]
-        if (update + 1) % _UPDATES_BEFORE_RESCALING == 0 and w.any():
-            squeeze = np.eye(len(w)) - 0.5 * np.outer(w, w) / (w @ w)
-            basis = basis @ squeeze
-            rows, w = unit_columns((signed @ basis).T).T, np.zeros_like(w)
-    return best, mistakes
+    best, fewest, mistakes, sizes = np.zeros(len(norms)), np.inf, [], np.abs(signed)
+    while True:
+        rows, w, used = unit_columns((signed @ basis).T).T, np.zeros(basis.shape[1]), []
+        for _ in range(_UPDATES_BEFORE_RESCALING):
+            weights = basis @ w
+            # Judged on the rows as given, and not by a margin that rounding could have made.
+            mistakes.append(int(counts[signed @ weights <= sizes @ np.abs(1e-13 * weights)].sum()))
+            if mistakes[-1] < fewest:
+                best, fewest = weights, mistakes[-1]
+            if fewest == 0 or len(mistakes) > max_iter:
+                return best, mistakes
+            used.append(rows[np.argmin(rows @ w)])
+            w = w + used[-1]
+        # The troublesome rows lie along the boundary, so whitening them widens the margin.
+        spread, axes = np.linalg.eigh(np.transpose(used) @ used / len(used))
+        basis = basis @ axes / np.sqrt(spread + 0.01)
+        basis /= np.abs(basis * norms[:, None]).max()

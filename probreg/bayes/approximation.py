@@ -7,6 +7,9 @@ import numpy as np
 
 from probreg.families import Array
 
+# A tail is long if the log-density has fallen less than this, this far out. A normal's falls by 8.
+LEAST_FALL, PROBE_SDS = 4.8, 4.0
+
 # A point, the log Jacobian there, and a function that carries a gradient back to z.
 Unwhitened = tuple[Array, float, Callable[[Array], Array]]
 

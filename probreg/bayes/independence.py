@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg import progress
-from probreg.bayes.approximation import Approximation
+from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation
 from probreg.bayes.target import Target
 from probreg.families import Array
 
 _PILOT = 500
 _LEAST_EFFICIENCY = 0.8
-_PROBE_SDS, _LEAST_FALL = 4.0, 4.8  # a normal log-density falls by 8
 _SCORED_AT_ONCE = 20_000
 
 
@@ -25,14 +24,14 @@ def sample(
 ) -> tuple[Array, dict[str, Array]] | Unsuitable:
     """Chains by draws of points, and statistics of each draw; or why this sampler will not do."""
     points, log_proposal = shape.propose(rng, _PILOT + chains * draws)
-    probes = shape.probes(_PROBE_SDS)
+    probes = shape.probes(PROBE_SDS)
     scores = np.empty(len(points))
     with progress.bar("Sampling", len(points), " draws") as bar:
         probed, scores[:_PILOT] = np.split(
             target.scores(np.concatenate([probes, points[:_PILOT]])), [len(probes)]
         )
         # Weights alone would miss a long tail that no proposal reaches, such as a rare level's.
-        if not np.all(probed[0] - probed[1:] >= _LEAST_FALL):
+        if not np.all(probed[0] - probed[1:] >= LEAST_FALL):
             return Unsuitable("the posterior has a longer tail than a normal")
         pilot = _log_weights(scores[:_PILOT], log_proposal[:_PILOT])
         weights = np.exp(pilot - pilot.max())

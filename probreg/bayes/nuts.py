@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from probreg import progress
-from probreg.bayes.approximation import Approximation, Unwhitened
+from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation, Unwhitened
 from probreg.bayes.target import Target
-from probreg.compat.quiet import quietly
+from probreg.compat.quiet import importing
 from probreg.families import Array
 from probreg.threads import serial_blas
 
-with quietly():
+with importing():
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -37,7 +37,9 @@ def sample(
 ) -> tuple[Array, dict[str, Array]]:
     """Chains by draws of points, and statistics of each draw."""
     density, threaded = target.nuts_density(shape.probes(1.0)[:3])
-    unwhiten = _stretched(shape.unwhiten) if target.prior.student.any() else shape.unwhiten
+    unwhiten: Callable[[Array], Unwhitened] = shape.unwhiten
+    if target.prior.student.any() and (heavy := _heavy_sides(shape, density)).any():
+        unwhiten = _stretched(unwhiten, heavy)
     size, tune = len(shape.mode), 1000 if careful else 150
 
     def log_density(z: Array) -> tuple[float, Array]:
@@ -76,13 +78,31 @@ def sample(
     return trace["posterior"]["point"].to_numpy(), statistics
 
 
-def _stretched(unwhiten: Callable[[Array], Unwhitened]) -> Callable[[Array], Unwhitened]:
-    """Let z grow exponentially, so that a Student prior's tail takes few steps to cross."""
+def _heavy_sides(shape: Approximation, density: Callable[[Array], tuple[float, Array]]) -> Array:
+    """For the upper and the lower side of each axis, whether the density falls slowly there."""
+
+    def height(z: Array) -> float:
+        point, log_jacobian, _ = shape.unwhiten(z)
+        return density(point)[0] + log_jacobian
+
+    axes = np.eye(len(shape.mode))
+    far = np.array([[height(side * PROBE_SDS * axis) for axis in axes] for side in (1, -1)])
+    return height(0 * axes[0]) - far < LEAST_FALL
+
+
+def _stretched(
+    unwhiten: Callable[[Array], Unwhitened], heavy: Array
+) -> Callable[[Array], Unwhitened]:
+    """Let z grow exponentially into a Student prior's tails, so that few steps cross them.
+
+    Only there: stretched, a light tail becomes a wall, at which NUTS diverges.
+    """
 
     def stretched(u: Array) -> Unwhitened:
-        slope = np.cosh(u / 1.5)
-        point, log_jacobian, pull_back = unwhiten(1.5 * np.sinh(u / 1.5))
-        total = log_jacobian + np.log(slope).sum()
-        return point, total, lambda gradient: pull_back(gradient) * slope + np.tanh(u / 1.5) / 1.5
+        up, down = np.where(heavy, 0.3 * np.exp([u / 1.5, -u / 1.5]), 0.0)
+        slope = 1 + (up + down) / 1.5
+        point, log_jacobian, pull_back = unwhiten(u + up - down)
+        total, bend = log_jacobian + np.log(slope).sum(), (up - down) / 1.5**2 / slope
+        return point, total, lambda gradient: pull_back(gradient) * slope + bend
 
     return stretched

@@ -34,19 +34,23 @@ def descend(
     R = triangle(block.X * np.sqrt(bound)[:, None])
     safe_step, whitener = np.linalg.norm(R, 2) ** -2, inverse(R)
 
-    coef, costs, path, converged = np.zeros(len(unit)), [], [], False
+    costs: list[float] = []
+    coef, path, converged = np.zeros(len(unit)), [], False
     for _ in range(max_iter + 1):
-        cost, gradient = cost_and_gradient(family, block, coef)
+        with np.errstate(over="ignore", invalid="ignore"):
+            cost, gradient = cost_and_gradient(family, block, coef)
+        if costs and not cost <= 1e12 * costs[0]:
+            break
         costs.append(cost)
         path.append(coef)
         # Whitened, the gradient says how far is left to go, however flat the valley is.
         enough = 1e-8 * cost**0.5 + 1e-14 * costs[0] ** 0.5
         converged = bool(np.linalg.norm(gradient @ whitener) <= enough)
-        if converged or cost > 1e12 * costs[0]:
+        if converged:
             break
         coef = coef - (safe_step if step is None else step) * gradient
 
     coefs = np.array(path) / unit
     coefs[:, 0] -= coefs @ anchor
-    rose = bool(np.any(np.diff(costs) > 1e-12 * costs[0]))
+    rose = bool(np.any(~(np.diff([*costs, cost]) <= 1e-12 * costs[0])))
     return Descent(np.array(costs), coefs, converged, rose, float(safe_step))

@@ -9,7 +9,7 @@ from probreg.families import Array
 
 def triangle(A: Array) -> Array:
     """R of the QR decomposition, with min(rows, columns) rows."""
-    return np.linalg.qr(A, mode="r") if len(A) else A
+    return np.asarray(np.linalg.qr(A, mode="r")) if len(A) else A
 
 
 def stack(upper: Array, lower: Array) -> Array:

@@ -31,38 +31,39 @@ class Separation:
 class _Frame:
     """Whitened coordinates, in which margins can be compared with a fixed tolerance."""
 
+    anchor: Array
     basis: Array
     rounding: float
 
     @classmethod
-    def of(cls, R: Array) -> "_Frame":
-        return cls(inverse(R), min(1e-14 * np.linalg.cond(unit_columns(R)), 1e-6))
+    def of(cls, R: Array, intercept: bool) -> "_Frame":
+        # Centring is exact for a column such as epoch seconds, where whitening alone loses digits.
+        anchor = np.append(0.0, R[0, 1:] / R[0, 0]) * intercept
+        R = R - np.outer(R[:, 0], anchor)
+        return cls(anchor, inverse(R), min(1e-14 * np.linalg.cond(unit_columns(R)), 1e-6))
 
     @property
     def tolerance(self) -> float:
         return max(1e-9, self.rounding)
 
     def unit_rows(self, signed: Array) -> Array:
-        return unit_columns((signed @ self.basis).T).T
+        return unit_columns(((signed - signed[:, :1] * self.anchor) @ self.basis).T).T
 
 
 def find_separation(rows: Rows, R: Array, intercept: bool) -> Separation | None:
     """`R` is the triangle of the design, which must have full rank."""
-    # Centring is exact for a column such as epoch seconds, where whitening alone loses digits.
-    anchor = R[0] / R[0, 0] * (np.arange(len(R)) > 0) * intercept
-    centred, R = rows.map(lambda block: block.centred(anchor)), R - np.outer(R[:, 0], anchor)
-    found = _peel(centred, R, anchor)
+    found = _peel(rows, R, intercept)
     if found is None or not found.complete:
         return found
     columns = np.arange(int(intercept), len(R))
     if len(R) <= _MOST_COLUMNS_TO_NARROW:
-        columns = _narrow(centred, R, found.direction, intercept)
+        columns = _narrow(rows, R, found.direction, intercept)
     return replace(found, columns=columns)
 
 
-def _peel(rows: Rows, R: Array, anchor: Array) -> Separation | None:
+def _peel(rows: Rows, R: Array, intercept: bool) -> Separation | None:
     """Set separated rows aside, round after round, and see what the rest leave undetermined."""
-    frame, borderline, direction = _Frame.of(R), False, np.zeros(len(R))
+    frame, borderline, direction = _Frame.of(R, intercept), False, np.zeros(len(R))
     peeled: list[tuple[_Frame, Array]] = []
 
     def left(block: Block) -> Array:
@@ -80,11 +81,10 @@ def _peel(rows: Rows, R: Array, anchor: Array) -> Separation | None:
         rest = rows.reduce(lambda block: triangle(left(block)), stack)
         if len(rest) == 0:
             return Separation(True, np.arange(len(R)), borderline, direction)
-        uncentred = rest + np.outer(rest[:, 0], anchor)
-        rank = find_rank(uncentred)
+        rank = find_rank(rest)
         if rank.full:
             # One far outlier can make the other rows look like a tie. Whiten them alone.
-            frame = _Frame.of(rest)
+            frame = _Frame.of(rest, intercept)
     if rank is None or rank.full:
         return None  # rows of full rank that nothing separates bound the likelihood
     return Separation(False, rank.dependent, borderline, direction)
@@ -106,6 +106,9 @@ def _best_direction(
     def lowest(unit: Array) -> Array:
         return unit[np.argsort(unit @ normal, kind="stable")[:_ROWS_PER_ROUND]]
 
+    def widest(block: Block) -> float:
+        return (frame.unit_rows(left(block)) @ normal).max(initial=0)
+
     for _ in range(1000):
         worst = rows.reduce(
             lambda block: lowest(frame.unit_rows(left(block))),
@@ -113,8 +116,8 @@ def _best_direction(
         )
         margins = worst @ normal
         if margins[0] >= -2 * frame.tolerance:
-            best = rows.reduce(lambda b: (frame.unit_rows(left(b)) @ normal).max(initial=0), max)
-            return (normal, margins[0]) if best > 100 * frame.tolerance else None
+            separates = rows.reduce(widest, max) > 100 * frame.tolerance
+            return (normal, margins[0]) if separates else None
         constraints = np.concatenate([constraints, worst[margins < -frame.tolerance]])
         # Scaled up, so that the solver's own tolerance is well below ours.
         slack = np.full(len(constraints), 1e3 * frame.rounding)
@@ -131,11 +134,11 @@ def _best_direction(
 def _narrow(rows: Rows, R: Array, direction: Array, intercept: bool) -> Array:
     """Drop columns, the least used first, while the rest still separate every row."""
     kept = list(range(len(R)))
-    for column in np.argsort(np.abs(direction) * np.linalg.norm(R, axis=0)):
+    for column in np.argsort(np.abs(direction) * np.linalg.norm(R[int(intercept) :], axis=0)):
         fewer = [other for other in kept if other != column]
         if (intercept and column == 0) or len(fewer) <= intercept:
             continue
-        found = _peel(rows.columns(fewer), triangle(R[:, fewer]), np.zeros(len(fewer)))
+        found = _peel(rows.columns(fewer), triangle(R[:, fewer]), intercept)
         if found is not None and found.complete:
             kept = fewer
     return np.array(kept[int(intercept) :])

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from probreg.compat.quiet import quietly
+from probreg.compat.quiet import importing
 from probreg.families import Array
 
-with quietly():
+with importing():
     import arviz as az
 
 OLD = az.__version__.startswith("0.")

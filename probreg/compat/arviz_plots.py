@@ -1,6 +1,7 @@
 """ArviZ's own plots, as matplotlib figures, under either generation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,9 +14,22 @@ from probreg.families import Array
 Chains = dict[str, Array]  # chains by draws, for each name
 
 
+@contextmanager
+def _without_numba() -> Iterator[None]:
+    """ArviZ 0.x would spend many seconds compiling a histogram that NumPy does at once."""
+    if not (OLD and az.Numba.numba_flag):
+        yield
+        return
+    az.Numba.disable_numba()
+    try:
+        yield
+    finally:
+        az.Numba.enable_numba()
+
+
 def _figure(draw: Callable[[], Any], size: tuple[float, float]) -> Figure:
     """ArviZ draws through pyplot. Take the figure out of it, and leave the user's as they were."""
-    with quietly(), plt.ioff():
+    with quietly(), plt.ioff(), _without_numba():
         before = set(plt.get_fignums())
         current = plt.gcf() if before else None
         try:

@@ -5,42 +5,44 @@ from typing import Any
 
 import numpy as np
 
-from probreg.compat.quiet import quietly
+from probreg.compat.quiet import importing, quietly
 from probreg.families import Array
 
-with quietly():
+with importing():
     import pymc as pm
     import pytensor
     import pytensor.tensor as pt
 
-__all__ = ["find_map", "pm", "pt", "pytensor", "quietly"]
+__all__ = ["find_map", "pm", "pt", "pytensor", "quietly", "without_checks"]
 
 
 class _Evaluate(pytensor.graph.Op):
-    """A log-density that already exists as a function, so that find_MAP need not compile it."""
+    """A density's value and gradient, and the point: a function, so find_MAP need not compile it."""
 
-    itypes, otypes = [pt.dvector], [pt.dscalar, pt.dvector]  # noqa: RUF012
+    itypes, otypes = [pt.dvector], [pt.dscalar, pt.dvector, pt.dvector]
 
     def __init__(self, density: Callable[[Array], tuple[float, Array]]) -> None:
         self.density = density
         self.last: tuple[bytes, Any] = (b"", None)
 
+    def connection_pattern(self, node: Any) -> list[list[bool]]:
+        return [[False] * 3]  # constants, as far as differentiation goes
+
     def perform(self, node: Any, inputs: Any, output_storage: Any) -> None:
         # PyMC 5 asks for the value and the gradient separately.
         if inputs[0].tobytes() != self.last[0]:
             self.last = inputs[0].tobytes(), self.density(inputs[0])
-        for storage, value in zip(output_storage, self.last[1]):
+        for storage, value in zip(output_storage, (*self.last[1], inputs[0])):
             storage[0] = np.array(value, dtype=np.float64)
 
 
 def find_map(density: Callable[[Array], tuple[float, Array]], size: int, gtol: float) -> Array:
     """Maximise a log-density with ``pm.find_MAP``, starting from zero."""
-    options = {"ftol": 0.0, "gtol": gtol, "maxiter": 2000, "maxcor": 30}
+    options = {"ftol": 0.0, "gtol": gtol, "maxfun": 4000, "maxcor": 30}
     with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
         with pm.Model(model=None) as model:
-            z = pt.specify_shape(pm.Flat("z", shape=size), size)
-            held = pytensor.gradient.disconnected_grad(z)
-            value, gradient = _Evaluate(density)(pt.dvector().type.filter_variable(held))
+            z = pm.Flat("z", shape=size)
+            value, gradient, held = _Evaluate(density)(z)
             # The second term is zero, and hands the known gradient to automatic differentiation.
             pm.Potential("log_density", value + pt.dot(gradient, z - held))
         if pm.__version__.startswith("5."):
@@ -60,3 +62,9 @@ def draw(variables: list[Any], draws: int, seed: int) -> list[Array]:
     with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
         values = pm.draw(variables, draws, random_seed=seed)
     return [value[None] for value in values] if draws == 1 else values
+
+
+def without_checks(outputs: list[Any]) -> list[Any]:
+    """Densities that give NaN, and do not raise, where a far step has made sigma zero."""
+    remove = pytensor.graph.rewriting.basic.out2in(pm.logprob.utils.local_remove_check_parameter)
+    return pytensor.graph.rewrite_graph(outputs, include=(), custom_rewrite=remove)

@@ -1,6 +1,7 @@
 """Keep the libraries' notices about themselves from our users, and leave no trace of doing so."""
 
 import logging
+import random
 import threading
 import warnings
 from collections.abc import Iterator
@@ -30,3 +31,14 @@ def quietly() -> Iterator[None]:
         finally:
             for logger in loggers:
                 logger.removeFilter(_drop)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Quietly, and undoing the draws that some libraries take from `random` as they load."""
+    with quietly():
+        state = random.getstate()
+        try:
+            yield
+        finally:
+            random.setstate(state)

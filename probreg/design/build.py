@@ -10,15 +10,15 @@ import pandas as pd
 
 from probreg.design.encoding import Encoding, option_values
 from probreg.design.expressions import called, evaluate_labels, inside_out
-from probreg.design.levels import Tally
-from probreg.design.response import is_two_valued
-from probreg.design.transforms import TRANSFORMS
 from probreg.design.formula import parse
 from probreg.design.learning import learn_encoding
+from probreg.design.levels import Tally
 from probreg.design.moments import Moments
 from probreg.design.parts import InMemory, Parts, is_dask
+from probreg.design.response import is_two_valued
 from probreg.design.rows import Block, Rows
 from probreg.design.tables import Table, as_frame, column_names, unknown_column
+from probreg.design.transforms import TRANSFORMS
 from probreg.errors import DataError, FormulaError, OptionError, check_choice
 from probreg.families import LINEAR, LOGISTIC, Family
 
@@ -55,7 +55,7 @@ class Design:
         return self.encoding.formula.intercept
 
     @functools.cached_property
-    def moments(self) -> tuple[Moments, Moments, Moments]:
+    def moments(self) -> tuple[Moments, ...]:
         """Of the design columns, of y minus the offset, and of the offset; with frequencies."""
         return self.rows.reduce(
             lambda b: tuple(Moments.of(v, b.frequency) for v in (b.X, b.y - b.offset, b.offset))
@@ -114,7 +114,7 @@ def build_design(
     given, incomplete, kept, gaps, text_columns = tables.reduce(
         lambda table: _survey(table, options, missing)
     )
-    dropped = ", ".join(f"{name!r} in {count:,}" for name, count in gaps.items() if count)
+    dropped = ", ".join(f"{name!r} in {gaps[name]:,}" for name in names if gaps[name])
     if kept == 0:
         cause = f"values are missing from {dropped} of {given:,} rows" if dropped else ""
         cause = cause or (f"all weights in {[*options.values()]} are 0" if given else "it is empty")

@@ -207,7 +207,7 @@ def _values(node: ast.expr, table: Table, state: State) -> Any:
 
 
 def _refuse_non_finite(node: ast.expr, table: Table, values: Array) -> None:
-    bad = ~(np.abs(values) < _LARGEST).reshape(len(table), -1).all(axis=1)
+    bad = ~(np.abs(values).reshape(len(table), -1).max(axis=1) < _LARGEST)
     if (name := column_name(node)) is not None:
         table.refuse(bad, name, "which is infinite or too large. Correct it, or leave it empty.")
     first = int(bad.argmax())

@@ -23,7 +23,7 @@ from probreg.families import Array
 Sample = Parts[tuple[Array, Array]]  # values, and their frequencies
 Learned = dict[str, Any]
 
-CONTRASTS = {
+CONTRASTS: dict[str, Callable[..., Any]] = {
     "Treatment": lambda reference=contrasts.UNSET: contrasts.TreatmentContrasts(base=reference),
     "Sum": lambda: contrasts.SumContrasts(),
     "Helmert": lambda: contrasts.HelmertContrasts(),
@@ -155,7 +155,7 @@ def _learn_cubic(
     if knots is None:
         count = (df or 0) - 2 + bool(constraints) + cyclic
         knots = _inner_knots(x, count, bounds, distinct=True)
-    learned = {**bounds, "knots": sorted(knots), "cyclic": cyclic, "constraints": None}
+    learned: Learned = {**bounds, "knots": sorted(knots), "cyclic": cyclic, "constraints": None}
     _cubic(np.array([bounds["lower_bound"]]), **learned)  # fails here if the knots are unusable
     if constraints:
         # The plain basis sums to one, which is collinear with an intercept.
@@ -165,8 +165,9 @@ def _learn_cubic(
 
 def _cubic(x: Array, constraints: list[float] | None, **learned: Any) -> Array:
     fixed = None if constraints is None else np.array([constraints])
+    # Without a state of its own, formulaic would reuse that of the first call in the process.
     return np.column_stack(
-        list(cubic_spline.cubic_spline(x, constraints=fixed, **learned).values())
+        list(cubic_spline.cubic_spline(x, constraints=fixed, _state={}, **learned).values())
     )
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from probreg import progress
-from probreg.compat.pymc import pm, pt, pytensor, quietly
+from probreg.compat.pymc import pm, pt, pytensor, quietly, without_checks
 from probreg.design.rows import Block
 from probreg.families import FAMILIES, Array, Family
 from probreg.generative.arrays import PriorArrays
@@ -30,7 +30,7 @@ def _graph(family: str, noise: str) -> tuple[list[Any], dict[str, Any]]:
         pt.tensor(name, shape=shape, dtype="int64" if name == "order" else "float64")
         for name, shape in zip(Inputs._fields, shapes)
     )
-    with pm.Model(model=None, check_bounds=False) as model:
+    with pm.Model(model=None) as model:
         regression(FAMILIES[family], noise, symbols, constants=False)
     densities = {
         "prior": model.logp(model.free_RVs, jacobian=False),
@@ -40,7 +40,7 @@ def _graph(family: str, noise: str) -> tuple[list[Any], dict[str, Any]]:
     point, places = pt.dvector("point"), [pt.lvector() for _ in range(3)]
     values = dict(zip(model.value_vars, [*(point[place] for place in places), point[-1]]))
     replaced = pytensor.graph.graph_replace([*densities.values()], values, strict=False)
-    return [point, *places, *symbols], dict(zip(densities, replaced))
+    return [point, *places, *symbols], dict(zip(densities, without_checks(replaced)))
 
 
 def _interpreted(family: str, noise: str, part: str, batched: bool) -> Callable[..., Any]:

@@ -41,24 +41,20 @@ def regression(family: Family, noise: str, given: Inputs, constants: bool = True
 
     if family.has_sigma:
         sigma = SIGMA_PRIORS[noise](given.noise[0], given.noise[1])
-        parameters, dist = (eta, sigma / pt.sqrt(given.weight)), _normal
-
-        def row(y: Any, eta: Any, sd: Any) -> Any:
-            return pm.logp(pm.Normal.dist(eta, sd), y)
+        spread, dist = sigma / pt.sqrt(given.weight), _normal
     else:
-        parameters, dist = (eta, given.weight), _binomial
+        spread, dist = given.weight, _binomial
 
-        def row(y: Any, eta: Any, trials: Any) -> Any:
-            # Written out, since PyMC's own Binomial overflows from eta = 37 on.
-            size = pt.abs(eta)
-            log_p, log_q = (eta - size) / 2, -(eta + size) / 2
-            kernel = y * log_p + (trials - y) * log_q - trials * pt.log1p(pt.exp(-size))
-            return kernel + _log_choose(trials, y) if constants else kernel
+    def logp(y: Any, eta: Any, spread: Any, frequency: Any) -> Any:
+        if family.has_sigma:
+            return frequency * pm.logp(pm.Normal.dist(eta, spread), y)
+        # Written out, since PyMC's own Binomial overflows from eta = 37 on.
+        size, trials = pt.abs(eta), spread
+        kernel = y * (eta - size) / 2 - (trials - y) * (eta + size) / 2
+        kernel -= trials * pt.log1p(pt.exp(-size))
+        return frequency * (kernel + _log_choose(trials, y) if constants else kernel)
 
-    pm.CustomDist(
-        "y", *parameters, given.frequency, observed=given.y,
-        dist=dist, logp=lambda y, eta, other, frequency: frequency * row(y, eta, other),
-    )  # fmt: skip
+    pm.CustomDist("y", eta, spread, given.frequency, dist=dist, logp=logp, observed=given.y)
     return theta
 
 
@@ -74,12 +70,12 @@ def _present(group: Any) -> bool:
     return not isinstance(group, np.ndarray) or group.size > 0
 
 
-def _normal(eta: Any, sd: Any, frequency: Any, size: Any) -> Any:
-    return pm.Normal.dist(eta, sd, size=size)
+def _normal(eta: Any, spread: Any, frequency: Any, size: Any) -> Any:
+    return pm.Normal.dist(eta, spread, size=size)
 
 
-def _binomial(eta: Any, trials: Any, frequency: Any, size: Any) -> Any:
-    return pm.Binomial.dist(pt.cast(trials, "int64"), logit_p=eta, size=size)
+def _binomial(eta: Any, spread: Any, frequency: Any, size: Any) -> Any:
+    return pm.Binomial.dist(pt.cast(spread, "int64"), logit_p=eta, size=size)
 
 
 def _log_choose(n: Any, k: Any) -> Any:

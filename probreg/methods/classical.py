@@ -1,6 +1,5 @@
 """OLS, IRLS, Firth's estimate and gradient descent, as labelled results. None imports PyMC."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -94,7 +93,7 @@ def firth_estimate(problem: Problem) -> Estimate:
 
 def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> Estimate:
     check_whole("max_iter", max_iter, 1, 10_000_000)
-    if step is not None and not (isinstance(step, Real) and 0 < float(step) < np.inf):
+    if step is not None and not (isinstance(step, int | float | np.floating) and 0 < step < np.inf):
         raise OptionError(f"step={step!r} must be a number above zero, or None for a safe one.")
     design = problem.design
     family, block, p = design.family, design.whole("gradient_descent()")[1], len(design.names)
@@ -103,7 +102,9 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
     anchor, unit = np.zeros(p), np.ones(p)
     if standardize:
         anchor, unit = design.anchor, design.moments[0].unit(design.intercept)
-    path = descent.descend(family, block, anchor, unit, step, max_iter)
+    path = descent.descend(
+        family, block, anchor, unit, None if step is None else float(step), max_iter
+    )
 
     trouble = None
     if not family.has_sigma and isinstance(found := problem.logistic_mle, Separation):

@@ -10,7 +10,7 @@ from probreg.classical import irls
 from probreg.classical.collinearity import SINGULAR, find_rank, unit_columns
 from probreg.classical.separation import Separation
 from probreg.design.rows import Rows
-from probreg.errors import CollinearityError, ConvergenceError, PriorError, SeparationError, listing
+from probreg.errors import CollinearityError, ExactFitError, PriorError, SeparationError, listing
 from probreg.families import Array
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.priors import Flat
@@ -86,7 +86,7 @@ def check_residual(target: Target, sampling: bool) -> None:
     singular = np.linalg.svd(unit_columns(np.column_stack([R, y])), compute_uv=False)
     if np.sum(singular > SINGULAR / 10) <= rank and (not sampling or target.nobs > rank):
         missing = "the posterior is improper" if sampling else "there is no mode"
-        raise ConvergenceError(
+        raise ExactFitError(
             f"The terms fit the response exactly, so sigma collapses to zero and {missing}. Remove "
             f"any term that was computed from the response, or use "
             f"{'ols' if target.nobs > rank else 'sample'}()."

@@ -98,6 +98,7 @@ class Comparison:
         from probreg.reporting.plots.coefficients import intervals
 
         kinds = ["residuals", *(["ppc", "trace"] if isinstance(self._main, Posterior) else [])]
+        kinds += ["calibration"] * (self._main.sigma is None)
         figures = {"comparison": self.plot(), "narrow": intervals(self._summaries, columns=1)}
         figures |= {kind: self._main.plot(kind) for kind in kinds}
         return {name: data_url(figure) for name, figure in figures.items()}
@@ -120,7 +121,7 @@ class Comparison:
             "is below zero for": slopes.index[slopes.upper < 0],
             "includes zero for": slopes.index[(slopes.lower <= 0) & (slopes.upper >= 0)],
         }
-        said = [f"{where} {listing(terms, 6)}" for where, terms in groups.items() if len(terms)]
+        said = [f"{where} {listing(terms, 4)}" for where, terms in groups.items() if len(terms)]
         source = text.METHODS[self._main.method]
         return f"{verdict} The 95% {source} interval {'; '.join(said)}." if said else verdict
 

@@ -4,7 +4,6 @@ docs/saved-fits.md describes the format. A change that an older release would mi
 FORMAT_VERSION, a migration in `_read`, and a fixture in the tests.
 """
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Any
@@ -140,19 +139,24 @@ def _read(about: dict[str, Any], arrays: dict[str, Any]) -> Fit:
         chains = np.dstack([arrays["coef"], *[arrays[n] for n in ["sigma"] * family.has_sigma]])
         return Posterior(
             *common,
-            *(about[name] for name in ("sampler", "sampler_reason", "seed")),
-            chains,
-            {name: arrays[name] for name in about["statistics"]},
-            Diagnostics(*(arrays[field.name] for field in dataclasses.fields(Diagnostics))),
-            arrays["anchor"],
+            sampler=about["sampler"],
+            sampler_reason=about["sampler_reason"],
+            seed=about["seed"],
+            _chains=chains,
+            _statistics={name: arrays[name] for name in about["statistics"]},
+            _diagnostics=Diagnostics(arrays["r_hat"], arrays["ess_bulk"], arrays["ess_tail"]),
+            _anchor=arrays["anchor"],
         )
     return Estimate(
         *common,
-        Wald(arrays["coef"], about["sigma"], arrays["cov_root"], about["df"] or np.inf),
-        *(about[name] for name in ("loglik", "deviance", "null_deviance", "hc3")),
-        arrays.get("history"),
-        about["log_sigma_se"],
-        {key: np.array(values) for key, values in about["profiled"].items()},
+        _wald=Wald(arrays["coef"], about["sigma"], arrays["cov_root"], about["df"] or np.inf),
+        loglik=about["loglik"],
+        deviance=about["deviance"],
+        null_deviance=about["null_deviance"],
+        _hc3=about["hc3"],
+        _path=arrays.get("history"),
+        _log_sigma_se=about["log_sigma_se"],
+        _profiled={key: np.array(values) for key, values in about["profiled"].items()},
     )
 
 

@@ -45,7 +45,7 @@ def finish(figure: Figure, note: str = "") -> Figure:
         figure.supxlabel(wrap(note.strip(), width), fontsize=8, color=GREY)
     for text in figure.findobj(Text):
         if "\\mathdefault" not in text.get_text():
-            text.set_parse_math(False)
+            text.set(parse_math=False, wrap=False)  # wrapping would parse it all the same
     return figure
 
 

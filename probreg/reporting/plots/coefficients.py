@@ -46,7 +46,7 @@ def _tick(value: float, position: int) -> str:
     """Each tick in full: a shared offset or power of ten is easily missed in a small panel."""
     if value == 0 or 1e-4 <= abs(value) < 1e7:
         return f"{value:z,.10g}"
-    return np.format_float_scientific(value, precision=8, trim="-", exp_digits=1)
+    return np.format_float_scientific(float(f"{value:.9g}"), trim="-", exp_digits=1)
 
 
 def history(path: pd.DataFrame) -> Figure:

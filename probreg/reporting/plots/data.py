@@ -39,7 +39,7 @@ def _dots(panel: Any, x: Array, y: Array, colour: Any = GREY) -> str:
     """Draw the points, or some of them, and say so if it is only some."""
     chosen = np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS]
     colour = colour if isinstance(colour, str) else colour[chosen]
-    panel.scatter(x[chosen], y[chosen], s=14, c=colour, alpha=0.35 if len(x) > 200 else 0.8, lw=0)
+    panel.scatter(x[chosen], y[chosen], s=14, c=colour, alpha=0.4 if len(x) > 600 else 0.7, lw=0)
     return f" {len(chosen):,} of the points are drawn." if len(chosen) < len(x) else ""
 
 

@@ -41,7 +41,7 @@ def chains(
         figure = _arviz().trace(thinned, {k: v[:, ::every] for k, v in statistics.items()})
     else:
         figure = getattr(_arviz(), kind if len(draws) > 1 or kind != "pair" else "dist")(thinned)
-    width = 18 if kind == "pair" else 34
+    width = 22 if kind == "pair" else 34
     for text in figure.findobj(Text):
         text.set_text(re.sub(r"name\d{3}", lambda key: wrap(names[key[0]], width), text.get_text()))
         text.set_fontsize(9)

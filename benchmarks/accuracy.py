@@ -1,0 +1,115 @@
+"""The figures in docs/accuracy.md: digits on NIST, gaps from R and Stan, and calibration."""
+
+import json
+import sys
+import warnings
+
+import formulaic
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from benchmarks import calibration
+from tests.support import REFERENCE, read_case
+from tests.test_reference import classical, gap, model, priors
+
+
+def cases(*folders):
+    for folder in folders:
+        for name, case in json.loads((REFERENCE / folder / "expected.json").read_text()).items():
+            yield name, case | {"folder": folder}
+
+
+def matrices(case):
+    y, X = formulaic.model_matrix(case["formula"], read_case(case))
+    return np.asarray(y, float)[:, 0], np.asarray(X, float)
+
+
+def scikit_learn(estimator, case):
+    (y, X), first = matrices(case), int("Intercept" in case["coef"])
+    fit = estimator.set_params(fit_intercept=bool(first)).fit(X[:, first:], y)
+    return np.append(fit.intercept_, fit.coef_)[1 - first :]
+
+
+def digits():
+    rows = {}
+    for name, case in cases("nist"):
+        answers = {
+            "probreg": model(case).ols().coef.to_numpy(),
+            "statsmodels": sm.OLS(*matrices(case)).fit().params,
+            "scikit-learn": scikit_learn(LinearRegression(), case),
+        }
+        certified = np.array(list(case["coef"].values()))
+        errors = {tool: abs(coef / certified - 1).max() for tool, coef in answers.items()}
+        rows[name] = {tool: -np.log10(np.clip(error, 1e-15, 1)) for tool, error in errors.items()}
+    print("Correct digits in the worst coefficient", pd.DataFrame(rows).T.abs().round(1), sep="\n")
+
+
+def against_r():
+    rows = []
+    for _, case in cases("lm", "glm"):
+        if case.get("separation"):
+            exact = case["firth"]["coef"]
+            rows.append({"Firth, relative": gap(model(case).firth().coef, exact, exact)})
+            continue
+        fit, se = classical(case), case["se"]
+        row = {
+            "coef": gap(fit.coef, case["coef"], se),
+            "se": gap(fit.se, se, se),
+            "HC3": gap(classical(case, cov="HC3").se, case["se_hc3"], se),
+            "mle": gap(model(case).mle().coef, case["coef"], se),
+        }
+        if case["folder"] == "glm":
+            ends = fit.interval(method="profile").to_numpy() - list(case["ci95_profile"].values())
+            row["profile"] = (abs(ends).max(axis=1) / fit.se).max()
+        if case["folder"] == "glm" and not case["trials"]:
+            peers = {
+                "statsmodels Logit": sm.Logit(*matrices(case)).fit(disp=0).params,
+                "scikit-learn, no penalty": scikit_learn(LogisticRegression(C=np.inf), case),
+            }
+            row |= {
+                tool: gap(pd.Series(c, list(se)), case["coef"], se) for tool, c in peers.items()
+            }
+        rows.append(row)
+    print(
+        "Largest gap from R, in standard errors",
+        pd.DataFrame(rows).max().map("{:.0e}".format),
+        sep="\n",
+    )
+
+
+def against_stan():
+    for sampler in ("auto", "nuts"):
+        rows = []
+        for _, case in cases("posteriordb", "lm", "glm"):
+            stan = case.get("rstanarm", case)
+            fit = model(case, priors=priors(stan["priors"])).sample(2500, seed=1, sampler=sampler)
+            draws = fit.draws[list(stan["mean"])]
+            row = {
+                m: gap(getattr(draws, f)(), stan[m], stan["sd"])
+                for m, f in (("mean", "mean"), ("sd", "std"))
+            }
+            row["elpd"] = abs(fit.loo().elpd - stan["elpd_loo"]) if "elpd_loo" in stan else 0
+            rows.append(row | {"sampler": fit.sampler})
+        table = pd.DataFrame(rows)
+        worst = table.drop(columns="sampler").max().round(3).to_dict()
+        print(f"Largest gap from Stan, {sampler}:", worst, table.sampler.value_counts().to_dict())
+
+
+def calibrate(simulations):
+    for family in ("linear", "logistic"):
+        for sampler in ("auto", "nuts"):
+            found = calibration.ranks(family, sampler, simulations)
+            covered, p = np.mean(abs(found - 0.5) < 0.45), calibration.uniformity(found)
+            print(f"Calibration, {family}, {sampler}: 90% intervals cover {covered:.1%}; "
+                  f"least of {len(p)} p-values {p.min():.3f}", flush=True)  # fmt: skip
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    if REFERENCE.is_dir():
+        digits(), against_r(), against_stan()
+    else:
+        print("The outside reference data are not beside the checkout; running calibration alone.")
+    calibrate(int(sys.argv[1]) if len(sys.argv) > 1 else 500)

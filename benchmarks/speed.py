@@ -1,0 +1,149 @@
+"""Speed and memory beside the peers, in the same run on the same cores."""
+
+import argparse
+import json
+import subprocess
+import sys
+
+import numpy as np
+
+from benchmarks import larger_than_memory, workloads
+
+POSTERIORS = {
+    "houses": "houses",
+    "wells": "wells",
+    "linear": "linear:100000:20",
+    "logistic": "logistic:100000:20",
+    "wide": "linear:100000:100",
+    "wide-logistic": "logistic:100000:100",
+    "raw-units": "logistic:10000:20:raw-units",
+    "factor": "linear:10000:5:50-levels",
+    "fallback": "logistic:10000:5:rare-level",
+}
+# Bambi takes minutes on these, so it runs once, and its time includes loading its compiled code.
+SLOW = ("linear", "logistic", "wide", "wide-logistic")
+
+
+def measure(tool, work, runs):
+    command = [sys.executable, "-m", "benchmarks.worker", tool, work, str(runs)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    result = json.loads(done.stdout.splitlines()[-1])
+    later = slice(min(1, runs - 1), None)
+    result["time"] = np.array(result["seconds"][later])
+    result["rate"] = result["ess"] and np.array(result["ess"][later]) / result["time"]
+    return result
+
+
+def spread(values, form):
+    ends = f" ({values.min():{form}} to {values.max():{form}})" if len(values) > 1 else ""
+    return f"{np.median(values):{form}}{ends}"
+
+
+def describe(name, result):
+    rate = "" if result["rate"] is None else f"{spread(result['rate'], ',.1f')} ESS/s, "
+    print(
+        f"  {name:24} {rate}{spread(result['time'], '.3g')} s; first {result['seconds'][0]:.3g} s; "
+        f"peak {result['peak']:,.0f} MB  {result['sampler'] or ''}",
+        flush=True,
+    )
+    return result
+
+
+def ratio(label, top, bottom):
+    print(f"  {label}: {np.median(top) / np.median(bottom):,.1f} x", flush=True)
+
+
+def posterior(row, options):
+    ours = describe("probreg", measure("sample", POSTERIORS[row], options.repeats + 1))
+    if row not in options.without_peer:
+        runs = 1 if row in SLOW else options.peer_repeats + 1
+        ratio(
+            "ESS/s over Bambi's",
+            ours["rate"],
+            describe("Bambi", measure("bambi", POSTERIORS[row], runs))["rate"],
+        )
+
+
+def new_process(row, options):
+    times = {}
+    for tool in ("sample", "bambi"):
+        firsts = [measure(tool, "wells", 1)["seconds"][0] for _ in range(options.peer_repeats + 1)]
+        times[tool] = np.array(firsts[1:])  # the first fills the disk cache
+        print(f"  {tool:24} {spread(times[tool], '.3g')} s from import to posterior")
+    ratio("as fast as Bambi", times["bambi"], times["sample"])
+
+
+def classical(row, options):
+    for work in ("linear:1000000:20", "logistic:1000000:20", "linear:100:2"):
+        ours = describe(work, measure("classical", work, options.repeats + 1))
+        peer = describe("statsmodels", measure("statsmodels", work, options.peer_repeats + 1))
+        ratio("as fast as statsmodels", peer["time"], ours["time"])
+
+
+def floors(row, options):
+    for work, floor in (("linear:100000:20", "one_pass"), ("logistic:100000:20", "one_product")):
+        ours = describe(work, measure("sample", work, options.repeats + 1))
+        ratio(
+            "of the floor",
+            ours["time"],
+            describe(floor, measure(floor, work, options.repeats + 1))["time"],
+        )
+
+
+def tall_linear(row, options):
+    for tool in ("sample", "nuts"):
+        small, tall = (
+            describe(f"{tool}, {n:,} x 20", measure(tool, f"linear:{n}:20", options.repeats + 1))
+            for n in (1000, 100_000)
+        )
+        ratio("as long for 100 times the rows", tall["time"], small["time"])
+
+
+def scaling(row, options):
+    tools = {"linear": ["classical", "map", "sample"]}
+    tools["logistic"] = ["classical", "mle", "map", "firth", "gradient_descent", "sample"]
+    for family, tool in ((kind, name) for kind in tools for name in tools[kind]):
+        small, tall = (measure(tool, f"{family}:{n}:20", 2) for n in (20_000, 200_000))
+        time, memory = tall["time"][0] / small["time"][0], tall["peak"] / small["peak"]
+        print(
+            f"  {family} {tool}: 10 x the rows takes {time:.1f} x the time, {memory:.1f} x the memory"
+        )
+
+
+def memory(row, options):
+    describe("sample, loo and predict", measure("analysis", "logistic:200000:20", 1))
+
+
+def one_row(row, options):
+    describe("predict one row", measure("predict", "houses", 50))
+
+
+ROWS = dict.fromkeys(POSTERIORS, posterior) | {
+    row.__name__.replace("_", "-"): row
+    for row in (new_process, classical, floors, tall_linear, scaling, memory, one_row)
+}
+ROWS["dask"] = lambda row, options: larger_than_memory.report(options.dask_rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"default: all of {', '.join(ROWS)}")
+    parser.add_argument("--repeats", type=int, default=5, help="timed fits after the first")
+    parser.add_argument("--peer-repeats", type=int, default=2)
+    parser.add_argument("--without-peer", nargs="*", default=["wide-logistic"], metavar="ROW")
+    parser.add_argument("--dask-rows", type=int, default=20_000_000)
+    options = parser.parse_args()
+    for row in options.rows or ROWS:
+        if row not in ROWS:
+            parser.error(f"no row {row!r}")
+        print(row, POSTERIORS.get(row, ""), flush=True)
+        if row in (*workloads.REAL, "new-process", "one-row") and not workloads.REFERENCE.is_dir():
+            print("  skipped: the outside reference data are not beside the checkout")
+        else:
+            ROWS[row](row, options)
+
+
+if __name__ == "__main__":
+    main()

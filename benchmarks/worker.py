@@ -1,0 +1,107 @@
+"""Time one tool on one workload, in a process of its own, and print the result as JSON."""
+
+import json
+import resource
+import sys
+import time
+import warnings
+
+import numpy as np
+
+from benchmarks import workloads
+
+
+def model(work):
+    import probreg as pr
+
+    return (pr.LinearModel if work.family == "linear" else pr.LogisticModel)(
+        work.formula, work.data
+    )
+
+
+def bambi(work, seed):
+    import bambi
+
+    family = "gaussian" if work.family == "linear" else "bernoulli"
+    return bambi.Model(work.formula, work.data, family=family).fit(
+        draws=1000, chains=4, inference_method="nutpie", random_seed=seed, progressbar=False
+    )
+
+
+def statsmodels(work, seed):
+    import statsmodels.formula.api as smf
+
+    if work.family == "linear":
+        return smf.ols(work.formula, work.data).fit().bse
+    return smf.logit(work.formula, work.data).fit(disp=0).bse
+
+
+def analysis(work, seed):
+    posterior = model(work).sample(seed=seed)
+    return posterior.loo(), posterior.predict()
+
+
+def one_pass(work, seed):
+    """The floor of a linear posterior: the QR of the table, in blocks, on every core."""
+    from probreg.threads import thread_map
+
+    table = work.data.to_numpy()
+    blocks = np.array_split(table, len(table) // 4096)
+    return list(thread_map(lambda block: np.linalg.qr(block, mode="r"), blocks))
+
+
+def one_product(work, seed):
+    """The floor of a logistic posterior: rows times 4,000 draws, in tiles, on every core."""
+    from probreg.threads import thread_map
+
+    table, draws = work.data.to_numpy(float), np.ones((32, work.data.shape[1], 125))
+    blocks = np.array_split(np.ascontiguousarray(table), len(table) // 512)
+    return list(thread_map(lambda block: sum((block @ tile)[0, 0] for tile in draws), blocks))
+
+
+TOOLS = {
+    "sample": lambda work, seed: model(work).sample(seed=seed),
+    "nuts": lambda work, seed: model(work).sample(seed=seed, sampler="nuts"),
+    "classical": lambda work, seed: (
+        getattr(model(work), "ols" if work.family == "linear" else "irls")().se
+    ),
+    **{
+        method: lambda work, seed, method=method: getattr(model(work), method)()
+        for method in ("mle", "map", "firth", "gradient_descent")
+    },
+    **{tool.__name__: tool for tool in (bambi, statsmodels, analysis, one_pass, one_product)},
+}
+
+
+def least_ess(result):
+    """By ArviZ for both sides, outside the timing."""
+    import arviz
+
+    ess = arviz.ess(getattr(result, "idata", result), method="bulk")
+    return min(float(values.min()) for values in ess.data_vars.values())
+
+
+def peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def main(tool, name, runs):
+    warnings.simplefilter("ignore")
+    work, seconds, results = workloads.load(name), [], []
+    run = TOOLS.get(tool)
+    if tool == "predict":
+        posterior, row = model(work).sample(seed=0), work.data.head(1)
+        run = lambda work, seed: posterior.predict(row, "observation")  # noqa: E731
+    for seed in range(int(runs)):
+        start = time.perf_counter()
+        results.append(run(work, seed))
+        seconds.append(time.perf_counter() - start)
+    peak = peak_megabytes()
+    ess = [least_ess(result) for result in results] if tool in ("sample", "nuts", "bambi") else None
+    sampler = getattr(results[0], "sampler", None)
+    print(json.dumps({"seconds": seconds, "ess": ess, "peak": peak, "sampler": sampler}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

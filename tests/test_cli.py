@@ -1,0 +1,96 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import probreg as pr
+from probreg.cli import main
+
+
+@pytest.fixture
+def run(table, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table.to_csv("data.csv", index=False)
+    return lambda *arguments: (main(arguments), *capsys.readouterr())
+
+
+def test_compare_prints_and_writes_a_report(run, tmp_path):
+    status, output, _ = run("compare", "data.csv", "hit ~ x", "--seed", "1", "--report", "r.html")
+    assert status == 0 and "logistic, since the response is two-valued" in output
+    assert "IRLS" in output and "Seed 1" in (tmp_path / "r.html").read_text()
+
+
+def test_json_holds_the_librarys_numbers(run, table):
+    options = "--precisions", "w", "--offset", "off", "--prior", "x=Normal(0, 0.1)", "--seed", "2"
+    record = json.loads(run("compare", "data.csv", "y ~ x", "--json", *options)[1])
+    priors = pr.Priors({"x": pr.Normal(0, 0.1)})
+    expected = pr.LinearModel("y ~ x", table, precisions="w", offset="off", priors=priors).compare(
+        seed=2
+    )
+    assert_allclose(pd.DataFrame(record["table"]).set_index(["term", "method"]), expected.table)
+    assert record["family"] == "linear" and record["findings"][0]["code"] == "prior"
+
+
+def test_fit_save_and_predict(run, table):
+    table["r"] = table.hit.map({0: "=1+1", 1: "@risk"})
+    table.to_csv("data.csv", sep=";", decimal=",", index=False)
+    assert (
+        run("fit", "data.csv", "r ~ x", "--event", "@risk", "--method", "irls", "--save", "f.nc")[0]
+        == 0
+    )
+    pd.DataFrame({"id": ["-a", "b\nc", "d"], "x": [-3, None, 3]}).to_csv("new.csv", index=False)
+    output = run("predict", "f.nc", "new.csv", "--keep", "id")[1]
+    rows = pd.read_csv(io.StringIO(output))
+    assert len(output.splitlines()) == 4 and rows.id[0] == "'-a"
+    assert rows["class"].fillna("").tolist() == ["'=1+1", "", "'@risk"]
+    expected = pr.LogisticModel("hit ~ x", table).irls().predict({"x": [-3, None, 3]})
+    assert_allclose(rows[expected.columns], expected)
+    assert json.loads(run("predict", "f.nc", "new.csv", "--json")[1])[1]["estimate"] is None
+
+
+def test_a_gap_in_a_file_of_one_column_keeps_its_line(run, tmp_path):
+    run("fit", "data.csv", "y ~ x", "--method", "ols", "--save", "f.nc")
+    (tmp_path / "new.csv").write_text('x\n1\n""\n3\n')
+    assert run("predict", "f.nc", "new.csv")[1].splitlines()[2] == ",,"
+
+
+def test_a_folder_of_parquet_files(run, table, tmp_path):
+    (tmp_path / "parts").mkdir()
+    for i in range(3):
+        table[80 * i : 80 * i + 80].to_parquet(tmp_path / "parts" / f"{i}.parquet")
+    record = json.loads(
+        run("fit", "parts", "hit ~ x + g", "--method", "irls", "--json", "--save", "f.nc")[1]
+    )
+    expected = pr.LogisticModel("hit ~ x + g", table).irls()
+    assert record["coef"] == pytest.approx(expected.coef.to_dict())
+    assert_allclose(
+        pd.read_csv(io.StringIO(run("predict", "f.nc", "parts")[1])).estimate,
+        expected.predict().estimate,
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["compare", "absent.csv", "y ~ x"], "absent.csv"),
+        (["compare", "data.csv", "y ~ prize"], "Did you mean 'price'"),
+        (["compare", "data.csv", "y ~ x +"], "cannot be read"),
+        (["compare", "data.csv", "y ~ x", "--event", "1"], "--family logistic"),
+        (["compare", "data.csv", "y ~ x", "--seed", "-1"], "seed"),
+        (["compare", "data.csv", "y ~ x", "--prior", "x=Gamma(1)"], "cannot be read"),
+        (["compare", "data.csv", "y ~ x", "--report", "data.csv"], "overwrite"),
+        (["compare", "data.csv", "y ~ x", "--report", "absent/r.html"], "folder"),
+        (["compare", ".", "y ~ x"], "parquet"),
+        (["fit", "data.csv", "y ~ x", "--method", "firth"], "--family logistic"),
+        (["fit", "data.csv", "y ~ x", "--method", "ols", "--draws", "50"], "--draws"),
+        (["predict", "data.csv", "data.csv"], "not a saved"),
+    ],
+)
+def test_bad_input_exits_with_2_and_damages_nothing(run, tmp_path, arguments, message):
+    (tmp_path / "old.html").write_text("old")
+    report = ["--report", "old.html"] * (arguments[0] == "compare")
+    status, output, errors = run(*arguments[:3], *report, *arguments[3:])
+    assert (status, output) == (2, "") and message in errors
+    assert (tmp_path / "old.html").read_text() == "old"

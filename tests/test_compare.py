@@ -1,0 +1,114 @@
+"""The findings, each on a case that has it and one that does not; and the report."""
+
+import dataclasses
+import pickle
+import re
+
+import numpy as np
+import pytest
+
+import probreg as pr
+from probreg.methods import targets
+from tests.support import allow_warnings
+
+
+def found(comparison):
+    return {finding.code: finding for finding in comparison.findings[::-1]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "response", "classical"),
+    [(pr.LinearModel, "y", "ols"), (pr.LogisticModel, "hit", "irls")],
+)
+def test_plenty_of_data_gives_agreement_alone(table, kind, response, classical):
+    comparison = kind(f"{response} ~ x + g", table, frequencies="n").compare(seed=1)
+    assert set(found(comparison)) == {"agreement"}
+    assert list(comparison.fits) == [classical, "mle", "map", "posterior"]
+    assert comparison.table.index.names == ["term", "method"]
+    for method, fit in comparison.fits.items():
+        assert fit.method == method
+        assert comparison.table.xs(method, level="method").equals(fit.summary().iloc[:, :4])
+
+
+def test_the_two_sigmas_are_explained(table):
+    message = pr.LinearModel("y ~ x", table).compare(seed=1).findings[-1].message
+    assert "n - p = 238" in message and "n = 240" in message
+
+
+def test_a_prior_that_moves_one_coefficient(table):
+    priors = pr.Priors({"x": pr.Normal(0, 0.1)})
+    codes = found(pr.LinearModel("y ~ x + off", table, priors=priors).compare(seed=1))
+    assert "x" in codes["prior"].terms and "x" not in codes["agreement"].terms
+    assert "computation" not in codes
+
+
+def test_a_skewed_posterior():
+    priors = pr.Priors(intercept=pr.Flat())
+    model = pr.LogisticModel("k ~ 1", {"k": [1], "n": [50]}, trials="n", priors=priors)
+    assert {code: f.terms for code, f in found(model.compare(seed=1)).items()} == {
+        "skew": ("Intercept",)
+    }
+
+
+@pytest.mark.parametrize("column", ["X", "y"])
+def test_a_fault_in_the_compression_is_found(table, monkeypatch, column):
+    honest = targets.compress_linear
+
+    def faulty(*arguments):
+        block = honest(*arguments)
+        wrong = getattr(block, column).copy()
+        wrong[1 if column == "X" else -1] *= 1.01  # a slope, or sigma alone
+        return dataclasses.replace(block, **{column: wrong})
+
+    monkeypatch.setattr(targets, "compress_linear", faulty)
+    codes = found(pr.LinearModel("y ~ x", table).compare(seed=1))
+    assert ("x" if column == "X" else "sigma") in codes["computation"].terms
+    assert "agreement" not in codes
+
+
+@allow_warnings
+def test_compare_carries_on_without_what_does_not_exist(table, tmp_path):
+    cases = [
+        (pr.LogisticModel("I(x > 0) ~ x", table), "separation", ["firth", "map", "posterior"]),
+        (pr.LinearModel("y ~ x + I(2 * x)", table), "collinearity", ["map", "posterior"]),
+        (pr.LinearModel("y ~ x + z + w + off", table.head(4)), "collinearity", ["posterior"]),
+        (pr.LinearModel("I(2 * x) ~ x", table), "computation", ["ols"]),
+    ]
+    for model, code, methods in cases:
+        comparison = model.compare(seed=1)
+        assert list(comparison.fits) == methods and "Left out" in found(comparison)[code].message
+        comparison.report(tmp_path / "report.html")
+        assert "Left out" in (tmp_path / "report.html").read_text()
+    with pytest.raises(pr.CollinearityError):
+        pr.LinearModel("y ~ x + I(2 * x)", table, priors=pr.Priors(pr.Flat())).compare()
+
+
+@allow_warnings
+def test_the_report_is_whole_offline_and_keeps_text_as_text(table, tmp_path):
+    name = "<script>alert(1)</script> $a_$ & é/{{b}}"
+    data = table.rename(columns={"x": name}).assign(g=table.g.map("<b>{}</b>".format))
+    data.loc[0, "y"] = np.nan
+    comparison = pr.LinearModel(f"y ~ `{name}` + g", data).compare(seed=4321)
+    comparison.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for html in (page, comparison._repr_html_(), comparison.fits["posterior"]._repr_html_()):
+        assert "<script" not in html and "<b>" not in html
+        assert "&lt;script&gt;alert(1)&lt;/script&gt; $a_$ &amp; é/{{b}}" in html
+        assert "Dropped 1 of 240" in html
+    assert set(re.findall(r'(?:src|srcset|href)="([^,"]*)', page)) == {"data:image/png;base64"}
+    sections = ["Conclusion", "side by side", ">Table", "priors</h2>", "Diagnostics", "Seed 4321"]
+    assert sorted(sections, key=page.index) == sections
+
+
+def test_results_are_immutable_and_can_be_pickled(table):
+    comparison = pr.LogisticModel("hit ~ scale(x) + g", table).compare(seed=1)
+    copy = pickle.loads(pickle.dumps(comparison))
+    assert str(copy) == str(comparison)
+    for method, fit in comparison.fits.items():
+        before = fit.predict()
+        for member in (fit.coef, fit.se, fit.cov, fit.interval(), getattr(fit, "draws", fit.coef)):
+            member.iloc[:] = 0.0
+        with pytest.raises(AttributeError):
+            fit.converged = False
+        table.loc[:, "x"] = 0.0
+        assert fit.predict().equals(before) and copy.fits[method].predict().equals(before)

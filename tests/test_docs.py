@@ -1,0 +1,57 @@
+"""The manual's examples run, and the README's output is real."""
+
+import doctest
+import re
+import shlex
+import shutil
+
+import pytest
+
+from docs import api
+from probreg import models
+from probreg.cli import main
+from probreg.design.files import read
+from probreg.generative import priors
+from tests.support import ROOT, allow_warnings
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+@pytest.fixture(autouse=True)
+def beside_the_data(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+
+
+@allow_warnings
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_examples_run(page, capsys):
+    exec("\n".join(blocks(page, "python")), {"__name__": "__main__"})
+    printed = capsys.readouterr().out
+    for expected in blocks(page, "text"):
+        # The posterior's column is last. Another BLAS may turn the axes, and so change its draws.
+        assert [line[:60] for line in expected.splitlines()] == [x[:60] for x in printed.splitlines()]
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("probreg "):
+            assert main(shlex.split(line)[1:]) == 0
+
+
+@pytest.mark.parametrize("module", [models, priors, read])
+def test_docstring_examples(module):
+    failed, tried = doctest.testmod(module)
+    assert tried and not failed
+
+
+def test_the_api_page_is_current():
+    assert [name for name, item in api.public() if not item.__doc__] == []
+    assert api.PAGE.read_text(encoding="utf-8") == api.page(), "run python docs/api.py"
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

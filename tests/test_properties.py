@@ -1,0 +1,98 @@
+"""Invariances that hold for any data."""
+
+import contextlib
+
+import numpy as np
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.special import expit
+
+import probreg as pr
+from tests.support import allow_warnings
+
+pytestmark = allow_warnings
+quick = settings(max_examples=25, derandomize=True, deadline=None, database=None)
+
+
+@st.composite
+def tables(draw):
+    rng, n = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.integers(80, 160))
+    x, trials = rng.normal(size=n), rng.integers(1, 5, n)
+    responses = {"y": x + rng.normal(size=n), "hit": rng.binomial(1, expit(x / 2))}
+    counts = {"f": rng.integers(1, 4, n), "n": trials, "k": rng.binomial(trials, expit(x))}
+    return pd.DataFrame(
+        {"x": x, "z": rng.normal(size=n), "g": np.resize([*"ab"], n)} | responses | counts
+    )
+
+
+def fits(data, terms="x + z + g", cov="classical", **options):
+    return (
+        pr.LinearModel(f"y ~ {terms}", data, **options).ols(cov),
+        pr.LogisticModel(f"hit ~ {terms}", data, **options).irls(cov),
+    )
+
+
+@quick
+@given(tables(), st.integers(-9, 15), st.floats(-1e6, 1e6), st.integers(0, 99))
+def test_rescaling_shifting_and_reordering(data, power, shift, order):
+    moved = data.assign(x=(data.x + shift) * 10.0**power).sample(frac=1, random_state=order)
+    for one, other in zip(fits(data), fits(moved, "g + z + x")):
+        assert_allclose(other.coef.x * 10.0**power, one.coef.x, atol=1e-7)
+        assert_allclose(other.predict().sort_index(), one.predict(), atol=1e-7)
+
+
+@quick
+@given(tables(), st.sampled_from(["classical", "HC3"]))
+def test_frequencies_are_repeated_rows(data, cov):
+    repeated, terms = (
+        data.loc[data.index.repeat(data.f)],
+        "scale(x) + poly(z, 2) + bs(exp(z / 9), df=4):n",
+    )
+    for one, other in zip(fits(data, terms, cov, frequencies="f"), fits(repeated, terms, cov)):
+        assert_allclose(one.summary(), other.summary(), rtol=1e-6, atol=1e-8)
+        assert_allclose([one.bic, one.null_deviance], [other.bic, other.null_deviance])
+        assert_allclose(one.score(), other.score(), atol=1e-7)
+        assert_allclose(one.effects("x").iloc[0], other.effects("x").iloc[0], rtol=1e-6)
+
+
+@quick
+@given(tables())
+def test_trials_are_single_rows(data):
+    single = data.loc[data.index.repeat(data.n)]
+    single = single.assign(hit=single.groupby(level=0).cumcount() < single.k)
+    models = pr.LogisticModel("k ~ x", data, trials="n"), pr.LogisticModel("hit ~ x", single)
+    for method in ("irls", "firth"):
+        one, other = (getattr(model, method)() for model in models)
+        assert_allclose([one.coef, one.se], [other.coef, other.se], atol=1e-7)
+
+
+@quick
+@given(tables())
+def test_swapped_labels_flip_the_signs(data):
+    one, other = (pr.LogisticModel("hit ~ x + g", data, event=event).irls() for event in (0, 1))
+    assert_allclose([one.coef, one.se], [-other.coef, other.se], atol=1e-9)
+
+
+PIECES = [*"xzgy.~+-*:/^|()[]{},`'\"=<>&%10 \n\\#", "**", "%in%", "log(", "I(", "C(", "Q(", "bs("]
+PIECES += ["cr(", "poly(", "scale(", "df=", "levels=", "1e999", "'a'", "Treatment(", "None", "x)"]
+LEAVES = st.sampled_from(["x", "z", "g", "f", "0", "1", "2", "'a'", "True", "Sum", "[1, 2]", "."])
+FORMS = ["{} + {}", "{}:{}", "{} * {}", "({}) / {}", "({})**{}", "I({} - {})", "I({} == {})"]
+FORMS += [name + "({}, {})" for name in ("C", "bs", "cr", "poly", "scale", "minimum")]
+FORMS += ["log({}) - {}", "C({}, levels={})", "C({}, Treatment({}))", "cc({}, knots={})"]
+TERMS = st.recursive(
+    LEAVES, lambda t: st.builds(str.format, st.sampled_from(FORMS), t, t), max_leaves=5
+)
+SOUP = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
+DATA = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[*"xzy"])
+
+
+@settings(quick, max_examples=1500)
+@given(st.text() | SOUP | (SOUP | TERMS).map("y ~ {}".format) | TERMS.map("{} ~ x".format))
+def test_any_text_gives_a_fit_or_a_probreg_error(formula):
+    data = DATA.assign(g=[*"abc"] * 10, f=[1, 2] * 15)
+    with contextlib.suppress(pr.ProbregError):
+        assert np.isfinite(pr.LinearModel(formula, data).ols().coef).all()
+    with contextlib.suppress(pr.ProbregError):
+        assert np.isfinite(pr.LogisticModel(formula, data).irls().coef).all()

@@ -1,0 +1,135 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import probreg as pr
+from probreg.results.storage import FORMAT_VERSION
+from tests.support import ROOT, allow_warnings, finish, start_python
+
+FIXTURES = ROOT / "tests" / "saved"
+
+
+@allow_warnings
+@pytest.mark.parametrize("data", [False, True])
+@pytest.mark.parametrize(
+    "method", ["ols", "irls", "firth", "mle", "map", "gradient_descent", "sample"]
+)
+def test_a_fit_comes_back_whole(table, tmp_path, method, data):
+    table = table.rename(columns={"x": "é/x"}).assign(hit=table.hit.map({0: "no", 1: "yes"}))
+    table.loc[3, "z"], table.loc[4, "g"] = np.nan, None
+    table.index = table.index.map("row {}".format).rename("who")
+    terms, options = "scale(`é/x`) * g + cr(z, df=3) + C(f)", {"offset": "off", "frequencies": "n"}
+    options["priors"] = pr.Priors({"g": pr.StudentT(4, 0, 2)})
+    models = (
+        pr.LinearModel(f"log(price) ~ {terms}", table, **options),
+        pr.LogisticModel(f"hit ~ {terms}", table, **options),
+    )
+    for model in (model for model in models if hasattr(model, method)):
+        fit = getattr(model, method)(**{"seed": 1} if method == "sample" else {})
+        fit.save(tmp_path / "fit.nc", data=data)
+        loaded = pr.load(tmp_path / "fit.nc")
+        assert type(loaded) is type(fit) and str(loaded) == str(fit)
+        assert loaded.priors == fit.priors and loaded._record() == fit._record()
+        rows = None if data else table
+        assert_frame_equal(loaded.predict(rows, "observation"), fit.predict(rows, "observation"))
+        assert_frame_equal(loaded.effects(new=table.head(9)), fit.effects(new=table.head(9)))
+        assert_allclose(loaded.score(rows), fit.score())
+        for member in ("history", "draws", "diagnostics"):
+            if getattr(fit, member, None) is not None:
+                assert_frame_equal(getattr(loaded, member), getattr(fit, member))
+
+
+def test_rows_are_left_out_unless_asked_for(table, tmp_path):
+    posterior = pr.LinearModel("y ~ x", table).sample(seed=1)
+    posterior.save(tmp_path / "fit.nc")
+    with xr.open_dataset(tmp_path / "fit.nc") as dataset:
+        assert len(table) not in dataset.sizes.values()
+        assert_allclose(dataset.coef.sel(term="x").mean(), posterior.coef.x)
+    loaded = pr.load(tmp_path / "fit.nc")
+    for member in (
+        loaded.predict,
+        loaded.loo,
+        loaded.residuals,
+        loaded.effects,
+        lambda: loaded.plot("ppc"),
+    ):
+        with pytest.raises(pr.DataError, match="data=True"):
+            member()
+
+
+def test_a_failed_save_leaves_the_old_file(table, tmp_path, monkeypatch):
+    def full_disk(self, path, **_):
+        path.write_bytes(b"half")
+        raise OSError("no space")
+
+    (tmp_path / "fit.nc").write_text("old")
+    monkeypatch.setattr(xr.Dataset, "to_netcdf", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        pr.LinearModel("y ~ x", table).ols().save(tmp_path / "fit.nc")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_files_that_cannot_be_loaded(table, tmp_path):
+    good, bad = tmp_path / "good.nc", tmp_path / "bad.nc"
+    posterior = pr.LinearModel("y ~ x", table).sample(seed=1)
+    posterior.save(good)
+    content, dataset = good.read_bytes(), xr.load_dataset(good)
+    about = json.loads(dataset.probreg_fit)
+
+    def with_formula(formula):
+        dataset.assign_attrs(probreg_fit=json.dumps(about | {"formula": formula})).to_netcdf(bad)
+
+    for write, message in [
+        (lambda: None, "no file"),
+        (lambda: bad.write_bytes(content[: len(content) // 2]), "truncated"),
+        (
+            lambda: bad.write_bytes(
+                content.replace(posterior.draws.x.values[7].tobytes(), bytes(8))
+            ),
+            "damaged",
+        ),
+        (lambda: bad.write_text("x,y\n1,2\n"), "not a saved"),
+        (lambda: xr.Dataset({"a": 1}).to_netcdf(bad), "not a saved"),
+        (lambda: dataset.assign_attrs(probreg_format_version=99).to_netcdf(bad), "newer"),
+        (lambda: with_formula("y ~ print(x)"), "cannot call"),
+        (lambda: with_formula("y ~ x + z"), "damaged"),
+    ]:
+        write()
+        with pytest.raises(pr.ProbregError, match=message):
+            pr.load(bad)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_released_format_opens(version):
+    """The fixtures are fits to data/penguins.csv, each saved under one PyMC generation."""
+    penguins = pd.read_csv(ROOT / "data" / "penguins.csv").dropna().head(200)
+    posterior = pr.load(FIXTURES / f"v{version}-posterior-pymc5.nc")
+    flipper = penguins.flipper_length_mm
+    X = np.column_stack(
+        [np.ones(200), (flipper - flipper.mean()) / flipper.std(), penguins.sex == "male"]
+    )
+    assert_allclose(posterior.predict(penguins).estimate, X @ posterior.draws.mean().iloc[:3])
+    least_squares = np.linalg.lstsq(X, np.log(penguins.body_mass_g))[0]
+    assert (abs(posterior.coef - least_squares) < 0.2 * posterior.se).all()
+    assert posterior.loo().p_loo == pytest.approx(4, abs=1)
+    assert posterior.idata["posterior"].sizes["draw"] == 250
+
+    estimate = pr.load(FIXTURES / f"v{version}-estimate-pymc6.nc")
+    errors = (penguins.sex == "male") - estimate.predict(penguins).estimate
+    assert errors @ penguins.bill_depth_mm == pytest.approx(0, abs=1e-4)  # the score equation
+    assert set(estimate.classify(penguins)) == {"female", "male"}
+
+
+def test_predicting_from_a_file_imports_no_pymc():
+    code = f"""
+import sys, probreg as pr
+fit = pr.load({str(FIXTURES / "v1-posterior-pymc5.nc")!r})
+print(fit, fit.predict({{"flipper_length_mm": [200], "sex": ["male"]}}))
+assert not {{"pymc", "pytensor", "arviz", "nutpie"}} & set(sys.modules)
+"""
+    assert "estimate" in finish(start_python(code))[0]
