@@ -99,6 +99,13 @@ def test_the_documented_number_of_passes(table):
     assert building == 2 and count(linear.ols)[1] <= 3 and count(linear.sample)[1] == 2
 
 
+def test_the_progress_bar_counts_partitions(table, monkeypatch):
+    ticks = []
+    monkeypatch.setattr("probreg.progress._Bar.update", lambda bar, step=1: ticks.append(step))
+    pr.LinearModel("y ~ x", in_parts(table))
+    assert sum(ticks) == 2 * 7
+
+
 def test_an_unreadable_partition_is_named(table, tmp_path):
     dd.from_pandas(table, npartitions=4).to_parquet(tmp_path)
     lazy = dd.read_parquet(tmp_path)

@@ -34,7 +34,9 @@ def test_examples_run(page, capsys):
     printed = capsys.readouterr().out
     for expected in blocks(page, "text"):
         # The posterior's column is last. Another BLAS may turn the axes, and so change its draws.
-        assert [line[:60] for line in expected.splitlines()] == [x[:60] for x in printed.splitlines()]
+        assert [line[:60] for line in expected.splitlines()] == [
+            x[:60] for x in printed.splitlines()
+        ]
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("probreg "):
             assert main(shlex.split(line)[1:]) == 0

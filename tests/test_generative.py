@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import probreg as pr
 from probreg.bayes import nuts, sampling
-from probreg.compat.pymc import pm, pytensor
+from probreg.compat.pymc import find_map, pm, pytensor
 from probreg.generative import density
 from probreg.methods.targets import make_target
 
@@ -134,6 +134,17 @@ def test_the_map_is_the_higher_of_two_modes():
     y = np.random.default_rng(0).normal(10, 0.01, 40)
     priors = pr.Priors(intercept=pr.Normal(0, 1), sigma=pr.Flat())
     assert pr.LinearModel("y ~ 1", {"y": y}, priors=priors).map().coef.iloc[0] > 9.99
+
+
+def test_find_map_is_given_the_gradient():
+    calls = []
+
+    def bowl(z):
+        calls.append(z)
+        return -np.sum((z - 1) ** 2), 2 - 2 * z
+
+    assert_allclose(find_map(bowl, 30, 1e-8), 1)
+    assert len(calls) < 30  # fewer than one sweep of a method without gradients
 
 
 def test_mle_and_map_go_through_find_map(table, monkeypatch):

@@ -60,9 +60,21 @@ def likelihood(rows: Rows, family: Family) -> Objective:
     return objective
 
 
+def _drift(curvature: Array) -> float:
+    return float(np.abs(curvature - np.eye(len(curvature))).max(initial=0))
+
+
+def _close(distance: float, previous: float, curvature: Array, tolerance: float) -> bool:
+    if distance < tolerance or previous <= distance < 1e-4:  # the latter is rounding's floor
+        return True
+    # At the last step's rate, would one more pass move the point or the curvature at all?
+    rate = distance / previous
+    return 0 < rate * max(distance, _drift(curvature)) < tolerance and distance < 1e-4
+
+
 def is_settled(curvature: Array) -> bool:
     """Whether the last basis still whitens. In a flat tail the gradient is tiny, but this fails."""
-    return bool(np.abs(curvature - np.eye(len(curvature))).max(initial=0) < 0.01)
+    return _drift(curvature) < 0.01
 
 
 def maximise(
@@ -78,8 +90,7 @@ def maximise(
             break
         basis, whitened = basis @ whitener, here.gradient @ whitener
         step, distance = basis @ whitened, float(np.linalg.norm(whitened))
-        at_rounding_floor = previous <= distance < 1e-4
-        if is_settled(here.curvature) and (distance < tolerance or at_rounding_floor):
+        if is_settled(here.curvature) and _close(distance, previous, here.curvature, tolerance):
             return Optimum(coef + step, basis, here.value, step, True, path)
         moved = _halve_until_better(objective, coef, step, basis, here.value)
         if moved is None:

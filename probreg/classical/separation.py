@@ -132,13 +132,18 @@ def _best_direction(
 
 
 def _narrow(rows: Rows, R: Array, direction: Array, intercept: bool) -> Array:
-    """Drop columns, the least used first, while the rest still separate every row."""
-    kept = list(range(len(R)))
-    for column in np.argsort(np.abs(direction) * np.linalg.norm(R[int(intercept) :], axis=0)):
-        fewer = [other for other in kept if other != column]
-        if (intercept and column == 0) or len(fewer) <= intercept:
-            continue
-        found = _peel(rows.columns(fewer), triangle(R[:, fewer]), intercept)
+    """Drop columns, the least used first and many at a time, while the rest separate every row."""
+    first, kept = int(intercept), np.arange(len(R))
+    use = np.abs(direction[first:]) * np.linalg.norm(R[first:, first:], axis=0)
+    groups = [first + np.argsort(use)]
+    while groups:
+        group = groups.pop()
+        fewer = np.setdiff1d(kept, group)
+        found = None
+        if len(fewer) > first:
+            found = _peel(rows.columns(fewer), triangle(R[:, fewer]), intercept)
         if found is not None and found.complete:
             kept = fewer
-    return np.array(kept[int(intercept) :])
+        elif len(group) > 1:
+            groups += np.array_split(group, 2)[::-1]
+    return kept[first:]

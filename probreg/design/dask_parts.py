@@ -32,14 +32,14 @@ class OnDask(Parts[Part]):
         self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result] = add
     ) -> Result:
         # All the steps are one task, so a worker holds one partition at a time.
-        run = dask.delayed(functools.partial(_run, (*self.steps, function)), name="probreg-part")
-        fold = dask.delayed(functools.partial(_fold, combine), name="probreg-combine")
-        tasks = [run(part, number) for number, part in enumerate(self.partitions)]
+        run = dask.delayed(functools.partial(_run, (*self.steps, function)))
+        fold = dask.delayed(functools.partial(_fold, combine))
+        tasks = leaves = [run(part, number) for number, part in enumerate(self.partitions)]
         while len(tasks) > 1:
             tasks = [fold(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
         try:
             with serial_blas():
-                return _compute(tasks[0], len(self.partitions))
+                return _compute(tasks[0], leaves)
         except ProbregError:
             raise
         except Exception:
@@ -71,16 +71,22 @@ def _fold(combine: Callable[[Any, Any], Any], *results: Any) -> Any:
     return functools.reduce(combine, results)
 
 
-def _compute(task: Delayed, partitions: int) -> Any:
+def _compute(total: Delayed, leaves: list[Delayed]) -> Any:
+    """Compute on the user's client if there is one, counting the partitions as they finish."""
     client = getattr(get_scheduler(), "__self__", None)
-    with progress.bar("Pass over the table", partitions, " partitions") as bar:
-
-        def tick(key: Any, *_: Any) -> None:
-            bar.update(int(str(key).startswith("_run") or "probreg-part" in str(key)))
-
+    with progress.bar("Pass over the table", len(leaves), " partitions") as bar:
         if client is None:
-            return task.compute(callbacks=[*Callback.active, (None, None, None, tick, None)])
-        return task.compute()
+            keys = {leaf.key for leaf in leaves}
+            count = Callback(posttask=lambda key, *_: bar.update(key in keys))
+            return total.compute(callbacks=[*Callback.active, count._callback])
+        from distributed import as_completed
+
+        result, *parts = client.compute([total, *leaves])
+        for part in as_completed(parts):
+            bar.update()
+            if part.status == "error":
+                break
+        return result.result()
 
 
 def read_folder(folder: Path) -> Any:

@@ -127,6 +127,8 @@ def boundary(
         note += " The estimate gives one class everywhere in this plane."
     shade = panel.contourf(*grids, etas[0] > 0, [-1, 0.5, 2], colors=[BLUE, ORANGE], alpha=0.07)
     shade.set_zorder(0)
+    panel.use_sticky_edges = False
+    panel.margins(0.02)
     colours = np.where(observed > 0.5, ORANGE, BLUE)
     note += _dots(panel, axes[0].scattered(), axes[1].scattered(1), colours)
     axes[0].name(panel.xaxis)
