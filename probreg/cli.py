@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from probreg import progress
+from probreg.analysis.scales import log_of_response
 from probreg.design.build import guess_family
 from probreg.design.files.read import read_data
+from probreg.design.parts import is_dask
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
 from probreg.generative.priors import parse_priors
 from probreg.models import LinearModel, LogisticModel
@@ -62,10 +64,10 @@ def _given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, Any
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def _table(arguments: argparse.Namespace, keep_empty_rows: bool = False) -> Any:
+def _table(arguments: argparse.Namespace, **options: Any) -> Any:
     reading = _given(arguments, _READING)
     if not Path(arguments.data).is_dir():
-        return read_data(arguments.data, **reading, keep_empty_rows=keep_empty_rows)
+        return read_data(arguments.data, **reading, **options)
     for name in reading:
         raise OptionError(f"{_flag(name)} does not apply to a folder of Parquet files.")
     try:
@@ -79,7 +81,7 @@ def _table(arguments: argparse.Namespace, keep_empty_rows: bool = False) -> Any:
 
 
 def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--" + {"priors": "prior"}.get(name, name).replace("_", "-")
 
 
 def _model(arguments: argparse.Namespace, output: str | None, method: str = "") -> tuple[Any, str]:
@@ -152,12 +154,18 @@ def _fit(arguments: argparse.Namespace) -> None:
 
 def _predict(arguments: argparse.Namespace) -> None:
     fit, table = load(arguments.fit), _table(arguments, keep_empty_rows=True)
-    parts = (part.compute() for part in table.partitions) if hasattr(table, "dask") else [table]
+    parts = (part.compute() for part in table.partitions) if is_dask(table) else [table]
+
+    if log_of_response(fit._source.encoding) and not arguments.back_transform:
+        _say(f"predicting {fit._source.encoding.response}; --back-transform undoes the log")
 
     def rows(part: Any) -> Any:
         answers = fit.predict(part, arguments.kind, arguments.level, arguments.back_transform)
         if fit.sigma is None and arguments.kind == "mean":
             answers["class"] = fit.classify(part)
+        if arguments.keep and part is table:  # read again, so that IDs are copied as written
+            with warnings.catch_warnings(action="ignore", category=ProbregWarning):
+                part = _table(arguments, keep_empty_rows=True, as_text=True)
         return records.beside(part, arguments.keep, answers)
 
     (records.write_json if arguments.json else records.write_csv)(map(rows, parts), sys.stdout)

@@ -446,7 +446,8 @@ class LogisticModel(Model):
         Returns
         -------
         Estimate
-            With penalised profile intervals and likelihood-ratio p-values.
+            With penalised profile intervals and likelihood-ratio p-values. The intervals of its
+            predictions and effects are Wald's, and poor under separation: use `sample` for those.
 
         References
         ----------

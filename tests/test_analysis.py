@@ -43,6 +43,7 @@ def test_new_rows_that_cannot_be_predicted(table):
         (table.drop(columns="off"), "mean", "no column 'off'"),
         (table.drop(columns="w"), "observation", "no column 'w'"),
         (table.assign(g="B"), "mean", "'g' has the level 'B'.*Did you mean 'b'"),
+        (table.assign(w=0), "observation", "'w' has 0"),
         (table.assign(x="far"), "mean", "'x' has 'far'"),
     ]:
         with pytest.raises(pr.DataError, match=message):
@@ -205,3 +206,17 @@ def test_compare_loo(table):
     ):
         with pytest.raises(pr.DataError, match="different"):
             pr.compare_loo({"raw": raw, "other": other})
+
+
+def test_the_effect_of_adding_to_every_row(table):
+    fit = pr.LogisticModel("hit ~ x + log(z)", table).irls()
+    by_hand = fit.predict(table.assign(z=table.z + 2)).estimate - fit.predict().estimate
+    assert fit.effects({"z": 2}).estimate.z == pytest.approx(by_hand.mean())
+    with pytest.raises(pr.DataError, match="'z' cannot be set to 0"):
+        fit.effects({"z": (0, 1)})
+
+
+def test_a_back_transformed_mean_that_a_few_draws_decide_warns():
+    model = pr.LinearModel("log(y) ~ x", {"x": [1, 2, 3, 4, 5], "y": [2, 9, 4, 30, 12]})
+    with pytest.warns(pr.ProbregWarning, match="a few draws"):
+        model.sample(seed=1).predict(back_transform=True)

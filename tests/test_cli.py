@@ -94,3 +94,14 @@ def test_bad_input_exits_with_2_and_damages_nothing(run, tmp_path, arguments, me
     status, output, errors = run(*arguments[:3], *report, *arguments[3:])
     assert (status, output) == (2, "") and message in errors
     assert (tmp_path / "old.html").read_text() == "old"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_kept_columns_and_classes_are_copied_as_written(run, suffix):
+    run("fit", "data.csv", "hit ~ x", "--method", "irls", "--save", "f.nc")
+    ids = ["12345678901234567", "", "1.10", "NA", "-7"]
+    new = pd.DataFrame({"id": ids, "x": [9, 9, None, -9, 9]})
+    getattr(new, "to_" + suffix.replace("xlsx", "excel"))(f"new.{suffix}", index=False)
+    lines = run("predict", "f.nc", f"new.{suffix}", "--keep", "id")[1].splitlines()[1:]
+    assert [line.split(",")[0] for line in lines] == ids
+    assert [line.split(",")[-1] for line in lines] == ["1", "1", "", "0", "1"]

@@ -329,3 +329,8 @@ def test_an_option_is_honoured_or_refused(read, name, options):
     with pytest.raises(OptionError, match="--" + next(iter(options)).replace("_", "-")) as caught:
         read(CLEAN, name, **options)
     assert name in str(caught.value)
+
+
+def test_codes_that_would_be_one_number_stay_apart(tmp_path):
+    (tmp_path / "codes.csv").write_text("y,g\n1,250.1\n2,250.10\n3,V10\n4,250.1\n")
+    assert read_data(tmp_path / "codes.csv").g.tolist() == ["250.1", "250.10", "V10", "250.1"]

@@ -162,3 +162,11 @@ def test_arrays(table):
     assert_allclose(bare.predict(X[:3]).estimate, X[:3] @ np.linalg.lstsq(X, table.y)[0])
     with pytest.raises(pr.DataError, match="240 rows"):
         pr.LinearModel.from_arrays(X, table.y[1:])
+
+
+def test_masked_and_misaligned_arrays(table):
+    X = np.ma.masked_equal([[1.0], [2], [3], [-999]], -999)
+    with pytest.warns(pr.ProbregWarning, match="Dropped 1"):
+        assert_allclose(pr.LinearModel.from_arrays(X, [3, 5, 7, 0]).ols().coef, [1, 2])
+    with pytest.raises(pr.DataError, match="another order"):
+        pr.LinearModel.from_arrays(table[["x"]], table.y.sort_values())

@@ -1,6 +1,7 @@
 """Average effects: how the predicted mean changes when one raw column goes from low to high."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -19,6 +20,19 @@ from probreg.design.transforms import arguments
 from probreg.errors import DataError, OptionError, listing
 
 Changes = dict[str, list[Label]]  # for each column, where to start and then each place to go
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Each row's own value, plus an amount."""
+
+    amount: float
+
+    def __str__(self) -> str:
+        return f"as observed {self.amount:+g}" if self.amount else "as observed"
+
+
+Change = tuple[str, Label | Shift, Label | Shift]
 
 
 def levels_of(encoding: Encoding, table: Table, name: str) -> list[Label] | None:
@@ -53,7 +67,7 @@ def usual_changes(encoding: Encoding, table: Table) -> Changes:
     return changes
 
 
-def chosen_changes(variables: Any, usual: Changes) -> Iterator[tuple[str, Label, Label]]:
+def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
     variables = usual if variables is None else variables
     if isinstance(variables, str):
         variables = [variables]
@@ -68,8 +82,11 @@ def chosen_changes(variables: Any, usual: Changes) -> Iterator[tuple[str, Label,
         given = (
             variables[name] if isinstance(variables, Mapping) and variables is not usual else None
         )
+        if isinstance(given, Real):
+            yield name, Shift(0.0), Shift(float(given))
+            continue
         if given is not None and not _is_pair(given):
-            raise OptionError(f"For {name!r}, {given!r} must be a pair of values: (low, high).")
+            raise OptionError(f"For {name!r}, {given!r} must be (low, high), or a number to add.")
         start, *ends = usual[name] if given is None else [np.asarray(v).item() for v in given]
         yield from ((name, start, end) for end in ends)
 
@@ -84,19 +101,29 @@ def average_effects(
     uncertainty: Uncertainty,
     scale: Scale,
     table: Table,
-    changes: Iterable[tuple[str, Label, Label]],
+    changes: Iterable[Change],
     level: float,
 ) -> pd.DataFrame:
-    def average(name: str, value: Label) -> Any:
-        block = encoding.block(table.with_value(name, value), *encoding.options)
+    def average(name: str, value: Label | Shift) -> Any:
+        try:
+            if isinstance(value, Shift):
+                changed = table.with_numbers(name, table.numbers(name) + value.amount)
+            else:
+                changed = table.with_value(name, value)
+            block = encoding.block(changed, *encoding.options)
+        except DataError as error:
+            raise DataError(
+                f"{name!r} cannot be set to {value}. With that value: {error}"
+            ) from None
         rows = Rows.of(block)
         total = rows.reduce(lambda b: uncertainty.total(scale, b), size=uncertainty.block_rows)
         return total / block.frequency.sum()
 
     names, rows = [], []
-    for name, start, end in changes:
+    for name, *ends in changes:
         names.append(name)
-        change = average(name, end) - average(name, start)
-        rows.append([*uncertainty.summarise(change, level), start, end])
+        change = average(name, ends[1]) - average(name, ends[0])
+        shown = [str(end) if isinstance(end, Shift) else end for end in ends]
+        rows.append([*uncertainty.summarise(change, level), *shown])
     columns = ["estimate", "se", "lower", "upper", "from", "to"]
     return pd.DataFrame(rows, pd.Index(names, name="variable"), columns)

@@ -33,7 +33,8 @@ class Scale:
         if self.log is None:
             return self.family.mean(eta)
         rate, shift = self.log
-        return np.exp(rate * eta + rate**2 * variance / 2) - shift
+        with np.errstate(over="ignore"):
+            return np.exp(rate * eta + rate**2 * variance / 2) - shift
 
     def slope(self, eta: Array, variance: Any) -> Array:
         if self.log is None:

@@ -174,7 +174,7 @@ def design_from_arrays(
 ) -> Design:
     named = hasattr(X, "columns")
     if not named:
-        X = np.asarray(X)
+        X = np.asanyarray(X)  # keeps a mask
         if X.ndim not in (1, 2):
             raise DataError(f"X has shape {X.shape}. Give one row for each observation.")
         X = {f"x{i}": column for i, column in enumerate(np.atleast_2d(X.T))}
@@ -185,6 +185,11 @@ def design_from_arrays(
             if role == "y":
                 raise DataError("y is None. Give one response for each row of X.")
             continue
+        if named and isinstance(values, pd.Series) and _reordered(values.index, frame.index):
+            raise DataError(
+                f"{role} has the index labels of X in another order, and rows are matched by "
+                f"position. Pass {role}.loc[X.index], or {role}.to_numpy() if the order is right."
+            )
         values = getattr(values, "array", values)
         values = np.ravel(values) if np.shape(values)[1:] == (1,) else values
         if np.shape(values) != (len(frame),):
@@ -199,6 +204,10 @@ def design_from_arrays(
     text = f"{columns.pop('y')} ~ {'' if intercept else '0 + '}."
     design = build_design(family, text, frame, columns, **settings)
     return replace(design, encoding=replace(design.encoding, positional=True))
+
+
+def _reordered(one: pd.Index, other: pd.Index) -> bool:
+    return not one.equals(other) and set(one) == set(other)
 
 
 def _named_options(options: dict[str, Any], event: Any, available: list[str]) -> dict[str, str]:

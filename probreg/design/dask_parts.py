@@ -91,12 +91,11 @@ def _compute(total: Delayed, leaves: list[Delayed]) -> Any:
 
 def read_folder(folder: Path) -> Any:
     """Every Parquet file under a folder, as one lazy table."""
-    try:
-        table = dd.read_parquet(folder)
-    except (OSError, ValueError) as error:
-        raise DataError(f"The folder {folder} cannot be read as Parquet files: {error}") from None
-    if not len(table.columns):
+    if not any(file.suffix in (".parquet", ".parq", ".pq") for file in folder.rglob("*")):
         raise DataError(
             f"The folder {folder} has no .parquet files. Name a file, or such a folder."
         )
-    return table
+    try:
+        return dd.read_parquet(folder)
+    except (OSError, ValueError) as error:
+        raise DataError(f"The folder {folder} cannot be read as Parquet files: {error}") from None

@@ -63,7 +63,7 @@ class Encoding:
     def read(self, new: Any, names: list[str], optional: str | None = None) -> Table:
         """New rows, matched to the training columns by name."""
         if self.positional and isinstance(new, np.ndarray | list | tuple):
-            new = self._from_array(np.asarray(new))
+            new = self._from_array(np.asanyarray(new))
         frame = as_frame(new)
         return Table.of(frame, names + [name for name in column_names(frame) if name == optional])
 
@@ -84,6 +84,9 @@ class Encoding:
             return np.broadcast_to(neutral, len(table))
 
         weight = option(self.weight_option, 1.0)
+        if "precisions" in self.options:
+            why = "which leaves that row's noise unbounded. Give a precision above zero."
+            table.refuse(weight == 0, self.options["precisions"], why)
         y = self.encode_response(table, weight) if response else np.broadcast_to(0.0, len(table))
         return Block(
             self.matrix(table), y, option("offset", 0.0), option("frequencies", 1.0), weight

@@ -98,6 +98,7 @@ def columns(node: ast.expr) -> list[str]:
 def check_function(name: str) -> None:
     if name not in _CALLABLE:
         hint = suggestion(name.rpartition(".")[2].replace("factor", "C"), _CALLABLE)
+        hint = " Name an offset's column with offset=." if name == "offset" else hint
         raise FormulaError(
             f"A formula cannot call {name}().{hint} It may use {', '.join(_CALLABLE)}. "
             "Compute anything else as a column of the table."

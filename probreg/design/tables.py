@@ -88,6 +88,9 @@ class Table:
         column = Column(np.zeros(len(self), dtype=int), np.zeros(len(self), dtype=bool), [value])
         return replace(self, columns={**self.columns, name: column})
 
+    def with_numbers(self, name: str, values: Array) -> "Table":
+        return replace(self, columns={**self.columns, name: Column(values, np.isnan(values))})
+
     def row(self, position: int) -> str:
         """Name a row for a message."""
         label = self.index[position : position + 1].tolist()[0]

@@ -23,8 +23,13 @@ from probreg.families import Array
 Sample = Parts[tuple[Array, Array]]  # values, and their frequencies
 Learned = dict[str, Any]
 
+
+def _treatment(reference: Any = contrasts.UNSET) -> contrasts.Contrasts:
+    return contrasts.TreatmentContrasts(base=reference)
+
+
 CONTRASTS: dict[str, Callable[..., Any]] = {
-    "Treatment": lambda reference=contrasts.UNSET: contrasts.TreatmentContrasts(base=reference),
+    "Treatment": _treatment,
     "Sum": lambda: contrasts.SumContrasts(),
     "Helmert": lambda: contrasts.HelmertContrasts(),
     "Diff": lambda: contrasts.DiffContrasts(),

@@ -6,6 +6,7 @@ from probreg.analysis.agreement import Finding, findings
 from probreg.errors import (
     CollinearityError,
     ConvergenceError,
+    DataError,
     PriorError,
     ProbregError,
     SeparationError,
@@ -16,7 +17,7 @@ from probreg.reporting.text import METHODS
 from probreg.results.comparison import Comparison
 from probreg.results.fit import Fit
 
-_NO_ANSWER = CollinearityError, SeparationError, ConvergenceError, PriorError
+_NO_ANSWER = CollinearityError, SeparationError, ConvergenceError, PriorError, DataError
 _CODES: dict[type, str] = {CollinearityError: "collinearity", SeparationError: "separation"}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
@@ -13,6 +14,7 @@ from probreg.errors import DataError
 from probreg.reporting.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")
 
 
 def plain(value: Any) -> Any:
@@ -42,15 +44,16 @@ def beside(table: pd.DataFrame, kept: list[str], answers: pd.DataFrame) -> pd.Da
 
 def _as_text(cell: Any) -> Any:
     """Keep a cell on one line, and keep a spreadsheet from running it as a formula."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
         return cell
     return "'" * cell.lstrip().startswith(_FORMULA_STARTS) + printable(cell)
 
 
 def write_csv(parts: Iterable[pd.DataFrame], file: TextIO) -> None:
     for number, part in enumerate(parts):
-        texts = {name: part[name].map(_as_text) for name in part.select_dtypes(exclude="number")}
-        safe = part.assign(**texts).rename(columns=_as_text)
+        safe = part.rename(columns=_as_text)
+        for name in safe.select_dtypes(exclude="number"):
+            safe[name] = np.array([*map(_as_text, safe[name])], dtype=object)
         safe.to_csv(file, header=number == 0, index=False, lineterminator="\n")
 
 

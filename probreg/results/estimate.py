@@ -145,7 +145,10 @@ class Estimate(Fit):
             shown |= {"deviance": self.deviance, "null deviance": self.null_deviance}
         parts = [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
         if self.sigma is not None:
-            parts = [f"R-squared {number(self.r2)} (adjusted {number(self.adj_r2)})", *parts]
+            encoding = self._source.encoding
+            name = "R-squared" if encoding.formula.intercept else "Uncentred R-squared"
+            name += " beyond the offset" * ("offset" in encoding.options)
+            parts = [f"{name} {number(self.r2)} (adjusted {number(self.adj_r2)})", *parts]
         lines = ["; ".join(parts)]
         if self._hc3:
             lines.append("Standard errors are HC3.")

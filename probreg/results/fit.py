@@ -236,7 +236,8 @@ class Fit(ABC):
         Parameters
         ----------
         variables : list or dict, optional
-            Columns, or ``{"dist": (0, 100)}``; by default every predictor. A number goes between
+            Columns; or ``{"dist": (0, 100)}`` for given ends; or ``{"dist": 100}`` to add to each
+            row's own value. By default every predictor. Without ends, a number goes between
             its training quartiles (its extremes if it has two values, or the quartiles are equal),
             and a factor from its baseline to each other level.
         new : table, optional

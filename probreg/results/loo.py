@@ -32,6 +32,7 @@ class Loo:
     elpd: float
     se: float
     p_loo: float
+    _response: str
     _rows: pd.DataFrame
 
     @property
@@ -46,8 +47,8 @@ class Loo:
 
     def __repr__(self) -> str:
         return (
-            f"LOO: elpd {self.elpd:,.1f} (se {self.se:,.1f}), p_loo {self.p_loo:.1f}, "
-            f"largest Pareto k {self.pareto_k.max():.2f}"
+            f"LOO for {self._response}: elpd {self.elpd:,.1f} (se {self.se:,.1f}), "
+            f"p_loo {self.p_loo:.1f}, largest Pareto k {self.pareto_k.max():.2f}"
         )
 
 
@@ -62,7 +63,7 @@ def make_loo(encoding: Encoding, table: Table, block: Block, pointwise: Array) -
         columns | {"y": y, "trials": trials, "frequency": block.frequency}, table.index
     )
     p_loo = float(block.frequency @ (within - held_out))
-    return Loo(*total_and_se(held_out, block.frequency), p_loo, rows)
+    return Loo(*total_and_se(held_out, block.frequency), p_loo, encoding.response, rows)
 
 
 def compare_loo(posteriors: Mapping[str, Any]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from probreg import limits
 from probreg.analysis import loo, prediction
+from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Draws
 from probreg.bayes.diagnostics import Diagnostics
 from probreg.design.rows import Block
@@ -151,6 +152,19 @@ class Posterior(Fit):
             len(table) + 1, training=new is None,  # one block, since threads would race for `rng`
         )  # fmt: skip
         return pd.DataFrame(values.T, columns=table.index, copy=False).rename_axis("draw")
+
+    def _scale(self, kind: str, back_transform: bool) -> tuple[Scale, tuple[str, ...]]:
+        scale, options = super()._scale(kind, back_transform)
+        if scale.log is not None:
+            # The mean in y's units grows as exp(sigma**2), so sigma's far tail can decide it.
+            growth = (scale.log[0] * self._uncertainty.sigmas) ** 2
+            weights = np.exp(growth - growth.max())
+            if weights.mean() ** 2 < 0.2 * np.mean(weights**2):
+                warn(
+                    "Sigma is so uncertain that a few draws decide the back-transformed mean. Rely "
+                    "on the interval and not the estimate, or give sigma a tighter prior."
+                )
+        return scale, options
 
     def _simulate(self, block: Block, rng: np.random.Generator) -> Array:
         draws, family = self._uncertainty, self._source.encoding.family

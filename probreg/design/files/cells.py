@@ -60,6 +60,7 @@ class Notation:
     thousands: str | None
     na_values: list[str] | None
     sep: str | None = None
+    as_text: bool = False
 
     def parse(self, text: pd.Series, mark: str) -> np.ndarray:
         """Read cells with this decimal mark; those that are not numbers become NaN."""
@@ -157,6 +158,8 @@ class Column:
         codes = pd.Series(self.notation.na_values or [], dtype="str")
         values = values.mask(values.isin(self.notation.parse(codes, mark)))  # -99 is also -99.0
         if stray.any():
+            if values.nunique() < self.filled[values.notna()].nunique():
+                return self.filled  # perhaps codes, in which 250.1 and 250.10 differ
             return values.astype(object).mask(stray, self.filled.astype(object))
         if not ((values == np.floor(values)) & (values.abs() < 2**63)).all():
             return values
@@ -207,6 +210,8 @@ def _without(text: pd.Series, gaps: set[str]) -> pd.Series:
 
 def typed(cells: pd.DataFrame, stored: pd.DataFrame | None, notation: Notation) -> pd.DataFrame:
     """Give each column of text its type. The index holds line numbers, for messages."""
+    if notation.as_text:
+        return cells
     columns = [
         Column(name, cells[name], None if stored is None else stored[name].to_numpy(), notation)
         for name in cells

@@ -31,6 +31,7 @@ def read_data(
     sheet: str | int | None = None,
     na_values: str | float | Iterable[str | float] | None = None,
     keep_empty_rows: bool = False,
+    as_text: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel or Parquet file into a table.
 
@@ -60,6 +61,8 @@ def read_data(
     keep_empty_rows : bool, default False
         Keep a row whose cells are all empty, so that answers line up with the file's rows. A
         wholly blank line of text is a row only within a file of one column.
+    as_text : bool, default False
+        Give every cell as it is written, with no numbers and no missing values, as for IDs.
 
     Returns
     -------
@@ -87,14 +90,14 @@ def read_data(
     given = {"sep": sep, "decimal": decimal, "thousands": thousands, "encoding": encoding}
     options = {**given, "skip_rows": skip_rows, "sheet": sheet, "na_values": na_values}
     _check_options(file, source.suffix.lower(), options)
-    notation = Notation(file, decimal, thousands, _spellings(file, na_values))
+    notation = Notation(file, decimal, thousands, _spellings(file, na_values), as_text=as_text)
     if not os.path.exists(source):
         raise DataError(f"There is no file {file}. Check the name; it was sought at {source}.")
     if source.is_dir():
         raise DataError(f"{file} is a folder. Name one of the files in it.")
     empty: list[int] = []
     if source.suffix.lower() in PARQUET:
-        table = _read_parquet(file, source)
+        table = _read_parquet(file, source, as_text)
     elif source.suffix.lower() in WORKBOOKS:
         table, empty = read_sheet(file, source, sheet, skip_rows, notation)
     else:
@@ -151,12 +154,14 @@ def _spellings(file: str, na_values: Any) -> list[str] | None:
     return [str(value).strip() for value in values] or [""]
 
 
-def _read_parquet(file: str, source: Path) -> pd.DataFrame:
+def _read_parquet(file: str, source: Path, as_text: bool) -> pd.DataFrame:
     with reading(file, "Parquet"):
-        table = pd.read_parquet(source)
+        table = pd.read_parquet(source, **{"dtype_backend": "pyarrow"} if as_text else {})
         named = [name for name in table.index.names if name is not None and name not in table]
         table = table.reset_index(named) if named else table
     table.columns = distinct_names(file, [str(name).strip(PADDING) for name in table])
+    if as_text:
+        return table.astype(object).map(str, na_action="ignore").astype("str").fillna("")
     for name, column in table.items():
         kind = pd.api.types.infer_dtype(column)
         if kind == "string":

@@ -41,7 +41,11 @@ def read_sheet(
     table = finished_table(file, rows[line], cells, stored, notation)
     for name, place in zip(table, cells):
         present = values[place][table[name].notna()]
-        if len(present) and all(isinstance(cell, date) for cell in present):
+        if (
+            len(present)
+            and not notation.as_text
+            and all(isinstance(cell, date) for cell in present)
+        ):
             table[name] = pd.to_datetime(present)
     return table, sorted(set(range(line + 1, max(table.index, default=0))) - set(table.index))
 
