@@ -132,7 +132,9 @@ def main():
     parser.add_argument("rows", nargs="*", help=f"default: all of {', '.join(ROWS)}")
     parser.add_argument("--repeats", type=int, default=5, help="timed fits after the first")
     parser.add_argument("--peer-repeats", type=int, default=2)
-    parser.add_argument("--without-peer", nargs="*", default=["wide-logistic"], metavar="ROW")
+    parser.add_argument(
+        "--without-peer", nargs="*", default=["wide", "wide-logistic"], metavar="ROW"
+    )
     parser.add_argument("--dask-rows", type=int, default=20_000_000)
     options = parser.parse_args()
     for row in options.rows or ROWS:

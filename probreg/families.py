@@ -14,7 +14,7 @@ from scipy.special import expit, gammaln, xlogy
 
 Array = NDArray[Any]
 
-_TILE = 128  # parameter vectors scored at once: with 512 rows, that stays in a core's cache
+_TILE = 256  # parameter vectors scored at once: with 512 rows, about a core's cache
 
 
 class Family(ABC):

@@ -224,3 +224,9 @@ def test_options_that_cannot_be_honoured(table):
             call()
     with pytest.raises(pr.DataError, match="leverage"):
         pr.LinearModel("y ~ x + one", table.assign(one=table.index == 0)).ols("HC3")
+
+
+def test_the_mle_when_the_noise_is_a_billionth_of_the_signal(table):
+    model = pr.LinearModel("y ~ x", table.assign(y=table.x + 1e-9 * table.y))
+    ols = model.ols()
+    assert (abs(model.mle().coef - ols.coef) < 1e-4 * ols.se).all()

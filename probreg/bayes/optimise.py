@@ -65,7 +65,8 @@ def _climb(target: Target, point: Array) -> Mode:
         value, gradient = density(point)
         basis, settled = _whiten(target, density, point, basis)
         distance = float(np.linalg.norm(gradient @ basis))
-        if not np.isfinite(distance) or (settled and (distance < _AIM or distance >= previous)):
+        at_rounding_floor = distance == previous or previous < distance < 0.01
+        if not np.isfinite(distance) or (settled and (distance < _AIM or at_rounding_floor)):
             break
     root = _exact_root(target, density, point, basis)
     converged = root is not None and settled and distance < _ACCEPTED

@@ -72,6 +72,11 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
 def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     # formulaic sees only placeholders, so a column's name can hold anything.
     masked = _mask(text, available)
+    if len(set(_PLACEHOLDER.findall(masked))) > limits.DESIGN_COLUMNS + 1:
+        raise FormulaError(
+            f"The formula names more columns than the limit of {limits.DESIGN_COLUMNS:,}. "
+            "Leave some out."
+        )
     left, tilde, _ = masked.partition("~")
     if not (tilde and left.strip()):
         raise FormulaError(f"The formula {text[:200]!r} has no response. Write it like 'y ~ x'.")
@@ -79,7 +84,7 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     others = [f"_column{i}_" for i, name in enumerate(available) if name not in spoken_for]
 
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.TWOSIDED)
-    if re.search(r"\(\s*[\w +]*\|[\w :/]*\)", re.sub(r"\w\([^()]*\)", "", masked)):
+    if re.search(r"\([\w +]*\|[\w :/]*\)", re.sub(r"\w\([^()]*\)", "", masked)):
         raise FormulaError("Group terms such as (1 | g) are not supported. Use C(g) as a factor.")
     _count_products(parser.get_ast(masked), len(others))
     sides: Any = parser.get_terms(masked, context={"__formulaic_variables_available__": others})

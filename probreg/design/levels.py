@@ -27,10 +27,9 @@ class Tally:
 
     @classmethod
     def of(cls, column: Column) -> "Tally":
-        counts = column.counts()
-        if len(counts) > limits.DESIGN_COLUMNS:
-            counts = dict(item for item, _ in zip(counts.items(), range(2 * limits.DESIGN_COLUMNS)))
-        return cls(counts, column.labels if column.declared else None)
+        return cls(
+            column.counts(2 * limits.DESIGN_COLUMNS), column.labels if column.declared else None
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
         if not self.counts:
@@ -70,7 +69,8 @@ def check_text_factor(name: str, tally: Tally) -> None:
     if len(measures) > max(_NUMERALS_AS_LEVELS, len(tally.counts) / 2):
         raise DataError(
             f"Column {name!r} holds text such as {listing(measures, 3)}, and as a factor would have "
-            f"a level for each. Convert it to plain numbers, or write C({name}) if these are levels."
+            f"a level for each. Convert it to plain numbers, or write C({name}) if these are "
+            "levels; if it is an ID, leave it out."
         )
     if len(tally.counts) >= _ROWS_FOR_AN_ID and max(tally.counts.values()) == 1:
         raise DataError(

@@ -35,11 +35,11 @@ class Column:
         codes, distinct = pd.factorize(self.values)
         return Column(codes, self.missing, distinct.tolist())
 
-    def counts(self) -> dict[Label, int]:
-        """How often each label occurs, without those that never do."""
+    def counts(self, most: int | None = None) -> dict[Label, int]:
+        """How often each label occurs, without those that never do; or the first `most`."""
         column = self.labelled()
-        counts = np.bincount(column.values[~column.missing]).tolist()
-        return {label: count for label, count in zip(column.labels or [], counts) if count}
+        counts = np.bincount(column.values[~column.missing])
+        return {(column.labels or [])[i]: int(counts[i]) for i in np.flatnonzero(counts)[:most]}
 
     def item(self, position: int) -> Any:
         value = self.values[position].item()
