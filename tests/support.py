@@ -31,7 +31,7 @@ def reference_cases(*folders, where=lambda case: True):
 
 
 def read_case(case):
-    return pd.read_csv(REFERENCE / case["folder"] / case["file"], float_precision="round_trip")
+    return pd.read_csv(REFERENCE / case["folder"] / case["file"])
 
 
 def marginals(log_density, *axes):

@@ -30,11 +30,12 @@ def test_no_global_state_changes(tmp_path):
 import logging, random, warnings
 import matplotlib, numpy, pandas, threadpoolctl
 matplotlib.use("agg")
+pools = threadpoolctl.ThreadpoolController()  # those loaded so far
 
 def state():
     return (list(warnings.filters), list(logging.root.handlers), logging.root.level,
             dict(matplotlib.rcParams), random.getstate(), str(numpy.random.get_state()),
-            numpy.geterr(), threadpoolctl.threadpool_info()[0])
+            numpy.geterr(), pools.info())
 
 before = state()
 {SET_UP}
@@ -45,7 +46,7 @@ posterior.loo(), posterior.plot("pair"), posterior.plot("rank"), model.sample_pr
 posterior.save({str(tmp_path / "fit.nc")!r})
 print([(a, b) for a, b in zip(before, state()) if a != b])
 """
-    assert finish(start_python(code)) == ("[]\n", "")
+    assert finish(start_python(code, OPENBLAS_NUM_THREADS="2")) == ("[]\n", "")
 
 
 def test_parallel_threads_equal_serial_fits(table):
