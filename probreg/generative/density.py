@@ -70,12 +70,13 @@ def _compiled(family: str, noise: str) -> Callable[..., Any]:
     inputs, densities = _graph(family, noise)
     total = densities["prior_with_jacobian"] + densities["likelihood"]
     outputs = [total, pytensor.grad(total, inputs[0])]
-    function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
-    # Unlike the PyTensor function around it, the Numba one keeps no state, so threads can share it.
-    jitted = function.vm.jit_fn
-    jitted(
-        *(np.zeros([size or 1 for size in v.type.shape], v.dtype) + (v.ndim == 2) for v in inputs)
-    )
+    examples = [np.zeros([n or 1 for n in v.type.shape], v.dtype) + (v.ndim == 2) for v in inputs]
+    # With fast math, fresh and cached code round differently, so a seed would not repeat exactly.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
+        # Unlike the PyTensor function around it, this keeps no state, so threads can share it.
+        jitted = function.vm.jit_fn
+        jitted(*examples)
     return jitted
 
 
