@@ -43,11 +43,12 @@ def analysis(work, seed):
 
 def one_pass(work, seed):
     """The floor of a linear posterior: the QR of the table, in blocks, on every core."""
+    from probreg.classical.qr import triangle
     from probreg.threads import thread_map
 
     table = work.data.to_numpy()
     blocks = np.array_split(table, len(table) // 4096)
-    return list(thread_map(lambda block: np.linalg.qr(block, mode="r"), blocks))
+    return list(thread_map(triangle, blocks))
 
 
 def one_product(work, seed):

@@ -179,6 +179,17 @@ def test_an_outlier_on_the_right_side_changes_nothing(table, far):
     assert_allclose(model.mle().coef, expected.coef, atol=1e-4 * expected.se.min())
 
 
+@pytest.mark.parametrize("odd_x", [0.5, 1e3, 1e9, -1e9])
+@pytest.mark.parametrize("formula", ["hit ~ x", "hit ~ x + rare"])
+def test_a_tall_table_whose_odd_rows_the_first_guess_skips(table, formula, odd_x):
+    odd = pd.DataFrame({"x": [0.0, odd_x, 1.0, 1.0], "hit": [0, 0, 0, 1], "rare": [0, 0, 1, 1]})
+    counted = pd.concat([odd.assign(f=1), table.assign(rare=0, f=250)], ignore_index=True)
+    expected = pr.LogisticModel(formula, counted, frequencies="f").irls()
+    fit = pr.LogisticModel(formula, counted.loc[counted.index.repeat(counted.f)]).irls()
+    assert_allclose((fit.coef - expected.coef) / expected.se, 0, atol=1e-7)
+    assert_allclose(fit.se, expected.se, rtol=1e-7)
+
+
 def test_a_narrow_overlap_is_not_separation():
     x, y = [-2, -1, 1e-4, -1e-4, 1, 2], [0, 0, 0, 1, 1, 1]
     fit = pr.LogisticModel("y ~ x", {"x": x, "y": y}).irls()

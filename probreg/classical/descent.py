@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.classical.qr import inverse, triangle
-from probreg.design.rows import Block
+from probreg.design.rows import BLOCK_ROWS, Block
 from probreg.families import Array, Family
 
 
@@ -20,9 +20,13 @@ class Descent:
 
 def cost_and_gradient(family: Family, block: Block, coef: Array) -> tuple[float, Array]:
     """Linear: the sum of squared errors over 2N. Logistic: minus the mean log-likelihood kernel."""
-    kernel, slope, _ = family.derivatives(block.y, block.eta(coef), block.weight)
-    share = block.frequency / block.frequency.sum()
-    return -float(share @ kernel), -(share * slope) @ block.X
+    cost, gradient = 0.0, np.zeros(len(coef))
+    for part in block.split(BLOCK_ROWS):  # each stays in the cache between its two products
+        kernel, slope, _ = family.derivatives(part.y, part.eta(coef), part.weight)
+        cost -= (part.frequency * kernel).sum()
+        gradient -= (part.frequency * slope) @ part.X
+    count = block.frequency.sum()
+    return float(cost / count), gradient / count
 
 
 def descend(

@@ -39,7 +39,7 @@ def block_quadratic(Z: Array, value: float, slope: Array, curvature: Array) -> Q
     """Sum derivatives in eta over a block. Overwrites `Z`, its design in the current basis."""
     gradient = slope @ Z
     Z *= np.sqrt(curvature)[:, None]
-    return Quadratic(value, gradient, Z.T @ Z)
+    return Quadratic(value, gradient, np.dot(Z.T, Z))  # `@` holds the GIL for a small result
 
 
 def in_basis(block: Block, basis: Array) -> Array:

@@ -1,7 +1,7 @@
 """The triangular factor of a tall matrix, built block by block."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack, solve_triangular
 
 from probreg.design.rows import Block, Rows
 from probreg.families import Array
@@ -9,7 +9,11 @@ from probreg.families import Array
 
 def triangle(A: Array) -> Array:
     """R of the QR decomposition, with min(rows, columns) rows."""
-    return np.asarray(np.linalg.qr(A, mode="r")) if len(A) else A
+    if not A.size:
+        return A[:0]
+    # NumPy's qr holds the GIL on a narrow matrix, so blocks would not run in parallel.
+    columns = A.shape[1]
+    return np.triu(lapack.dgeqrf(A, lwork=64 * columns)[0][:columns])
 
 
 def stack(upper: Array, lower: Array) -> Array:

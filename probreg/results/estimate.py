@@ -72,7 +72,10 @@ class Estimate(Fit):
 
     @property
     def history(self) -> pd.DataFrame | None:
-        """The ``cost`` and the coefficients by iteration, for IRLS and gradient descent."""
+        """The ``cost`` and the coefficients by iteration, for IRLS and gradient descent.
+
+        On 50,000 rows or more, IRLS starts from a rough fit to some of them.
+        """
         if self._path is None:
             return None
         columns = ["cost", *("`cost`" if name == "cost" else name for name in self._terms)]
