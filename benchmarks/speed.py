@@ -20,12 +20,12 @@ POSTERIORS = {
     "factor": "linear:10000:5:50-levels",
     "fallback": "logistic:10000:5:rare-level",
 }
-# Bambi takes minutes on these, so it runs once, and its time includes loading its compiled code.
-SLOW = ("linear", "logistic", "wide", "wide-logistic")
+# Bambi takes minutes on these, so its first fit is of 200 rows, and one whole fit is timed.
+SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units")
 
 
-def measure(tool, work, runs):
-    command = [sys.executable, "-m", "benchmarks.worker", tool, work, str(runs)]
+def measure(tool, work, runs, first_rows=""):
+    command = [sys.executable, "-m", "benchmarks.worker", tool, work, str(runs), str(first_rows)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
@@ -58,12 +58,9 @@ def ratio(label, top, bottom):
 def posterior(row, options):
     ours = describe("probreg", measure("sample", POSTERIORS[row], options.repeats + 1))
     if row not in options.without_peer:
-        runs = 1 if row in SLOW else options.peer_repeats + 1
-        ratio(
-            "ESS/s over Bambi's",
-            ours["rate"],
-            describe("Bambi", measure("bambi", POSTERIORS[row], runs))["rate"],
-        )
+        runs = (2, 200) if row in SLOW else (options.peer_repeats + 1,)
+        peer = describe("Bambi", measure("bambi", POSTERIORS[row], *runs))
+        ratio("ESS/s over Bambi's", ours["rate"], peer["rate"])
 
 
 def new_process(row, options):

@@ -1,10 +1,12 @@
 """Time one tool on one workload, in a process of its own, and print the result as JSON."""
 
 import json
+import os
 import resource
 import sys
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +26,12 @@ def bambi(work, seed):
 
     family = "gaussian" if work.family == "linear" else "bernoulli"
     return bambi.Model(work.formula, work.data, family=family).fit(
-        draws=1000, chains=4, inference_method="nutpie", random_seed=seed, progressbar=False
+        draws=1000,
+        chains=4,
+        cores=os.cpu_count(),  # PyMC's default is half of them
+        inference_method="nutpie",
+        random_seed=seed,
+        progressbar=False,
     )
 
 
@@ -87,7 +94,7 @@ def peak_megabytes():
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def main(tool, name, runs):
+def main(tool, name, runs, first_rows=None):
     warnings.simplefilter("ignore")
     work, seconds, results = workloads.load(name), [], []
     run = TOOLS.get(tool)
@@ -95,8 +102,10 @@ def main(tool, name, runs):
         posterior, row = model(work).sample(seed=0), work.data.head(1)
         run = lambda work, seed: posterior.predict(row, "observation")  # noqa: E731
     for seed in range(int(runs)):
+        short = first_rows and seed == 0
+        given = replace(work, data=work.data.head(int(first_rows))) if short else work
         start = time.perf_counter()
-        results.append(run(work, seed))
+        results.append(run(given, seed))
         seconds.append(time.perf_counter() - start)
     peak = peak_megabytes()
     ess = [least_ess(result) for result in results] if tool in ("sample", "nuts", "bambi") else None
