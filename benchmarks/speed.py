@@ -22,6 +22,7 @@ POSTERIORS = {
 }
 # Bambi takes minutes on these, so its first fit is of 200 rows, and one whole fit is timed.
 SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units")
+SIZES = {20_000: 4, 200_000: 4, 2_000_000: 2}  # rows, and fits of each
 
 
 def measure(tool, work, runs, first_rows=""):
@@ -32,7 +33,7 @@ def measure(tool, work, runs, first_rows=""):
     result = json.loads(done.stdout.splitlines()[-1])
     later = slice(min(1, runs - 1), None)
     result["time"] = np.array(result["seconds"][later])
-    result["rate"] = result["ess"] and np.array(result["ess"][later]) / result["time"]
+    result["rate"] = np.array(result["ess"][later]) / result["time"] if result["ess"] else None
     return result
 
 
@@ -102,10 +103,13 @@ def scaling(row, options):
     tools = {"linear": ["classical", "map", "sample"]}
     tools["logistic"] = ["classical", "mle", "map", "firth", "gradient_descent", "sample"]
     for family, tool in ((kind, name) for kind in tools for name in tools[kind]):
-        small, tall = (measure(tool, f"{family}:{n}:20", 2) for n in (20_000, 200_000))
-        time, memory = tall["time"][0] / small["time"][0], tall["peak"] / small["peak"]
+        results = [measure(tool, f"{family}:{n}:20", runs) for n, runs in SIZES.items()]
+        times = np.array([np.median(result["time"]) for result in results])
+        peaks = np.array([result["peak"] for result in results])
         print(
-            f"  {family} {tool}: 10 x the rows takes {time:.1f} x the time, {memory:.1f} x the memory"
+            f"  {family} {tool}: each 10 x the rows takes {(times[1:] / times[:-1]).round(1)} x "
+            f"the time, {(peaks[1:] / peaks[:-1]).round(1)} x the memory",
+            flush=True,
         )
 
 

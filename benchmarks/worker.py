@@ -96,21 +96,24 @@ def peak_megabytes():
 
 def main(tool, name, runs, first_rows=None):
     warnings.simplefilter("ignore")
-    work, seconds, results = workloads.load(name), [], []
-    run = TOOLS.get(tool)
+    work, run = workloads.load(name), TOOLS.get(tool)
     if tool == "predict":
         posterior, row = model(work).sample(seed=0), work.data.head(1)
         run = lambda work, seed: posterior.predict(row, "observation")  # noqa: E731
+    report = {"seconds": [], "ess": [], "peak": None}
     for seed in range(int(runs)):
         short = first_rows and seed == 0
         given = replace(work, data=work.data.head(int(first_rows))) if short else work
         start = time.perf_counter()
-        results.append(run(given, seed))
-        seconds.append(time.perf_counter() - start)
-    peak = peak_megabytes()
-    ess = [least_ess(result) for result in results] if tool in ("sample", "nuts", "bambi") else None
-    sampler = getattr(results[0], "sampler", None)
-    print(json.dumps({"seconds": seconds, "ess": ess, "peak": peak, "sampler": sampler}))
+        result = run(given, seed)
+        report["seconds"].append(time.perf_counter() - start)
+        if not short:  # of the first whole fit, before ArviZ adds to it
+            report["peak"] = report["peak"] or peak_megabytes()
+        if tool in ("sample", "nuts", "bambi"):
+            report["ess"].append(least_ess(result))
+        report["sampler"] = getattr(result, "sampler", None)
+        del result
+    print(json.dumps(report))
 
 
 if __name__ == "__main__":
