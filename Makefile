@@ -12,7 +12,7 @@ demo: $(VENV)/.probreg
 		--seed 1 --report reports/breast_cancer.html
 
 test: $(VENV)/.extra-test
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .
