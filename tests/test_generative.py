@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import probreg as pr
-from probreg.bayes import nuts, sampling
+from probreg.bayes import sampling, warp
 from probreg.compat.pymc import find_map, pm, pytensor
 from probreg.generative import density
 from probreg.methods.targets import make_target
@@ -79,10 +79,10 @@ def test_whitening_carries_the_jacobian_and_the_gradient(table, kind, formula, o
     problem = kind(formula, table.head(14), priors=priors, **options)._problem
     target = make_target(problem, problem.prior_arrays)
     shape, _ = sampling.approximate(target)
-    unwhiten, compiled = (
-        nuts._stretched(shape.unwhiten, np.indices((2, len(shape.mode))).sum(axis=0) % 3 > 0),
-        target.nuts_density(shape.mode[None])[0],
-    )
+    skewed = np.log1p(np.exp(np.linspace(-5, 5, 41)))
+    bent = warp.normalised(shape.unwhiten, {0: skewed, 2: -skewed[::-1]})
+    unwhiten = warp.stretched(bent, np.indices((2, len(shape.mode))).sum(axis=0) % 3 > 0)
+    compiled, _ = target.nuts_density(shape.mode[None])
     offsets = []
     for z in np.random.default_rng(1).normal(size=(3, len(shape.mode))):
         point, log_jacobian, pull_back = unwhiten(z)

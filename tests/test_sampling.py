@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import probreg as pr
 from benchmarks import calibration
 from probreg import families
-from probreg.bayes import nuts, sampling
+from probreg.bayes import nuts, sampling, warp
 from probreg.bayes.diagnostics import diagnose
 from probreg.compat.arviz import az
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
@@ -20,7 +20,8 @@ both_samplers = pytest.mark.parametrize("sampler", ["auto", "nuts"])
 
 
 @both_samplers
-def test_a_seed_repeats_on_any_number_of_threads(table, sampler):
+def test_a_seed_repeats_on_any_number_of_threads(table, sampler, monkeypatch):
+    monkeypatch.setattr("probreg.bayes.target.THREADED", 0)
     tall = pd.concat([table] * 20).assign(x=np.random.default_rng(0).normal(size=4800))
 
     def draws(seed, threads):
@@ -151,6 +152,30 @@ def test_a_rare_level(events):
     data = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "f": counts})
     posterior = check_logistic(data, "auto", reach=500, frequencies="f")
     assert posterior.sampler == ("independence" if events == 25 else "nuts")
+    assert posterior.converged
+
+
+@allow_warnings
+def test_several_levels_of_one_outcome_are_right_and_need_few_steps():
+    """With no intercept and independent priors, each level's posterior is one-dimensional."""
+    events, trials = np.array([0, 0, 12, 300]), np.array([8, 8, 12, 1000])
+    data = {"g": list("abcd"), "k": events, "n": trials}
+    priors = pr.Priors(pr.Normal(0, 50))
+    posterior = pr.LogisticModel("k ~ 0 + g", data, trials="n", priors=priors).sample(seed=1)
+    assert posterior.converged and posterior.idata["sample_stats"]["n_steps"].mean() < 7
+    b = wide(6000, 4001) / 20
+    for name, k, n in zip(posterior.draws, events, trials):
+        log = stats.norm.logpdf(b, 0, 50) + k * log_expit(b) + (n - k) * log_expit(-b)
+        (mass,) = marginals(lambda _, log=log: log, b)
+        assert_distributed_as(posterior.draws[name], b, mass, least_ess(posterior))
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_only_a_wall_that_stays_put_is_bent(moves):
+    def height(z):
+        return -z @ z / 2 + log_expit(20 * (0.5 + moves * z[1] - z[0]))
+
+    assert list(warp.fixed_walls(height, 2, np.random.default_rng(0))) == ([] if moves else [0])
 
 
 @both_samplers

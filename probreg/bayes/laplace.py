@@ -1,6 +1,7 @@
 """The shape of a logistic posterior: its mode and curvature."""
 
 import numpy as np
+from scipy.linalg import qr
 
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
 from probreg.bayes.target import Target
@@ -14,9 +15,9 @@ class Laplace(Approximation):
         basis = target.whitener(start) if basis is None else basis
         optimum = maximise(target.quadratic, start, basis, tolerance=1e-2)
         self.target, self.mode, root = target, optimum.coef, optimum.root
-        # Turn the axes, so that a direction left to the prior has one of its own.
-        pull = (root.T * target.prior.precision(self.mode)) @ root
-        self.root = root @ np.linalg.eigh(pull).eigenvectors
+        # Turn the axes, so that each coefficient left to its prior has one of its own.
+        pull = root.T * np.sqrt(target.prior.precision(self.mode))
+        self.root = root @ qr(pull, pivoting=True)[0]
         self.log_volume = float(np.linalg.slogdet(root).logabsdet)
 
     def propose(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from probreg import progress
-from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation, Unwhitened
+from probreg.bayes import warp
+from probreg.bayes.approximation import Approximation
 from probreg.bayes.target import Target
 from probreg.compat.quiet import importing
 from probreg.families import Array
+from probreg.generative.density import ValueAndGradient
 from probreg.threads import serial_blas
 
 with importing():
@@ -37,9 +39,7 @@ def sample(
 ) -> tuple[Array, dict[str, Array]]:
     """Chains by draws of points, and statistics of each draw."""
     density, threaded = target.nuts_density(shape.probes(1.0)[:3])
-    unwhiten: Callable[[Array], Unwhitened] = shape.unwhiten
-    if target.prior.student.any() and (heavy := _heavy_sides(shape, density)).any():
-        unwhiten = _stretched(unwhiten, heavy)
+    unwhiten = _coordinates(target, shape, density, rng)
     size, tune = len(shape.mode), 1000 if careful else 150
 
     def log_density(z: Array) -> tuple[float, Array]:
@@ -62,7 +62,7 @@ def sample(
             draws=draws,
             tune=tune,
             chains=chains,
-            cores=min(cores, chains) if threaded else 1,  # short steps would only fight for the GIL
+            cores=min(cores, chains) if threaded else 1,
             seed=int(rng.integers(2**62)),
             target_accept=0.95 if careful else 0.8,
             save_warmup=False,
@@ -78,31 +78,23 @@ def sample(
     return trace["posterior"]["point"].to_numpy(), statistics
 
 
-def _heavy_sides(shape: Approximation, density: Callable[[Array], tuple[float, Array]]) -> Array:
-    """For the upper and the lower side of each axis, whether the density falls slowly there."""
+def _coordinates(
+    target: Target,
+    shape: Approximation,
+    density: Callable[[Array], ValueAndGradient],
+    rng: np.random.Generator,
+) -> warp.Unwhiten:
+    """Whitened, and bent where a wall or a heavy tail would slow the chains."""
+    unwhiten: warp.Unwhiten = shape.unwhiten
 
-    def height(z: Array) -> float:
-        point, log_jacobian, _ = shape.unwhiten(z)
+    def height(z: Array) -> float:  # through the bends made so far
+        point, log_jacobian, _ = unwhiten(z)
         return density(point)[0] + log_jacobian
 
-    axes = np.eye(len(shape.mode))
-    far = np.array([[height(side * PROBE_SDS * axis) for axis in axes] for side in (1, -1)])
-    return height(0 * axes[0]) - far < LEAST_FALL
-
-
-def _stretched(
-    unwhiten: Callable[[Array], Unwhitened], heavy: Array
-) -> Callable[[Array], Unwhitened]:
-    """Let z grow exponentially into a Student prior's tails, so that few steps cross them.
-
-    Only there: stretched, a light tail becomes a wall, at which NUTS diverges.
-    """
-
-    def stretched(u: Array) -> Unwhitened:
-        up, down = np.where(heavy, 0.3 * np.exp([u / 1.5, -u / 1.5]), 0.0)
-        slope = 1 + (up + down) / 1.5
-        point, log_jacobian, pull_back = unwhiten(u + up - down)
-        total, bend = log_jacobian + np.log(slope).sum(), (up - down) / 1.5**2 / slope
-        return point, total, lambda gradient: pull_back(gradient) * slope + bend
-
-    return stretched
+    size = len(shape.mode)
+    with serial_blas(), np.errstate(all="ignore"):
+        if not target.family.has_sigma and (walls := warp.fixed_walls(height, size, rng)):
+            unwhiten = warp.normalised(unwhiten, walls)
+        if target.prior.student.any() and (heavy := warp.heavy_sides(height, size)).any():
+            unwhiten = warp.stretched(unwhiten, heavy)
+    return unwhiten

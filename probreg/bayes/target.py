@@ -21,6 +21,7 @@ _HALF_LOG_2PI = 0.5 * np.log(2 * np.pi)
 _CHECKED_ROWS = 32_768
 # From here on NumPy's vectorised exp and log beat the compiled graph's scalar ones.
 TALL = 4_000
+THREADED = 25_000  # with fewer rows, chains in threads only fight for the GIL
 
 
 @dataclass(frozen=True)
@@ -114,18 +115,19 @@ class Target:
         if len(block) < TALL:
             return self.density.compiled(block), False
         family, prior = self.family, self.density.compiled(_no_rows(self.size))
-        pieces = [replace(b, X=np.asfortranarray(b.X)) for b in block.split(16_384)]
+        pieces = [replace(b, X=np.asfortranarray(b.X)) for b in block.split(32_768)]
 
         def evaluate(point: Array) -> ValueAndGradient:
             value, gradient = prior(point)
             for piece in pieces:
                 kernel, slope, _ = family.derivatives(piece.y, piece.eta(point), piece.weight)
-                value, gradient = value + kernel.sum(), gradient + slope @ piece.X
+                # Unlike @, np.dot lets go of the GIL when its result is short.
+                value, gradient = value + kernel.sum(), gradient + np.dot(slope, piece.X)
             return value, gradient
 
         stated = self.density.priors(near) + self.density.likelihoods(near, block)
         _check(np.array([evaluate(point)[0] for point in near]), stated)
-        return evaluate, True
+        return evaluate, len(block) >= THREADED
 
     def _gathered(self) -> Block:
         if self.rows.whole is not None:
