@@ -57,7 +57,7 @@ def fixed_walls(height: Height, size: int, rng: np.random.Generator) -> dict[int
                 for z in (0 * axis, *others, *-others)
             ]
         )
-        if np.all((drops > drops[0] / 4) & (drops < drops[0] * 4)):
+        if np.all((drops > drops[0] / 1.6) & (drops < drops[0] * 1.6)):
             found[int(j)] = quantiles
     return found
 
