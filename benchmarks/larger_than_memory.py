@@ -47,7 +47,7 @@ def report(rows):
         for family in ("linear", "logistic"):
             run("sample", family, few), run("sample", family, files)
         exact = run("statsmodels", "logistic", few)
-        for tool in ("irls", "dask-glm admm", "dask-glm newton"):
+        for tool in ("irls", "dask-glm"):
             gap = abs(np.array(run(tool, "logistic", few)["coef"]) - exact["coef"]) / exact["se"]
             print(f"    at most {gap.max():.1g} standard errors from statsmodels", flush=True)
 
@@ -67,15 +67,15 @@ def fit(tool, family, folder, files):
 
             result = smf.logit(work.formula, table.compute()).fit(disp=0, tol=1e-12)
             coef, se = result.params, result.bse
-        elif tool.startswith("dask-glm"):
+        elif tool == "dask-glm":
             from dask_glm import algorithms, families
 
-            X = table.assign(one=1.0)[["one", *names]].to_dask_array(lengths=True)
-            y = table[response].to_dask_array(lengths=X.chunks[0])
-            solver, options = tool.split()[1], {"family": families.Logistic}
-            coef = getattr(algorithms, solver)(
-                X, y, **options, **{"lamduh": 0} if solver == "admm" else {}
-            )
+            # Dask fuses small partitions, so their lengths are known only once it has.
+            columns = table.assign(one=1.0)[["one", *names, response]].astype(float).optimize()
+            array = columns.to_dask_array(lengths=True)
+            X, y = array[:, :-1], array[:, -1]
+            # The same algorithm as IRLS. The default solver, ADMM, takes minutes here.
+            coef = algorithms.newton(X, y, family=families.Logistic)
         else:
             coef = getattr(model(work), tool)().coef
     result = {
