@@ -80,6 +80,17 @@ def classical(row, options):
         ratio("as fast as statsmodels", peer["time"], ours["time"])
 
 
+def lighter_peers(row, options):
+    """Peers that skip work which probreg always does: its checks, or the standard errors."""
+    for work, tools in {
+        "linear:100:2": ("classical", "statsmodels_arrays"),
+        "logistic:1000000:20": ("classical", "sklearn"),
+        "linear:200000:20": ("read_data", "read_csv"),
+    }.items():
+        ours, peer = (describe(tool, measure(tool, work, options.repeats + 1)) for tool in tools)
+        ratio(f"as long as the peer on {work}", ours["time"], peer["time"])
+
+
 def floors(row, options):
     for work, floor in (("linear:100000:20", "one_pass"), ("logistic:100000:20", "one_product")):
         ours = describe(work, measure("sample", work, options.repeats + 1))
@@ -123,7 +134,16 @@ def one_row(row, options):
 
 ROWS = dict.fromkeys(POSTERIORS, posterior) | {
     row.__name__.replace("_", "-"): row
-    for row in (new_process, classical, floors, tall_linear, scaling, memory, one_row)
+    for row in (
+        new_process,
+        classical,
+        lighter_peers,
+        floors,
+        tall_linear,
+        scaling,
+        memory,
+        one_row,
+    )
 }
 ROWS["dask"] = lambda row, options: larger_than_memory.report(options.dask_rows)
 
@@ -134,7 +154,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=5, help="timed fits after the first")
     parser.add_argument("--peer-repeats", type=int, default=2)
     parser.add_argument(
-        "--without-peer", nargs="*", default=["wide", "wide-logistic"], metavar="ROW"
+        "--without-peer", nargs="*", default=["wide", "wide-logistic", "raw-units"], metavar="ROW"
     )
     parser.add_argument("--dask-rows", type=int, default=20_000_000)
     options = parser.parse_args()

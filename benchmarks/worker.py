@@ -4,9 +4,11 @@ import json
 import os
 import resource
 import sys
+import tempfile
 import time
 import warnings
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
@@ -43,6 +45,19 @@ def statsmodels(work, seed):
     return smf.logit(work.formula, work.data).fit(disp=0).bse
 
 
+def statsmodels_arrays(work, seed):
+    from statsmodels.regression.linear_model import OLS
+
+    table = work.data.to_numpy()
+    return OLS(table[:, -1], np.column_stack([np.ones(len(table)), table[:, :-1]])).fit().bse
+
+
+def sklearn(work, seed):
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(C=np.inf).fit(work.data.drop(columns="y"), work.data.y)
+
+
 def analysis(work, seed):
     posterior = model(work).sample(seed=seed)
     return posterior.loo(), posterior.predict()
@@ -77,8 +92,10 @@ TOOLS = {
         method: lambda work, seed, method=method: getattr(model(work), method)()
         for method in ("mle", "map", "firth", "gradient_descent")
     },
-    **{tool.__name__: tool for tool in (bambi, statsmodels, analysis, one_pass, one_product)},
+    **{tool.__name__: tool for tool in (bambi, statsmodels, statsmodels_arrays, sklearn)},
+    **{tool.__name__: tool for tool in (analysis, one_pass, one_product)},
 }
+READERS = {"read_data": "probreg", "read_csv": "pandas"}
 
 
 def least_ess(result):
@@ -100,6 +117,11 @@ def main(tool, name, runs, first_rows=None):
     if tool == "predict":
         posterior, row = model(work).sample(seed=0), work.data.head(1)
         run = lambda work, seed: posterior.predict(row, "observation")  # noqa: E731
+    if tool in READERS:
+        folder = tempfile.TemporaryDirectory()
+        path, read = f"{folder.name}/table.csv", getattr(import_module(READERS[tool]), tool)
+        work.data.to_csv(path, index=False)
+        run = lambda work, seed: read(path)  # noqa: E731
     report = {"seconds": [], "ess": [], "peak": None}
     for seed in range(int(runs)):
         short = first_rows and seed == 0
