@@ -30,12 +30,19 @@ _ONLY_FOR = {
     "linear": ("precisions", "ols"),
     "logistic": ("trials", "event", "irls", "firth"),
 }
+_FLAGS = {
+    "firth()": "--method firth",
+    "map()": "--method map",
+    "sample()": "--method posterior",
+    "missing='drop'": "--missing drop",
+    **{f"{name}=": f"--{name}" for name in ("event", "trials", "precisions", "frequencies")},
+}
 _EXAMPLES = """examples:
   probreg compare houses.csv "price ~ size + C(zone)" --report report.html
   probreg fit patients.xlsx "died ~ age * sex" --seed 1 --save fit.nc
   probreg predict fit.nc new_patients.csv > predictions.csv
 
-The exit status is 2 for bad input, and 1 if a computation has no answer."""
+The exit status is 2 for bad input (collinear or separated too), and 1 if a method does not converge."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ProbregError, OSError) as error:
-        _say(f"error: {error}")
+        _say(f"error: {error}{_as_flags(str(error))}")
         return 1 if isinstance(error, ConvergenceError) else 2
     except KeyboardInterrupt:
         return 130
@@ -58,6 +65,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _say(message: str) -> None:
     print(f"probreg: {printable(message)}", file=sys.stderr)
+
+
+def _as_flags(message: str) -> str:
+    """Spell for the shell the remedies that a message gives in Python."""
+    hints = [f"{call} is {flag}" for call, flag in _FLAGS.items() if call in message]
+    return f" (Here {', and '.join(hints)}.)" if hints else ""
 
 
 def _given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
@@ -71,7 +84,7 @@ def _table(arguments: argparse.Namespace, **options: Any) -> Any:
     for name in reading:
         raise OptionError(f"{_flag(name)} does not apply to a folder of Parquet files.")
     try:
-        from probreg.design.dask_parts import read_folder
+        from probreg.design.files.folder import read_folder
     except ImportError:
         raise DataError(
             f"{arguments.data} is a folder. Name a file; or, to read a folder of Parquet files, "

@@ -196,6 +196,21 @@ def test_a_narrow_overlap_is_not_separation():
     assert np.array(x) @ (y - fit.predict().estimate) == pytest.approx(0, abs=1e-12)
 
 
+def test_separation_names_a_one_sided_level_even_if_it_is_the_baseline():
+    cells = {"g": ["a", "b", "c", "d"], "k": [0, 3, 5, 9], "n": [9] * 4}
+    with pytest.raises(pr.SeparationError, match="no events at 'a'; 'g' has only events at 'd'"):
+        pr.LogisticModel("k ~ g", cells, trials="n").irls()
+
+
+def test_firth_doubts_its_predictions_only_under_separation(table, tmp_path):
+    pr.LogisticModel("I(x > 0) ~ x", table).firth().save(tmp_path / "fit.nc")
+    fit = pr.load(tmp_path / "fit.nc")
+    for call in (fit.predict, fit.effects):
+        with pytest.warns(pr.ProbregWarning, match="Wald"):
+            call(new=table)
+    assert len(pr.LogisticModel("hit ~ x", table).firth().predict()) == len(table)  # no warning
+
+
 def test_firth_adds_half_to_each_cell_of_a_two_by_two_table():
     cells = pd.DataFrame({"x": [0, 1], "k": [3, 8], "n": [10, 8]})
     fit = pr.LogisticModel("k ~ x", cells, trials="n").firth()

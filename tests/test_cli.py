@@ -58,8 +58,8 @@ def test_a_gap_in_a_file_of_one_column_keeps_its_line(run, tmp_path):
 
 def test_a_folder_of_parquet_files(run, table, tmp_path):
     (tmp_path / "parts").mkdir()
-    for i in range(3):
-        table[80 * i : 80 * i + 80].to_parquet(tmp_path / "parts" / f"{i}.parquet")
+    for i in range(12):  # 10.parquet comes after 9.parquet
+        table[20 * i : 20 * i + 20].to_parquet(tmp_path / "parts" / f"{i}.parquet")
     record = json.loads(
         run("fit", "parts", "hit ~ x + g", "--method", "irls", "--json", "--save", "f.nc")[1]
     )
@@ -69,6 +69,36 @@ def test_a_folder_of_parquet_files(run, table, tmp_path):
         pd.read_csv(io.StringIO(run("predict", "f.nc", "parts")[1])).estimate,
         expected.predict().estimate,
     )
+
+
+def test_a_folder_loses_no_file_in_silence(run, table, tmp_path):
+    (tmp_path / "parts").mkdir()
+    for i, name in enumerate(["a.parquet", "b.PARQUET", "c.parquet.gzip", "d.bin", "_e.parquet"]):
+        table[40 * i : 40 * i + 40].to_parquet(tmp_path / "parts" / name)
+    _, output, said = run("fit", "parts", "y ~ x", "--method", "ols", "--json")
+    assert json.loads(output)["nobs"] == 120
+    assert "'d.bin'" in said and "_e.parquet" not in said
+
+    table.drop(columns="x").to_parquet(tmp_path / "parts" / "f.parquet")
+    status, _, said = run("fit", "parts", "y ~ x", "--method", "ols")
+    assert status == 2 and "f.parquet lacks 'x'" in said
+
+    (tmp_path / "parts" / "f.parquet").write_text("truncated")
+    status, _, said = run("fit", "parts", "y ~ x", "--method", "ols")
+    assert status == 2 and "f.parquet cannot be read" in said
+
+
+def test_partition_keys_keep_their_meaning(run, table):
+    table["year"] = pd.array([None, *(2000 + table.index[1:] % 12)], "Int64")
+    table.astype({"g": "category"}).to_parquet("parts", partition_cols=["year", "g"])
+    record = json.loads(run("fit", "parts", "y ~ x + year + g", "--method", "ols", "--json")[1])
+    expected = pr.LinearModel("y ~ x + year + g", table.dropna()).ols()
+    assert record["coef"] == pytest.approx(expected.coef.to_dict())
+
+
+def test_remedies_are_spelt_as_flags(run):
+    status, _, said = run("fit", "data.csv", "I(x > 0) ~ x", "--method", "irls")
+    assert status == 2 and "firth() is --method firth" in said
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,9 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import dask
-import dask.dataframe as dd
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
@@ -87,15 +85,3 @@ def _compute(total: Delayed, leaves: list[Delayed]) -> Any:
             if part.status == "error":
                 break
         return result.result()
-
-
-def read_folder(folder: Path) -> Any:
-    """Every Parquet file under a folder, as one lazy table."""
-    if not any(file.suffix in (".parquet", ".parq", ".pq") for file in folder.rglob("*")):
-        raise DataError(
-            f"The folder {folder} has no .parquet files. Name a file, or such a folder."
-        )
-    try:
-        return dd.read_parquet(folder)
-    except (OSError, ValueError) as error:
-        raise DataError(f"The folder {folder} cannot be read as Parquet files: {error}") from None

@@ -54,6 +54,12 @@ class Encoding:
     def weight_option(self) -> str:
         return "precisions" if self.family.has_sigma else "trials"
 
+    @property
+    def levelled(self) -> dict[ast.expr, list[Any]]:
+        """The categorical factors, with their levels."""
+        states = {factor: self.state.get(label(factor), {}) for factor in self.formula.factors}
+        return {factor: state["levels"] for factor, state in states.items() if "levels" in state}
+
     def needs(self, *options: str, response: bool = False) -> list[str]:
         """The columns that a task reads: the predictors, the offset and whatever else it names."""
         named = [self.options[o] for o in ("offset", *options) if o in self.options]
@@ -134,10 +140,20 @@ class Encoding:
     def seen(self, table: Table) -> Array:
         """Which complete rows hold only levels that the training rows had."""
         seen = np.ones(len(table), dtype=bool)
-        for factor in self.formula.factors:
-            if "levels" in self.state.get(label(factor), {}):
-                seen &= self._codes(factor, table) >= 0
+        for factor in self.levelled:
+            seen &= self._codes(factor, table) >= 0
         return seen
+
+    def events_by_level(self, table: Table) -> tuple[Array, ...]:
+        """For each of `levelled`, the successes and the failures at each level."""
+        weight = np.ones(len(table))
+        if "trials" in self.options:
+            weight = table.numbers(self.options["trials"])
+        y = self.encode_response(table, weight)
+        return tuple(
+            np.array([np.bincount(self._codes(f, table), n, len(levels)) for n in (y, weight - y)])
+            for f, levels in self.levelled.items()
+        )
 
     def _evaluate(self, factor: ast.expr, table: Table) -> Array:
         """A numeric factor's columns, or the number of each row's level."""

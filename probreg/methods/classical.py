@@ -88,7 +88,11 @@ def firth_estimate(problem: Problem) -> Estimate:
     if not fit.converged:
         raise ConvergenceError("Firth's estimate did not converge. Use sample(), or fewer terms.")
     wald = Wald(fit.coef, None, fit.root)
-    return estimate(design, "firth", wald, goodness.kernel(design, fit.coef), notes)
+    kernel, separated = (
+        goodness.kernel(design, fit.coef),
+        isinstance(problem.logistic_mle, Separation),
+    )
+    return estimate(design, "firth", wald, kernel, notes, _separated=separated)
 
 
 def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> Estimate:

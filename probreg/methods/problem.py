@@ -10,6 +10,7 @@ from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, vari
 from probreg.classical.newton import Optimum
 from probreg.classical.separation import Separation
 from probreg.design.build import Design
+from probreg.design.expressions import label
 from probreg.errors import CollinearityError, SeparationError, listing
 from probreg.families import Array
 from probreg.generative.arrays import PriorArrays
@@ -38,6 +39,17 @@ class Problem:
     def logistic_mle(self) -> Optimum | Separation:
         """For a design of full rank."""
         return irls.solve(self.design.rows, self.logistic_factor, self.design.intercept)
+
+    @functools.cached_property
+    def one_sided_levels(self) -> str:
+        """The usual cause of separation, which the terms hide if the level is the baseline."""
+        encoding, said = self.design.encoding, []
+        counts = self.design.used.reduce(encoding.events_by_level) if encoding.levelled else ()
+        for (factor, levels), sides in zip(encoding.levelled.items(), counts):
+            for side, words in zip(sides, ("no events", "only events")):
+                if found := [level for level, count in zip(levels, side) if count == 0]:
+                    said.append(f"{label(factor)!r} has {words} at {listing(found, 5)}")
+        return f" ({'; '.join(said)})" if said else ""
 
     def terms(self, columns: Array) -> list[str]:
         return [self.design.names[column] for column in columns]
@@ -81,7 +93,7 @@ class Problem:
         else:
             cause = (
                 f"Quasi-complete separation: some rows are predicted perfectly by {listing(terms)}"
-            )
+            ) + self.one_sided_levels
         return SeparationError(
             f"{cause}. There is no usable maximum-likelihood estimate, and how large these "
             "coefficients are depends on a prior. Use firth(), or sample() with priors you believe.",

@@ -82,6 +82,7 @@ class Comparison:
             response=encoding.response,
             formula=encoding.formula.text,
             conclusion=self._conclusion(),
+            methods=list(self._fits),
             table=text.by_term(self._summaries),
             likelihood=text.likelihood(encoding),
             priors=text.prior_lines(self._priors),

@@ -9,7 +9,7 @@ from scipy.special import chdtri, ndtri
 
 from probreg.analysis.uncertainty import Wald
 from probreg.classical import firth, newton, profile
-from probreg.errors import OptionError, check_choice, check_share
+from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.families import Array
 from probreg.reporting.text import number
 from probreg.results.fit import Fit
@@ -36,6 +36,7 @@ class Estimate(Fit):
     deviance: float
     null_deviance: float
     _hc3: bool = False
+    _separated: bool = False
     _path: Array | None = None  # iterations by cost and coefficients
     _log_sigma_se: float = np.nan
     _profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed
@@ -43,6 +44,13 @@ class Estimate(Fit):
     @property
     def _uncertainty(self) -> Wald:
         return self._wald
+
+    def _doubt_intervals(self) -> None:
+        if self._separated:
+            warn(
+                "The classes are separated, so the intervals of Firth's predictions and effects, "
+                "which are Wald intervals, are not reliable. Take them from sample()."
+            )
 
     def _penalised(self, per_parameter: float) -> float | None:
         parameters = len(self._wald.coef) + (self.sigma is not None)

@@ -174,6 +174,7 @@ class Fit(ABC):
             If a column is absent, or a level was not in the training rows.
         """
         check_share("level", level)
+        self._doubt_intervals()
         if is_dask(new):
             light = replace(self, _source=replace(self._source, design=None))
             each = partial(light.predict, kind=kind, level=level, back_transform=back_transform)
@@ -187,6 +188,9 @@ class Fit(ABC):
             (3,), uncertainty.block_rows, training=new is None,
         )  # fmt: skip
         return pd.DataFrame(values, table.index, ["estimate", "lower", "upper"])
+
+    def _doubt_intervals(self) -> None:  # noqa: B027
+        """Warn if the intervals of predictions and effects are known to be poor."""
 
     def _scale(self, kind: str, back_transform: bool) -> tuple[Scale, tuple[str, ...]]:
         """The scale of a kind of prediction, and the options whose columns it reads."""
@@ -253,6 +257,7 @@ class Fit(ABC):
             ``estimate``, ``se``, ``lower``, ``upper``, ``from`` and ``to``, by variable.
         """
         check_share("level", level)
+        self._doubt_intervals()
         encoding = self._source.encoding
         scale, options = self._scale("mean", back_transform)
         table = self._source.complete_rows(new, "effects()", *options)

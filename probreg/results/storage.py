@@ -154,6 +154,7 @@ def _read(about: dict[str, Any], arrays: dict[str, Any]) -> Fit:
         deviance=about["deviance"],
         null_deviance=about["null_deviance"],
         _hc3=about["hc3"],
+        _separated=about.get("separated", False),
         _path=arrays.get("history"),
         _log_sigma_se=about["log_sigma_se"],
         _profiled={key: np.array(values) for key, values in about["profiled"].items()},
@@ -173,6 +174,7 @@ def _estimate(fit: Any) -> tuple[Variables, dict[str, Any]]:
         "deviance": fit.deviance,
         "null_deviance": fit.null_deviance,
         "hc3": fit._hc3,
+        "separated": fit._separated,
         "log_sigma_se": fit._log_sigma_se,
         "profiled": {key: values.tolist() for key, values in fit._profiled.items()},
     }

@@ -94,7 +94,10 @@ def read_data(
     if not os.path.exists(source):
         raise DataError(f"There is no file {file}. Check the name; it was sought at {source}.")
     if source.is_dir():
-        raise DataError(f"{file} is a folder. Name one of the files in it.")
+        raise DataError(
+            f"{file} is a folder. Name a file; or, for a table in many Parquet files, give the "
+            "model dask.dataframe.read_parquet(folder)."
+        )
     empty: list[int] = []
     if source.suffix.lower() in PARQUET:
         table = _read_parquet(file, source, as_text)
