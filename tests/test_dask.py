@@ -106,6 +106,12 @@ def test_the_progress_bar_counts_partitions(table, monkeypatch):
     assert sum(ticks) == 2 * 7
 
 
+def test_a_level_without_events_is_named(gappy):
+    gappy.loc[225:, "hit"] = 0
+    with pytest.raises(pr.SeparationError, match="'g' has no events at 'Last only'"):
+        pr.LogisticModel("hit ~ x + g + C(f)", in_parts(gappy)).irls()
+
+
 def test_an_unreadable_partition_is_named(table, tmp_path):
     dd.from_pandas(table, npartitions=4).to_parquet(tmp_path)
     lazy = dd.read_parquet(tmp_path)
