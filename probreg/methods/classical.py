@@ -88,10 +88,8 @@ def firth_estimate(problem: Problem) -> Estimate:
     if not fit.converged:
         raise ConvergenceError("Firth's estimate did not converge. Use sample(), or fewer terms.")
     wald = Wald(fit.coef, None, fit.root)
-    kernel, separated = (
-        goodness.kernel(design, fit.coef),
-        isinstance(problem.logistic_mle, Separation),
-    )
+    kernel = goodness.kernel(design, fit.coef)
+    separated = isinstance(problem.logistic_mle, Separation)
     return estimate(design, "firth", wald, kernel, notes, _separated=separated)
 
 

@@ -16,7 +16,7 @@ _SUFFIXES = {".parquet", ".parq", ".pq"}
 def read_folder(folder: Path) -> Any:
     names = _parquet_files(folder)
     _check_columns(folder, names)
-    files = [str(folder / name) for name in sorted(names, key=lambda n: natural_sort_key(str(n)))]
+    files = [str(folder / name) for name in names]
     try:
         if "=" not in str(names[0].parent):
             return dd.read_parquet(files)
@@ -30,7 +30,8 @@ def read_folder(folder: Path) -> Any:
 
 def _parquet_files(folder: Path) -> list[Path]:
     """By Parquet's convention, a name that starts with . or _ is not data."""
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    names.sort(key=lambda name: natural_sort_key(str(name)))
     names = [name for name in names if not any(part[0] in "._" for part in name.parts)]
     others = {name for name in names if _SUFFIXES.isdisjoint(map(str.lower, name.suffixes))}
     if len(others) == len(names):
