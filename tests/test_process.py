@@ -2,7 +2,9 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
+import pytest
 from pandas.testing import assert_frame_equal
 
 import probreg as pr
@@ -67,6 +69,23 @@ def test_parallel_processes_with_an_empty_cache_and_no_compiler(tmp_path):
     quiet, talkative = map(finish, [start_python(code.format(p), **bare) for p in (None, True)])
     assert quiet[0] == talkative[0] == finish(start_python(code.format(None)))[0]
     assert quiet[1] == "" and "Compiling" in talkative[1]
+
+
+@pytest.mark.skipif(not version("arviz").startswith("0.23"), reason="only ArviZ 0.23 has the stamp")
+@pytest.mark.parametrize("call", ["mle()", "sample(seed=1).idata"])
+def test_another_process_renaming_arvizs_daily_stamp_first_does_no_harm(call, tmp_path):
+    code = f"""
+import os, platformdirs
+platformdirs.user_cache_dir = lambda *args, **options: {str(tmp_path)!r}
+def lose_the_race(source, target, replace=os.replace):
+    if str(target).endswith("daily_warning"):
+        replace(source, target)
+        print("lost")
+    replace(source, target)
+os.replace = lose_the_race
+model.{call}
+"""
+    assert finish(start_python(SET_UP + code)) == ("lost\n", "")
 
 
 def test_ctrl_c_stops_a_long_fit_and_the_next_one_works():

@@ -5,7 +5,8 @@ import random
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module, metadata
 
 # PyTensor's configuration and Python's warning filters belong to the whole process.
 _lock = threading.RLock()
@@ -39,6 +40,17 @@ def importing() -> Iterator[None]:
     with quietly():
         state = random.getstate()
         try:
+            _stamp_arviz()
             yield
         finally:
             random.setstate(state)
+
+
+def _stamp_arviz() -> None:
+    """ArviZ 0.23, which PyMC and nutpie load too, renames a stamp file on each day's first import.
+
+    Where processes do so together the losers fail, but their next import finds the winner's stamp.
+    """
+    if metadata.version("arviz").startswith("0.23"):
+        with suppress(FileNotFoundError):
+            import_module("arviz")
