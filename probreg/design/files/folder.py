@@ -8,9 +8,10 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
 
+from probreg.design.files.read import PARQUET
 from probreg.errors import DataError, listing, warn
 
-_SUFFIXES = {".parquet", ".parq", ".pq"}
+_SUFFIXES = PARQUET | {".parq"}
 
 
 def read_folder(folder: Path) -> Any:
