@@ -10,7 +10,6 @@ import warnings as _warnings
 with _warnings.catch_warnings():
     from probreg import baselines
     from probreg.analysis.agreement import Finding
-    from probreg.design.files.read import read_data
     from probreg.errors import (
         CollinearityError,
         ConvergenceError,
@@ -22,6 +21,7 @@ with _warnings.catch_warnings():
         ProbregWarning,
         SeparationError,
     )
+    from probreg.files.read import read_data
     from probreg.generative.priors import (
         Cauchy,
         Exponential,

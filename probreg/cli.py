@@ -12,9 +12,9 @@ from typing import Any
 from probreg import progress
 from probreg.analysis.scales import log_of_response
 from probreg.design.build import guess_family
-from probreg.design.files.read import read_data
 from probreg.design.parts import is_dask
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
+from probreg.files.read import read_data
 from probreg.generative.priors import parse_priors
 from probreg.models import LinearModel, LogisticModel
 from probreg.reporting import records
@@ -84,7 +84,7 @@ def _table(arguments: argparse.Namespace, **options: Any) -> Any:
     for name in reading:
         raise OptionError(f"{_flag(name)} does not apply to a folder of Parquet files.")
     try:
-        from probreg.design.files.folder import read_folder
+        from probreg.files.folder import read_folder
     except ImportError:
         raise DataError(
             f"{arguments.data} is a folder. Name a file; or, to read a folder of Parquet files, "

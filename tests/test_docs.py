@@ -10,7 +10,7 @@ import pytest
 from docs import api
 from probreg import models
 from probreg.cli import main
-from probreg.design.files import read
+from probreg.files import read
 from probreg.generative import priors
 from tests.support import ROOT, allow_warnings
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from probreg.design.files.cells import NUMERIC_GAPS, Notation, is_number, option, typed
 from probreg.errors import DataError, ProbregError, listing, warn
+from probreg.files.cells import NUMERIC_GAPS, Notation, is_number, option, typed
 
 SAMPLE = 200  # rows that decide the separator and the header
 FOOTER = 20  # rows that may be notes or totals

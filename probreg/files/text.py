@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probreg.design.files.cells import PADDING, Notation, is_number, option
-from probreg.design.files.grid import (
+from probreg.errors import DataError, OptionError, listing, warn
+from probreg.files.cells import PADDING, Notation, is_number, option
+from probreg.files.grid import (
     SAMPLE,
     body,
     extent_of,
@@ -24,7 +25,6 @@ from probreg.design.files.grid import (
     is_note,
     reading,
 )
-from probreg.errors import DataError, OptionError, listing, warn
 
 # A table has too few words to tell legacy code pages apart, so only the commonest is tried.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]

@@ -8,8 +8,8 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
 
-from probreg.design.files.read import PARQUET
 from probreg.errors import DataError, listing, warn
+from probreg.files.read import PARQUET
 
 _SUFFIXES = PARQUET | {".parq"}
 

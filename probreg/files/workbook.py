@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probreg.design.files.cells import PADDING, Notation, option
-from probreg.design.files.grid import SAMPLE, body, finished_table, header_line, reading
 from probreg.errors import DataError, OptionError, listing
+from probreg.files.cells import PADDING, Notation, option
+from probreg.files.grid import SAMPLE, body, finished_table, header_line, reading
 
 
 def read_sheet(

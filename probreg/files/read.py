@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probreg.design.files.cells import PADDING, Notation, option
-from probreg.design.files.grid import distinct_names, reading
-from probreg.design.files.text import decode, read_text
-from probreg.design.files.workbook import read_sheet
 from probreg.errors import DataError, OptionError
+from probreg.files.cells import PADDING, Notation, option
+from probreg.files.grid import distinct_names, reading
+from probreg.files.text import decode, read_text
+from probreg.files.workbook import read_sheet
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
