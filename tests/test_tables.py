@@ -170,3 +170,48 @@ def test_masked_and_misaligned_arrays(table):
         assert_allclose(pr.LinearModel.from_arrays(X, [3, 5, 7, 0]).ols().coef, [1, 2])
     with pytest.raises(pr.DataError, match="another order"):
         pr.LinearModel.from_arrays(table[["x"]], table.y.sort_values())
+
+
+def test_labelled_arrays_in_another_order_are_refused(table):
+    shuffled = table.sample(frac=1, random_state=1)
+    for X, y, options in [
+        (table[["x"]], shuffled[["y"]], {}),
+        (table.x, shuffled.y, {}),
+        (table[["x"]], table.y, {"offset": shuffled[["off"]]}),
+        (table[["x"]].to_numpy(), table.y, {"precisions": shuffled.w}),
+    ]:
+        with pytest.raises(pr.DataError, match="another order"):
+            pr.LinearModel.from_arrays(X, y, **options)
+    with pytest.warns(pr.ProbregWarning, match="only partly match"):
+        pr.LinearModel.from_arrays(table[["x"]][1:100], table.y[2:101])
+    kept = shuffled[shuffled.z > 3]
+    fit = pr.LinearModel.from_arrays(kept[["x"]].reset_index(drop=True), kept[["y"]]).ols()
+    assert_allclose(fit.coef, np.polyfit(kept.x, kept.y, 1)[::-1])
+
+
+def test_a_dict_of_dicts_keeps_its_rows(table):
+    fit, kept = pr.LinearModel("y ~ x", table).ols(), table[table.z > 5][::-1]
+    answers = fit.predict(kept.to_dict())
+    assert_series_equal(
+        answers.estimate, fit.coef.Intercept + fit.coef.x * kept.x, check_names=False
+    )
+    with pytest.raises(pr.DataError, match="different indexes"):
+        pr.LinearModel("y ~ x", {"x": table.x.to_dict(), "y": table.y[::-1].to_dict()})
+
+
+@allow_warnings
+@pytest.mark.parametrize("gap", [0.5, np.nan])
+def test_editing_the_array_behind_a_table_leaves_the_fit_alone(table, gap):
+    names = ["y", "x", "z", "off", "w"]
+    Z = table[names].to_numpy(copy=True)
+    Z[0, 1] = gap
+    data = pd.DataFrame(Z, columns=names, copy=False)
+    model = pr.LinearModel("y ~ x + log(z)", data, offset="off", precisions="w")
+    fit = model.ols()
+
+    def answers():
+        return [model.ols().coef, fit.predict(), fit.residuals(), fit.effects()]
+
+    before = answers()
+    Z[:] = 7.0
+    assert all(old.equals(new) for old, new in zip(before, answers()))

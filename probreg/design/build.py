@@ -1,6 +1,7 @@
 """From a formula and a table to a Design: checked rows of numbers, and facts about them."""
 
 import functools
+import itertools
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,8 +20,8 @@ from probreg.design.response import is_two_valued
 from probreg.design.rows import Block, Rows
 from probreg.design.tables import Table, as_frame, column_names, unknown_column
 from probreg.design.transforms import TRANSFORMS
-from probreg.errors import DataError, FormulaError, OptionError, check_choice
-from probreg.families import LINEAR, LOGISTIC, Family
+from probreg.errors import DataError, FormulaError, OptionError, check_choice, warn
+from probreg.families import LINEAR, LOGISTIC, Array, Family
 
 
 @dataclass(frozen=True)
@@ -156,8 +157,23 @@ def assemble(
             f"The response {encoding.response!r} has one class only: "
             f"{'every' if totals.y else 'no'} trial is a success. A logistic model needs both."
         )
-    table = tables.whole if isinstance(tables, InMemory) else None
-    return Design(encoding, rows, totals, notes, table, used)
+    if not isinstance(tables, InMemory) or not isinstance(used, InMemory) or rows.whole is None:
+        return Design(encoding, rows, totals, notes, None, used)
+    if len(used.whole) < len(tables.whole):  # leaving rows out has copied the rest
+        return Design(encoding, rows, totals, notes, _own_copy(tables.whole, {}), used)
+    table = _own_copy(tables.whole, encoding.plain_columns(rows.whole.X))
+    return Design(encoding, rows, totals, notes, table, InMemory(table))
+
+
+def _own_copy(table: Table, held: dict[str, Array]) -> Table:
+    """A table that later edits to the user's cannot reach. `held` are copies made already."""
+    columns = {}
+    for name, column in table.columns.items():
+        if name in held and column.values.dtype == np.float64:
+            columns[name] = replace(column, values=held[name])
+        else:
+            columns[name] = replace(column, values=column.values.copy())
+    return replace(table, columns=columns, index=table.index.copy(deep=True))
 
 
 def usable_rows(table: Table, options: dict[str, str]) -> Table:
@@ -172,8 +188,8 @@ def usable_rows(table: Table, options: dict[str, str]) -> Table:
 def design_from_arrays(
     family: Family, X: Any, y: Any, intercept: bool, arrays: dict[str, Any], **settings: Any
 ) -> Design:
-    named = hasattr(X, "columns")
-    if not named:
+    _check_same_order({"X": X, "y": y, **arrays})
+    if not hasattr(X, "columns"):
         X = np.asanyarray(X)  # keeps a mask
         if X.ndim not in (1, 2):
             raise DataError(f"X has shape {X.shape}. Give one row for each observation.")
@@ -185,11 +201,8 @@ def design_from_arrays(
             if role == "y":
                 raise DataError("y is None. Give one response for each row of X.")
             continue
-        if named and isinstance(values, pd.Series) and _reordered(values.index, frame.index):
-            raise DataError(
-                f"{role} has the index labels of X in another order, and rows are matched by "
-                f"position. Pass {role}.loc[X.index], or {role}.to_numpy() if the order is right."
-            )
+        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+            values = values.iloc[:, 0]
         values = getattr(values, "array", values)
         values = np.ravel(values) if np.shape(values)[1:] == (1,) else values
         if np.shape(values) != (len(frame),):
@@ -206,8 +219,29 @@ def design_from_arrays(
     return replace(design, encoding=replace(design.encoding, positional=True))
 
 
-def _reordered(one: pd.Index, other: pd.Index) -> bool:
-    return not one.equals(other) and set(one) == set(other)
+def _check_same_order(arrays: dict[str, Any]) -> None:
+    """Rows are matched by position, so labels that pair them otherwise are a mistake."""
+    indexes = {
+        role: values.index
+        for role, values in arrays.items()
+        if isinstance(values, pd.Series | pd.DataFrame)
+    }
+    for (first, one), (role, other) in itertools.combinations(indexes.items(), 2):
+        if len(one) != len(other) or one.equals(other):
+            continue
+        if set(one) == set(other):
+            raise DataError(
+                f"{role} has the index labels of {first} in another order, and rows are matched by "
+                f"position. Pass {role}.loc[{first}.index], or {role}.to_numpy() if the order is "
+                "right."
+            )
+        # A fresh 0, 1, 2, ... beside the labels of a filtered table shares some by accident.
+        renumbered = any(index.equals(pd.RangeIndex(len(index))) for index in (one, other))
+        if not renumbered and not set(one).isdisjoint(other):
+            warn(
+                f"{role} and {first} have index labels that only partly match, and rows are matched "
+                f"by position. If that is meant, as for a lag, pass {role}.to_numpy()."
+            )
 
 
 def _named_options(options: dict[str, Any], event: Any, available: list[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import ast
 import functools
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from probreg import limits
 from probreg.design.expressions import (
     State,
     called,
+    column_name,
     columns,
     evaluate,
     evaluate_labels,
@@ -86,7 +88,7 @@ class Encoding:
 
         def option(name: str, neutral: float) -> Array:
             if name in ("offset", *options) and self.options.get(name) in table.columns:
-                return option_values(table, name, self.options[name])
+                return option_values(table, name, self.options[name]).copy()
             return np.broadcast_to(neutral, len(table))
 
         weight = option(self.weight_option, 1.0)
@@ -104,7 +106,7 @@ class Encoding:
             return self.classes.encode(
                 self.response, evaluate_labels(node, table, self.state), table
             )
-        y = evaluate(node, table, self.state)
+        y = evaluate(node, table, self.state).copy()  # a plain column is still the user's array
         if not self.family.has_sigma:
             check_counts(self.response, y, weight, table)
         return y
@@ -136,6 +138,16 @@ class Encoding:
                     term = ":".join(label(coded.factor) for coded in product)
                     raise DataError(f"The product {term!r} is too large. Rescale its columns.")
         return X
+
+    def plain_columns(self, X: Array) -> dict[str, Array]:
+        """The columns of a design matrix that are a table's own, unchanged."""
+        found, position = {}, int(self.formula.intercept)
+        for product in self.layout.products:
+            name = column_name(product[0].factor)
+            if len(product) == 1 and name is not None and product[0].coding is None:
+                found[name] = X[:, position]
+            position += math.prod(len(coded.names) for coded in product)
+        return found
 
     def seen(self, table: Table) -> Array:
         """Which complete rows hold only levels that the training rows had."""
@@ -178,6 +190,13 @@ class Encoding:
 
 def labelled_part(factor: ast.expr) -> ast.expr:
     return operands(factor)[0] if called(factor) == "C" else factor
+
+
+def people(table: Table, options: dict[str, str]) -> Array | None:
+    """How many people each row stands for: frequency times trials. None if each is one."""
+    names = [options.get(option) for option in ("frequencies", "trials")]
+    counts = [table.numbers(name) for name in names if name is not None and name in table.columns]
+    return np.prod(counts, axis=0) if counts else None
 
 
 def option_values(table: Table, option: str, name: str) -> Array:

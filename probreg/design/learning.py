@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from probreg.design import levels
-from probreg.design.encoding import Encoding, labelled_part
+from probreg.design.encoding import Encoding, labelled_part, people
 from probreg.design.expressions import (
     called,
     column_name,
@@ -38,8 +38,8 @@ def learn_encoding(
     state: dict[str, Any] = {}
 
     def frequency(table: Table) -> Array:
-        name = options.get("frequencies")
-        return np.ones(len(table)) if name is None else table.numbers(name)
+        counts = people(table, options)
+        return np.ones(len(table)) if counts is None else counts
 
     for factor in (formula.response, *formula.factors):
         for node in inside_out(factor):

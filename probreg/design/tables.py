@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
@@ -25,8 +25,6 @@ class Column:
     missing: Array
     labels: list[Label] | None = None
     declared: bool = False  # the user made it categorical, and chose the order of its labels
-    # While this is held, pandas copies before it writes, so later edits do not reach `values`.
-    source: Any = field(default=None, repr=False)
 
     def labelled(self) -> "Column":
         """This column with its numbers, if it has any, taken as labels."""
@@ -150,6 +148,7 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    data = {name: _labelled(values) for name, values in data.items()}
     columns = {name: values for name, values in data.items() if types.is_list_like(values)}
     lengths = {name: len(values) for name, values in columns.items()}
     if len(set(lengths.values())) > 1:
@@ -159,13 +158,22 @@ def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
     index = series[0].index if series else pd.RangeIndex(max(lengths.values(), default=1))
     if not all(values.index.equals(index) for values in series):
         raise DataError(
-            "The dict holds Series with different indexes, so their rows may not match. "
+            "The dict holds columns with different indexes, so their rows may not match. "
             "Put them in one DataFrame, or pass arrays."
         )
     try:
         return pd.DataFrame({name: _unlabelled(values) for name, values in data.items()}, index)
     except (TypeError, ValueError) as error:
         raise DataError(f"The dict is not a table: {error}. Give one value per row.") from None
+
+
+def _labelled(values: Any) -> Any:
+    """A column that carries row labels, as from ``DataFrame.to_dict()``, becomes a Series."""
+    if isinstance(values, Mapping):
+        return pd.Series(dict(values))
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        return values.iloc[:, 0]
+    return values
 
 
 def _unlabelled(values: Any) -> Any:
@@ -200,9 +208,9 @@ def _column(name: str, series: pd.Series) -> Column:
         )
     if dtype.kind == "f":
         values = series.to_numpy(np.float64, na_value=np.nan)
-        return Column(values, np.isnan(values), source=series)
+        return Column(values, np.isnan(values))
     if isinstance(dtype, np.dtype) and dtype.kind in "iub":
-        return Column(series.to_numpy(), np.zeros(len(series), dtype=bool), source=series)
+        return Column(series.to_numpy(), np.zeros(len(series), dtype=bool))
     if dtype.kind in "iub":
         values = series.to_numpy(dtype.numpy_dtype, na_value=dtype.kind != "b" and 0, copy=True)
         return Column(values, series.isna().to_numpy())

@@ -1,7 +1,7 @@
 """Transforms that learn something from the training rows, and apply it unchanged to new ones.
 
-Each learns through passes, counting frequencies, so repeated rows and Dask partitions give the
-same columns. What it learns is plain data, which a saved fit keeps as JSON.
+Each learns through passes, counting frequencies and trials, so single rows and Dask partitions
+give the same columns. What it learns is plain data, which a saved fit keeps as JSON.
 """
 
 import ast
