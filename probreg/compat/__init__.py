@@ -1,1 +1,1 @@
-"""All that differs between PyMC 5 with ArviZ 0.x, and PyMC 6 with ArviZ 1.x."""
+"""All that differs between the supported versions of a library, and all use of its private API."""

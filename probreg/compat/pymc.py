@@ -13,7 +13,7 @@ with importing():
     import pytensor
     import pytensor.tensor as pt
 
-__all__ = ["find_map", "pm", "pt", "pytensor", "quietly", "without_checks"]
+__all__ = ["find_map", "numba_kernel", "pm", "pt", "pytensor", "quietly", "without_checks"]
 
 
 class _Evaluate(pytensor.graph.Op):
@@ -52,9 +52,10 @@ def find_map(density: Callable[[Array], tuple[float, Array]], size: int, gtol: f
             if raw is None:  # it swallows Ctrl-C, and returns the point that it had reached
                 raise KeyboardInterrupt
             return point["z"]
-        return pm.find_MAP(
-            model=model, progressbar=False, jitter=False, return_inferencedata=False, **options
-        )["z"]
+        found = pm.find_MAP(
+            model=model, progressbar=False, jitter=False, return_inferencedata=True, **options
+        )
+        return found["posterior"]["z"].to_numpy().ravel()
 
 
 def draw(variables: list[Any], draws: int, seed: int) -> list[Array]:
@@ -62,6 +63,11 @@ def draw(variables: list[Any], draws: int, seed: int) -> list[Array]:
     with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
         values = pm.draw(variables, draws, random_seed=seed)
     return [value[None] for value in values] if draws == 1 else values
+
+
+def numba_kernel(function: Any) -> Callable[..., Any]:
+    """The Numba code inside a PyTensor function. It keeps no state, so threads can share it."""
+    return function.vm.jit_fn
 
 
 def without_checks(outputs: list[Any]) -> list[Any]:

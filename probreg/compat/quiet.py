@@ -12,7 +12,8 @@ from importlib import import_module, metadata
 _lock = threading.RLock()
 # They complain of a missing C compiler or BLAS, and probreg uses neither through PyTensor.
 _LOGGERS = ("pytensor.configdefaults", "pytensor.tensor.blas", "pytensor.link.c.cmodule")
-_LIBRARIES = r"(arviz|better_optimize|numba|nutpie|pymc|pytensor|probreg\.(compat|generative))"
+# A deprecation is reported at the caller, so those of probreg's own calls are not hidden.
+_LIBRARIES = r"(arviz|better_optimize|numba|nutpie|pymc|pytensor)"
 
 
 def _drop(record: logging.LogRecord) -> bool:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import dask
-from dask.base import get_scheduler
-from dask.callbacks import Callback
 from dask.delayed import Delayed
 
 from probreg import progress
+from probreg.compat.dask import active_client, callbacks_with
 from probreg.design.parts import Part, Parts, Result, add
 from probreg.errors import DataError, ProbregError
 from probreg.threads import serial_blas
@@ -71,12 +70,11 @@ def _fold(combine: Callable[[Any, Any], Any], *results: Any) -> Any:
 
 def _compute(total: Delayed, leaves: list[Delayed]) -> Any:
     """Compute on the user's client if there is one, counting the partitions as they finish."""
-    client = getattr(get_scheduler(), "__self__", None)
+    client = active_client()
     with progress.bar("Pass over the table", len(leaves), " partitions") as bar:
         if client is None:
             keys = {leaf.key for leaf in leaves}
-            count = Callback(posttask=lambda key, *_: bar.update(key in keys))
-            return total.compute(callbacks=[*Callback.active, count._callback])
+            return total.compute(callbacks=callbacks_with(lambda key: bar.update(key in keys)))
         from distributed import as_completed
 
         result, *parts = client.compute([total, *leaves])
