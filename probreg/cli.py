@@ -1,11 +1,13 @@
 """The ``probreg`` command. Results go to standard output, and all else to standard error."""
 
 import argparse
+import io
 import json
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +50,7 @@ The exit status is 2 for bad input (collinear or separated too), and 1 if a meth
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        with warnings.catch_warnings(), progress.wanted(arguments.progress):
+        with warnings.catch_warnings(), progress.wanted(arguments.progress), _unicode_output():
             warnings.simplefilter("default", ProbregWarning)
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             arguments.run(arguments)
@@ -61,6 +63,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+@contextmanager
+def _unicode_output() -> Iterator[None]:
+    """Write UTF-8: Windows gives a pipe or a file a code page that lacks most letters."""
+    stream = sys.stdout
+    if not isinstance(stream, io.TextIOWrapper):
+        yield
+        return
+    encoding, errors = stream.encoding, stream.errors
+    stream.reconfigure(encoding=encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        yield
+    finally:
+        stream.reconfigure(encoding=encoding, errors=errors)
 
 
 def _say(message: str) -> None:

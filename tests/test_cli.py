@@ -135,3 +135,13 @@ def test_kept_columns_and_classes_are_copied_as_written(run, suffix):
     lines = run("predict", "f.nc", f"new.{suffix}", "--keep", "id")[1].splitlines()[1:]
     assert [line.split(",")[0] for line in lines] == ids
     assert [line.split(",")[-1] for line in lines] == ["1", "1", "", "0", "1"]
+
+
+def test_piped_output_is_unicode_under_a_windows_code_page(run, table, monkeypatch):
+    table.assign(g=table.g.replace("b", "Łódź")).to_csv("data.csv", index=False)
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr("sys.stdout", pipe)
+    assert run("fit", "data.csv", "y ~ g", "--method", "ols", "--save", "f.nc")[0] == 0
+    assert run("predict", "f.nc", "data.csv", "--keep", "g")[0] == 0
+    assert pipe.buffer.getvalue().decode().count("\nŁódź,") == (table.g == "b").sum()
+    assert pipe.encoding == "cp1252"
