@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg.design import numerals
 from probreg.design.encoding import Encoding, option_values
 from probreg.design.expressions import called, evaluate_labels, inside_out
-from probreg.design.formula import parse
+from probreg.design.formula import Formula, parse
 from probreg.design.learning import learn_encoding
 from probreg.design.levels import Tally
 from probreg.design.moments import Moments
@@ -111,9 +112,9 @@ def build_design(
     formula = parse(text, tuple(available), tuple(options.values()))
     names = list(dict.fromkeys([*formula.outcomes, *formula.predictors, *options.values()]))
 
-    tables = _frames(frame, names).map(lambda part: Table.of(part, names))
-    given, incomplete, kept, gaps, text_columns = tables.reduce(
-        lambda table: _survey(table, options, missing)
+    tables = _frames(frame, names).map(lambda part: Table.of(part, names, formula.readings))
+    tables, (given, incomplete, kept, gaps, text_columns) = _surveyed(
+        formula, tables, options, missing
     )
     dropped = ", ".join(f"{name!r} in {gaps[name]:,}" for name in names if gaps[name])
     if kept == 0:
@@ -121,7 +122,9 @@ def build_design(
         cause = cause or (f"all weights in {[*options.values()]} are 0" if given else "it is empty")
         raise DataError(f"The table has no rows to fit {formula.outcomes[0]!r} with: {cause}.")
     used = tables.map(lambda table: usable_rows(table, options))
-    encoding, notes = learn_encoding(family, formula, options, event, used, set(text_columns))
+    encoding, notes = learn_encoding(
+        family, formula, options, event, used, set(text_columns), tables
+    )
     if incomplete:
         notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
     return assemble(encoding, tables, tuple(notes), used)
@@ -133,11 +136,13 @@ def guess_family(text: str, data: Any) -> Family:
     if any(called(node) in TRANSFORMS for node in inside_out(formula.response)):
         return LINEAR
 
-    def tally(part: Any) -> Tally:
-        table = usable_rows(Table.of(part, formula.outcomes), {})
-        return Tally.of(evaluate_labels(formula.response, table, {}))
+    def tally(table: Table) -> Tally:
+        return Tally.of(evaluate_labels(formula.response, usable_rows(table, {}), {}))
 
-    return LOGISTIC if is_two_valued(_frames(data, formula.outcomes).reduce(tally)) else LINEAR
+    names = formula.outcomes
+    tables = _frames(data, names).map(lambda part: Table.of(part, names, formula.readings))
+    tables, _ = _surveyed(formula, tables, {}, "drop")
+    return LOGISTIC if is_two_valued(tables.reduce(tally)) else LINEAR
 
 
 def assemble(
@@ -270,9 +275,30 @@ def _frames(frame: Any, names: list[str]) -> Parts[Any]:
     return OnDask(tuple(frame[wanted].to_delayed()))
 
 
+def _surveyed(
+    formula: Formula, tables: Parts[Table], options: dict[str, str], missing: str
+) -> tuple[Parts[Table], tuple[Any, ...]]:
+    """The tables with their numerals cleaned, and what `_survey` finds in them."""
+
+    def first_look(table: Table) -> tuple[Any, ...]:
+        contents = numerals.contents(table)
+        # Weights that hold codes cannot be checked until they are cleaned.
+        ready = {role: name for role, name in options.items() if not contents[name, "code"]}
+        return *_survey(table, ready, missing), contents
+
+    *survey, contents = tables.reduce(first_look)
+    # Whether a code is among numbers depends on the whole column, and not on one partition.
+    names, labelled = numerals.to_clean(formula, set(survey[-1]), contents)
+    if not names:
+        return tables, tuple(survey)
+    cleaned = tables.map(lambda table: numerals.clean(table, names, labelled))
+    return cleaned, cleaned.reduce(lambda table: _survey(table, options, missing))
+
+
 def _survey(table: Table, options: dict[str, str], missing: str) -> tuple[Any, ...]:
     gaps = Counter({name: int(np.count_nonzero(c.missing)) for name, c in table.columns.items()})
-    for name in +gaps if missing == "raise" else ():
+    if missing == "raise" and +gaps:
+        name = next(iter(+gaps))
         raise DataError(
             f"Column {name!r} is missing in {gaps[name]:,} row(s), first in "
             f"{table.row(int(table.columns[name].missing.argmax()))}. Fill them in, or pass "

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from probreg import limits
+from probreg.design import numerals
 from probreg.design.expressions import (
     State,
     called,
@@ -73,7 +74,22 @@ class Encoding:
         if self.positional and isinstance(new, np.ndarray | list | tuple):
             new = self._from_array(np.asanyarray(new))
         frame = as_frame(new)
-        return Table.of(frame, names + [name for name in column_names(frame) if name == optional])
+        names = names + [name for name in column_names(frame) if name == optional]
+        table = Table.of(frame, names, self.formula.readings)
+        if all(column.labels is None for column in table.columns.values()):
+            return table
+        # A code is missing wherever the training rows had numbers, and a label among words.
+        labels = self._known_labels()
+        worded = {name for name, known in labels if not all(map(numerals.is_numeral, known))}
+        numeric = set(names) - worded - numerals.quoted_columns(self.formula)
+        return numerals.clean(table, numeric, labelled=[name for name, _ in labels])
+
+    def _known_labels(self) -> list[tuple[str, list[Any]]]:
+        """The columns that are taken as labels, with their levels or classes."""
+        known = {labelled_part(factor): levels for factor, levels in self.levelled.items()}
+        if self.classes is not None:
+            known[self.formula.response] = [self.classes.other, self.classes.event]
+        return [(name, labels) for node, labels in known.items() if (name := column_name(node))]
 
     def _from_array(self, array: Array) -> pd.DataFrame:
         names = self.formula.predictors
@@ -121,7 +137,7 @@ class Encoding:
         X = np.empty(shape, order="F")
         if len(table) == 0:
             return X
-        values = functools.cache(lambda factor: self._evaluate(factor, table))
+        values = functools.cache(lambda factor: self.values(factor, table))
         targets = iter(X.T)
         if self.formula.intercept:
             next(targets)[:] = 1.0
@@ -167,7 +183,7 @@ class Encoding:
             for f, levels in self.levelled.items()
         )
 
-    def _evaluate(self, factor: ast.expr, table: Table) -> Array:
+    def values(self, factor: ast.expr, table: Table) -> Array:
         """A numeric factor's columns, or the number of each row's level."""
         levels = self.state.get(label(factor), {}).get("levels")
         if levels is None:
@@ -201,7 +217,7 @@ def people(table: Table, options: dict[str, str]) -> Array | None:
 
 def option_values(table: Table, option: str, name: str) -> Array:
     """The checked column of an offset, or of weights of one kind or another."""
-    values = table.numbers(name)
+    values = table.numbers(name, remedy="")  # an option names a column, and takes no call
     table.refuse(~(np.abs(values) < 1e150), name, f"but {option}= must be finite. Correct it.")
     if option != "offset":
         table.refuse(values < 0, name, f"but {option} cannot be negative. Correct or remove it.")

@@ -9,7 +9,9 @@ import numpy as np
 
 from probreg import limits
 from probreg.design.levels import match_labels
-from probreg.design.tables import Column, Table, suggestion
+from probreg.design.readings import READINGS, Reading
+from probreg.design.spelling import CONSTANTS
+from probreg.design.tables import Column, Table
 from probreg.design.transforms import CONTRASTS, TRANSFORMS, arguments
 from probreg.errors import DataError, FormulaError
 from probreg.families import Array
@@ -45,9 +47,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
-_CALLABLE = (*FUNCTIONS, *TRANSFORMS, "C", "Q", *CONTRASTS)
-CONSTANTS = ("True", "False", "None", *CONTRASTS)
-NAMES = (*_CALLABLE, *CONSTANTS)
+CALLABLE = (*FUNCTIONS, *TRANSFORMS, *READINGS, "C", "Q", *CONTRASTS)
+NAMES = (*CALLABLE, *CONSTANTS)
 # Sums of squares of anything larger overflow.
 _LARGEST = 1e150
 
@@ -57,11 +58,19 @@ def called(node: ast.AST) -> str | None:
 
 
 def column_name(node: ast.AST) -> str | None:
-    """The column that a node stands for, if it is nothing more than a column."""
+    """The column that a node stands for, if it is nothing more than a column or its reading."""
     if isinstance(node, ast.Name):
         return node.id[1:-1] if node.id.startswith("`") else node.id
     if isinstance(node, ast.Call) and called(node) == "Q":
         return str(ast.literal_eval(node.args[0]))
+    if isinstance(node, ast.Call) and called(node) in READINGS:
+        return column_name(node.args[0])
+    return None
+
+
+def reading_of(node: ast.expr) -> Reading | None:
+    if isinstance(node, ast.Call) and called(node) in READINGS:
+        return READINGS[str(called(node))](**arguments(node))
     return None
 
 
@@ -73,10 +82,10 @@ def label(node: ast.expr) -> str:
 def operands(node: ast.AST) -> list[ast.expr]:
     """The parts of a node that are evaluated row by row."""
     match node:
+        case ast.Call(ast.Name(name)) if name == "Q" or name in READINGS:
+            return []
         case ast.Call():
-            return (
-                [] if called(node) == "Q" else node.args[: None if called(node) in FUNCTIONS else 1]
-            )
+            return node.args if called(node) in FUNCTIONS else node.args[:1]
         case ast.BinOp():
             return [node.left, node.right]
         case ast.UnaryOp():
@@ -93,16 +102,6 @@ def inside_out(node: ast.expr) -> list[ast.expr]:
 def columns(node: ast.expr) -> list[str]:
     names = (column_name(part) for part in inside_out(node))
     return list(dict.fromkeys(name for name in names if name is not None))
-
-
-def check_function(name: str) -> None:
-    if name not in _CALLABLE:
-        hint = suggestion(name.rpartition(".")[2].replace("factor", "C"), _CALLABLE)
-        hint = " Name an offset's column with offset=." if name == "offset" else hint
-        raise FormulaError(
-            f"A formula cannot call {name}().{hint} It may use {', '.join(_CALLABLE)}. "
-            "Compute anything else as a column of the table."
-        )
 
 
 def check_factor(node: ast.expr) -> None:
@@ -126,17 +125,23 @@ def _check(node: ast.expr, depth: int) -> None:
         case ast.Constant(value=int() | float() as number) if abs(number) < _LARGEST:
             pass
         case ast.BinOp(op=ast.BitXor()):
-            raise FormulaError(f"In {label(node)}, ^ is not a power. Write it like I(x**2).")
+            power = label(node).replace(" ^ ", "**")
+            raise FormulaError(f"In {label(node)}, ^ is not a power. Write I({power}).")
         case ast.BinOp() | ast.UnaryOp() if type(node.op) in _OPERATORS:
             pass
         case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(value=str())]):
-            if column_name(left) is None:
+            if not _is_column(left):
                 raise FormulaError(f"In {label(node)}, only a column can be compared with text.")
             parts = [left]
         case ast.Compare(ops=[operator]) if type(operator) in _OPERATORS:
             pass
         case ast.Call(ast.Name("Q"), [ast.Constant(value=str())], []):
             pass
+        case ast.Call(ast.Name(name), args) if name in READINGS:
+            if not args or not _is_column(args[0]):
+                raise FormulaError(f"In {label(node)}, {name} must be given a column as it is.")
+            arguments(node)
+            parts = args[:1]
         case ast.Call(ast.Name(name), args, []) if name in FUNCTIONS:
             if len(args) != FUNCTIONS[name].nin:
                 raise FormulaError(
@@ -157,6 +162,10 @@ def _check(node: ast.expr, depth: int) -> None:
             )
     for part in parts:
         _check(part, depth + 1)
+
+
+def _is_column(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) or called(node) == "Q"
 
 
 def evaluate(node: ast.expr, table: Table, state: State) -> Array:
@@ -186,7 +195,8 @@ def evaluate_labels(node: ast.expr, table: Table, state: State) -> Column:
 
 def _values(node: ast.expr, table: Table, state: State) -> Any:
     if (name := column_name(node)) is not None:
-        return table.numbers(name)
+        reading = reading_of(node)  # text is left to read only where effects() has set a value
+        return table.numbers(name) if reading is None else table.read(name, reading)
     match node:
         case ast.Constant():
             return node.value

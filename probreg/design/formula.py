@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import keyword
 import math
 import re
 from collections.abc import Iterator
@@ -15,11 +14,15 @@ from formulaic.parser.types import ASTNode
 
 from probreg import limits
 from probreg.design import expressions
+from probreg.design.foreign import check_functions
+from probreg.design.readings import Reading
+from probreg.design.spelling import CONSTANTS, TEXT, is_plain, spelled
 from probreg.design.tables import unknown_column
 from probreg.errors import FormulaError
 
 _WORDS = re.compile(
-    r"""(?P<kept>"[^"]*"|'[^']*'|%in%|\d[\w.]*)
+    rf"""(?P<text>{TEXT})
+      | (?P<kept>%in%|\d[\w.]*)
       | `(?P<quoted>[^`]+)`
       | (?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?""",
     re.VERBOSE,
@@ -48,6 +51,12 @@ class Formula:
     def outcomes(self) -> list[str]:
         return expressions.columns(self.response)
 
+    @functools.cached_property
+    def readings(self) -> dict[str, Reading]:
+        """The columns that number() or days() reads."""
+        readings = {name: expressions.reading_of(node) for name, node in _uses(self)}
+        return {name: reading for name, reading in readings.items() if reading is not None}
+
 
 @functools.lru_cache(maxsize=64)
 def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
@@ -62,7 +71,7 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
     # On malformed text formulaic's parser raises more than its own errors.
     except (FormulaicError, SyntaxError, ValueError, LookupError, TypeError, AttributeError,
             StopIteration) as error:  # fmt: skip
-        reason = _PLACEHOLDER.sub(lambda m: available[int(m[1])], str(error).split("\n")[0])
+        reason = _as_typed(str(error).split("\n")[0], available)
         raise FormulaError(
             f"The formula {text[:200]!r} cannot be read. {reason} Write it like 'y ~ x + log(z)', "
             "with `backticks` around names that hold spaces or symbols."
@@ -70,7 +79,8 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
 
 
 def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
-    # formulaic sees only placeholders, so a column's name can hold anything.
+    # formulaic sees only placeholders, so a column's name or a level can hold anything.
+    check_functions(text, available)
     masked = _mask(text, available)
     if len(set(_PLACEHOLDER.findall(masked))) > limits.DESIGN_COLUMNS + 1:
         raise FormulaError(
@@ -84,9 +94,8 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     others = [f"_column{i}_" for i, name in enumerate(available) if name not in spoken_for]
 
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.TWOSIDED)
-    if re.search(r"\([\w +]*\|[\w :/]*\)", re.sub(r"\w\([^()]*\)", "", masked)):
-        raise FormulaError("Group terms such as (1 | g) are not supported. Use C(g) as a factor.")
-    _count_products(parser.get_ast(masked), len(others))
+    _refuse_group_terms(masked, available)
+    _count_products(parser.get_ast(masked), len(others), available)
     sides: Any = parser.get_terms(masked, context={"__formulaic_variables_available__": others})
 
     @functools.cache
@@ -95,7 +104,10 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
 
     responses = [[part.expr for part in term.factors] for term in sides.lhs]
     if len(responses) != 1 or len(responses[0]) != 1:
-        raise FormulaError("The response must be one column, or one expression such as I(a / b).")
+        raise FormulaError(
+            "The response must be one column, or one expression inside I(). For successes out of "
+            "attempts, make the successes the response and name the attempts with trials=."
+        )
     products = [[part.expr for part in term.factors] for term in sides.rhs]
     terms = [tuple(map(factor, term)) for term in sorted(products, key=len) if term != ["1"]]
     if not products:
@@ -109,7 +121,44 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     expressions.check_response(response)
     if any(response in term for term in terms):
         raise FormulaError(f"{ast.unparse(response)} is on both sides of the formula. Remove one.")
-    return Formula(text, available, reserved, response, tuple(terms), ["1"] in products)
+    formula = Formula(text, available, reserved, response, tuple(terms), ["1"] in products)
+    _check_readings(formula)
+    return formula
+
+
+def _uses(formula: Formula) -> Iterator[tuple[str, ast.expr]]:
+    """Each mention of a column."""
+    for factor in (formula.response, *formula.factors):
+        for node in expressions.inside_out(factor):
+            if (name := expressions.column_name(node)) is not None:
+                yield name, node
+
+
+def _check_readings(formula: Formula) -> None:
+    first: dict[str, ast.expr] = {}
+    for name, node in _uses(formula):
+        if expressions.reading_of(first.setdefault(name, node)) != expressions.reading_of(node):
+            raise FormulaError(
+                f"Column {name!r} is read both as {ast.unparse(first[name])} and as "
+                f"{ast.unparse(node)}. Use one of them throughout, or copy the column. After a "
+                f"dot, take it out first: . - {spelled(name)}"
+            )
+
+
+def _refuse_group_terms(masked: str, available: tuple[str, ...]) -> None:
+    """A bar in plain brackets is a group term. Anywhere inside a call, it is "or"."""
+    in_call: list[bool] = []
+    for token in re.finditer(r"\w\s*\(|[(){}]|\|+", masked):
+        if token[0] in ")}":
+            in_call = in_call[:-1]
+        elif "|" not in token[0]:
+            in_call.append(token[0] != "(")
+        elif in_call and not any(in_call):
+            groups = _PLACEHOLDER.findall(masked[token.end() :].partition(")")[0])
+            factors = ":".join(f"C({spelled(available[int(number)])})" for number in groups)
+            raise FormulaError(
+                f"Group terms such as (1 | g) are not supported. Use {factors or 'C()'} as a factor."
+            )
 
 
 def _check_size(text: str) -> None:
@@ -132,23 +181,31 @@ def _mask(text: str, available: tuple[str, ...]) -> str:
 
     def placeholder(word: re.Match[str]) -> str:
         name = word["quoted"] or word["name"]
+        if word["text"]:
+            return repr(ast.literal_eval(word["text"]).encode().hex())
         if word["kept"]:
             return word[0]
         if word["use"]:
-            if word["use"].endswith("("):
-                expressions.check_function(name)
-            elif _PLACEHOLDER.search(name):
+            if _PLACEHOLDER.search(name):
                 raise FormulaError(f"No function takes an argument {name!r}.")
             return word[0]
         if name in positions:
             return f"_column{positions[name]}_"
-        if name in expressions.CONSTANTS:
+        if name in CONSTANTS:
             return name
+        if name in ("TRUE", "FALSE"):
+            raise unknown_column(name, available, f" For the constant, write {name.title()}.")
         spaced = [other for other in available if name in other and other in text]
-        hint = f" Put backticks around such a name: `{spaced[0]}`." if spaced else ""
+        longest = max(spaced, key=len, default=None)
+        hint = f" Put backticks around such a name: {spelled(longest)}." if longest else ""
         raise unknown_column(name, available, hint)
 
     return _WORDS.sub(placeholder, text)
+
+
+def _as_typed(masked: str, available: tuple[str, ...]) -> str:
+    text = re.sub(r"'((?:[0-9a-f]{2})+)'", lambda m: repr(bytes.fromhex(m[1]).decode()), masked)
+    return _PLACEHOLDER.sub(lambda m: spelled(available[int(m[1])]), text)
 
 
 def _unmask(code: str, available: tuple[str, ...]) -> ast.expr:
@@ -156,15 +213,16 @@ def _unmask(code: str, available: tuple[str, ...]) -> ast.expr:
     for part in ast.walk(node):
         if isinstance(part, ast.Name) and (match := _PLACEHOLDER.fullmatch(part.id)):
             name = available[int(match[1])]
-            plain = name.isidentifier() and not keyword.iskeyword(name)
-            part.id = name if plain and name not in expressions.CONSTANTS else f"`{name}`"
+            part.id = name if is_plain(name) else f"`{name}`"
+        elif isinstance(part, ast.Constant) and isinstance(part.value, str):
+            part.value = bytes.fromhex(part.value).decode()
         elif isinstance(part, ast.Name) and part.id not in expressions.NAMES:
             raise unknown_column(part.id, available)
     expressions.check_factor(node)
     return node
 
 
-def _count_products(tree: Any, others: int) -> None:
+def _count_products(tree: Any, others: int, available: tuple[str, ...]) -> None:
     """Bound the work of multiplying out the terms, before doing it."""
     sizes: dict[int, float] = {}
     work = 0.0
@@ -173,9 +231,10 @@ def _count_products(tree: Any, others: int) -> None:
         parts = [sizes.get(id(part), 1) for part in node.args]
         if symbol in ("**", "^"):
             if parts[0] == 1:
+                base, exponent = (_as_typed(str(part), available) for part in node.args)
                 raise FormulaError(
-                    f"In a formula {symbol} builds interactions, so x{symbol}2 would mean x alone. "
-                    "For a power, write I(x**2)."
+                    f"In a formula {symbol} builds interactions, so {base}{symbol}{exponent} would "
+                    f"mean {base} alone. For a power, write I({base}**{exponent})."
                 )
             power = int(node.args[1].token)
             size = parts[0] ** min(power, 20)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from probreg.design import levels
+from probreg.design.advice import reading_remedy
 from probreg.design.encoding import Encoding, labelled_part, people
 from probreg.design.expressions import (
     called,
@@ -20,6 +21,7 @@ from probreg.design.formula import Formula
 from probreg.design.levels import Tally
 from probreg.design.parts import Parts
 from probreg.design.response import Classes
+from probreg.design.spelling import spelled
 from probreg.design.tables import Table
 from probreg.design.transforms import TRANSFORMS, arguments
 from probreg.errors import DataError, ProbregError, listing
@@ -33,8 +35,9 @@ def learn_encoding(
     event: Any,
     tables: Parts[Table],
     text_columns: set[str],
+    given: Parts[Table],
 ) -> tuple[Encoding, list[str]]:
-    """Return the encoding, and warnings about it."""
+    """Return the encoding, and warnings about it. `given` has the dropped rows too."""
     state: dict[str, Any] = {}
 
     def frequency(table: Table) -> Array:
@@ -61,10 +64,12 @@ def learn_encoding(
 
     notes = []
     for factor, tally in zip(categorical, tallies):
-        found = _learn_levels(factor, tally, tables)
+        if (name := column_name(factor)) is not None:
+            notes += _doubt_factor(name, tally, tables, given)
+        found = _learn_levels(factor, tally)
         state[label(factor)] = {"levels": found}
         notes += levels.look_alikes(label(factor), found)
-    classes = Classes.learn(label(formula.response), tallies[-1], event) if has_classes else None
+    classes = Classes.learn(formula.response, tallies[-1], event) if has_classes else None
     return Encoding(family, formula, options, state, classes), notes
 
 
@@ -80,12 +85,23 @@ def _learn_transform(
         raise DataError(f"{label(call)} cannot be learned: {str(error).rstrip('.')}.") from None
 
 
-def _learn_levels(factor: ast.expr, tally: Tally, tables: Parts[Table]) -> list[Any]:
-    name, found = column_name(factor), tally.levels()
-    if name is not None and tally.order is None:
+def _doubt_factor(name: str, tally: Tally, used: Parts[Table], given: Parts[Table]) -> list[str]:
+    """Refuse, or warn of, a column that no C() made a factor and that may not be meant as one."""
+
+    def everywhere() -> list[Any]:
+        return list(given.reduce(lambda table: Tally.of(table.columns[name])).counts)
+
+    if tally.order is None:
         if levels.is_numbers_with_strays(tally):
-            tables.reduce(lambda table: len(table.numbers(name)))  # raises, and names the row
-        levels.check_text_factor(name, tally)
+            as_levels = f" If these are levels, write C({spelled(name)})."
+            remedy = reading_remedy(name, everywhere()) + as_levels
+            used.reduce(lambda table: len(table.numbers(name, remedy)))  # raises, and names the row
+        levels.check_text_factor(name, tally, everywhere)
+    return levels.numbers_as_levels(name, tally, everywhere)
+
+
+def _learn_levels(factor: ast.expr, tally: Tally) -> list[Any]:
+    name, found = column_name(factor), tally.levels()
     levels.check_level_count(label(factor), found)
     given = arguments(factor).get("levels") if isinstance(factor, ast.Call) and not name else None
     if given is None:

@@ -3,15 +3,20 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from probreg import limits
+from probreg.design.advice import advise, are_amounts, reading_remedy
+from probreg.design.spelling import spelled
 from probreg.design.tables import Column, Label, as_number
 from probreg.errors import DataError, listing
 from probreg.families import Array
+
+# Finds a column's labels in all rows. A remedy must read those of the dropped rows too.
+Labels = Callable[[], Iterable[Label]]
 
 _NUMERALS_AS_LEVELS = 20
 _ROWS_FOR_AN_ID = 20
@@ -56,27 +61,45 @@ def is_numbers_with_strays(tally: Tally) -> bool:
     return 0 < strays < rows / 2 and few
 
 
-def check_text_factor(name: str, tally: Tally) -> None:
+def check_text_factor(name: str, tally: Tally, everywhere: Labels) -> None:
     """Refuse text that becomes a factor only by accident. C() skips these checks."""
     numbers = np.array([as_number(label) for label in tally.counts])
     if np.isfinite(numbers).all() and (len(numbers) > _NUMERALS_AS_LEVELS or np.any(numbers % 1)):
         raise DataError(
             f"Column {name!r} holds numbers as text, such as {listing(tally.counts, 3)}. As a "
-            f"factor it would have a level for each. Write I({name}) for numbers, or C({name}) for "
-            "levels; if it is an ID, leave it out."
+            f"factor it would have a level for each. Write I({spelled(name)}) for numbers, or "
+            f"C({spelled(name)}) for levels; if it is an ID, leave it out."
         )
     measures = [label for label in tally.counts if _MEASURE.fullmatch(str(label).strip())]
     if len(measures) > max(_NUMERALS_AS_LEVELS, len(tally.counts) / 2):
         raise DataError(
             f"Column {name!r} holds text such as {listing(measures, 3)}, and as a factor would have "
-            f"a level for each. Convert it to plain numbers, or write C({name}) if these are "
-            "levels; if it is an ID, leave it out."
+            f"a level for each.{reading_remedy(name, everywhere()) or ' Convert it to numbers.'} "
+            f"If these are levels, write C({spelled(name)}); if it is an ID, leave it out."
         )
     if len(tally.counts) >= _ROWS_FOR_AN_ID and max(tally.counts.values()) == 1:
         raise DataError(
             f"Column {name!r} has a different label in every row, such as "
             f"{listing(tally.counts, 3)}, so it looks like an ID. Leave it out of the formula."
+            f"{reading_remedy(name, everywhere())}"
         )
+
+
+def numbers_as_levels(name: str, tally: Tally, everywhere: Labels) -> list[str]:
+    """A warning, if a factor's levels look like numbers, amounts or dates. C() skips it."""
+    if tally.order is not None and not np.isnan([as_number(x) for x in tally.counts]).any():
+        return []  # plain numbers, which the user made categorical
+    advice = advise(tally.counts)
+    if advice is not None and advice.outweighs_a_factor:
+        examples, remedy = listing(advice.read, 3), (advise(everywhere()) or advice).remedy(name)
+    elif are_amounts(tally.counts):
+        examples, remedy = listing(tally.counts, 3), "For numbers, convert it to a single unit."
+    else:
+        return []
+    return [
+        f"Column {name!r} holds text such as {examples}, and was taken as a factor with "
+        f"{len(tally.counts):,} levels. {remedy} If these are levels, write C({spelled(name)})."
+    ]
 
 
 def check_level_count(name: str, levels: Sequence[Label]) -> None:

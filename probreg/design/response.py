@@ -1,12 +1,15 @@
 """The response of a logistic model: which label is the event, and what counts as counts."""
 
+import ast
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from probreg.design import expressions
 from probreg.design.levels import Tally
+from probreg.design.spelling import spelled
 from probreg.design.tables import Column, Label, Table, as_number
 from probreg.errors import DataError, listing
 from probreg.families import Array
@@ -31,8 +34,8 @@ class Classes:
     event: Label
 
     @classmethod
-    def learn(cls, name: str, tally: Tally, event: Any) -> "Classes":
-        spellings = defaultdict(list)
+    def learn(cls, response: ast.expr, tally: Tally, event: Any) -> "Classes":
+        name, spellings = expressions.label(response), defaultdict(list)
         for label in sorted(tally.levels(), key=lambda label: -tally.counts[label]):
             spellings[_meaning(label)].append(label)
         labels = [group[0] for group in spellings.values()]
@@ -44,7 +47,7 @@ class Classes:
                 "A logistic model needs rows of both classes."
             )
         if len(labels) > 2:
-            raise DataError(_too_many(name, labels))
+            raise DataError(_too_many(response, labels))
         if event is None and set(spellings) != {0.0, 1.0}:
             raise DataError(
                 f"The response {name!r} has the labels {listing(labels)}. Say which one to model, "
@@ -70,10 +73,12 @@ class Classes:
         return y
 
 
-def _too_many(name: str, labels: list[Label]) -> str:
+def _too_many(response: ast.expr, labels: list[Label]) -> str:
+    name = expressions.label(response)
     numbers = np.array([as_number(label) for label in labels])
     if np.isnan(numbers).any():
-        remedy = f"Correct stray labels, or set one against the rest: I({name} == {labels[0]!r})."
+        indicator = f"I({spelled(expressions.column_name(response) or name)} == {labels[0]!r})"
+        remedy = f"Correct stray labels, or set one against the rest: {indicator}."
     elif np.all((numbers >= 0) & (numbers % 1 == 0)):
         remedy = "If they count successes, name the column of attempts with trials=."
     else:

@@ -11,12 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from pandas.io.stata import StataMissingValue
 
+from probreg.design.advice import advise, reading_remedy
 from probreg.design.parts import is_dask
+from probreg.design.readings import Days, Reading, in_days, is_missing_code
+from probreg.design.spelling import spelled
 from probreg.errors import DataError, UnknownColumnError, listing
 from probreg.families import Array
 
 Label = str | int | float | bool
+_MOST_ADVISED_ON = 5000  # distinct labels
 
 
 @dataclass(frozen=True)
@@ -51,16 +56,28 @@ class Table:
     positions: Array  # of these rows in the user's table
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, names: Iterable[str]) -> "Table":
-        available = column_names(frame)
+    def of(
+        cls,
+        frame: pd.DataFrame,
+        names: Iterable[str],
+        readings: Mapping[str, Reading] | None = None,
+    ) -> "Table":
+        """A column that has a reading becomes numbers here, and is numbers to all that follows."""
+        available, readings = column_names(frame), readings or {}
         columns = {}
         for name in names:
             if name not in available:
                 raise unknown_column(name, available)
             if available.count(name) > 1:
                 raise DataError(f"The table has several columns named {name!r}. Rename them.")
-            columns[name] = _column(name, frame[frame.columns[available.index(name)]])
-        return cls(columns, frame.index, np.arange(len(frame)))
+            series = frame[frame.columns[available.index(name)]]
+            is_days = isinstance(readings.get(name), Days)
+            columns[name] = _dates(name, series) if is_days else _column(name, series)
+        table = cls(columns, frame.index, np.arange(len(frame)))
+        for name in columns:
+            if name in readings:
+                table = table.with_numbers(name, table.read(name, readings[name]))
+        return table
 
     def __len__(self) -> int:
         return len(self.index)
@@ -94,14 +111,37 @@ class Table:
         label = self.index[position : position + 1].tolist()[0]
         return f"row {self.positions[position] + 1} (index {label!r})"
 
-    def numbers(self, name: str) -> Array:
+    def numbers(self, name: str, remedy: str | None = None) -> Array:
+        """A column as float64. Text is refused with `remedy`, by default a call that reads it."""
         column = self.columns[name]
         if column.labels is None:
             return column.values.astype(np.float64, copy=False)
         numbers = np.array([as_number(label) for label in column.labels])[column.values]
-        remedy = f"Correct it or leave it empty; if these are labels, write C({name})."
-        self.refuse(np.isnan(numbers), name, f"which is not a number. {remedy}")
+        if np.isnan(numbers).any():
+            if remedy is None:
+                remedy = reading_remedy(name, column.counts(_MOST_ADVISED_ON))
+            why = f"which is not a number. Correct it or leave it empty.{remedy}"
+            self.refuse(np.isnan(numbers), name, why)
         return numbers
+
+    def read(self, name: str, reading: Reading) -> Array:
+        """A column as number() or days() reads it, with NaN where it is missing."""
+        column = self.columns[name]
+        if column.labels is None:
+            return np.where(column.missing, np.nan, column.values)
+        labels = column.labels
+        texts = reading.read([str(label) for label in labels])
+        numbers = [read if isinstance(x, str) else x for x, read in zip(labels, texts)]
+        gaps = {gap.strip() for gap in reading.missing}
+        absent = [is_missing_code(label) or str(label).strip() in gaps for label in labels]
+        missing = column.missing | np.array([*absent, True])[column.values]
+        values = np.where(missing, np.nan, np.array([*numbers, np.nan])[column.values])
+        if (unread := np.isnan(values) & ~missing).any():
+            advice = advise(column.counts(_MOST_ADVISED_ON))
+            remedy = advice.remedy(name) if advice else "Or give its unit or format in the call."
+            why = f"which {reading.code(spelled(name))} cannot read for certain."
+            self.refuse(unread, name, f"{why} Correct it or leave it empty. {remedy}")
+        return values
 
     def refuse(self, bad: Array, name: str, why: str) -> None:
         """Raise about the first bad row of a column, if there is one."""
@@ -197,15 +237,29 @@ def unknown_column(name: str, available: Sequence[str], hint: str = "") -> Unkno
     )
 
 
+def _dates(name: str, series: pd.Series) -> Column:
+    """Days, or text still to be read: 20240102 is a date, and not a count of days."""
+    if series.dtype.kind in "mM":
+        days = in_days(series)
+        return Column(days, np.isnan(days))
+    column = _column(name, series).labelled()
+    labels = [x if isinstance(x, str) else f"{x:.15g}" for x in column.labels or []]
+    return Column(column.values, column.missing, list(labels))
+
+
 def _column(name: str, series: pd.Series) -> Column:
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = pd.Series(np.asarray(series))
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _labels(series.array.codes, dtype.categories.tolist(), declared=True)
-    if dtype.kind in "mMc":
+    if dtype.kind in "mM":
         raise DataError(
-            f"Column {name!r} holds {dtype} values. Convert it to plain numbers in a unit of your "
-            "choice, such as days since a start date."
+            f"Column {name!r} holds {dtype} values. For numbers, write days({spelled(name)}) in its "
+            "place, or convert it to a unit of your choice."
         )
+    if dtype.kind == "c":
+        raise DataError(f"Column {name!r} holds {dtype} values. Convert it to real numbers.")
     if dtype.kind == "f":
         values = series.to_numpy(np.float64, na_value=np.nan)
         return Column(values, np.isnan(values))
@@ -215,7 +269,7 @@ def _column(name: str, series: pd.Series) -> Column:
         values = series.to_numpy(dtype.numpy_dtype, na_value=dtype.kind != "b" and 0, copy=True)
         return Column(values, series.isna().to_numpy())
     try:
-        codes, distinct = pd.factorize(series)
+        codes, distinct = _factorize(series)
     except (TypeError, NotImplementedError):
         raise DataError(f"Column {name!r} holds lists or records. Give one value a cell.") from None
     labels = distinct.tolist()
@@ -225,6 +279,13 @@ def _column(name: str, series: pd.Series) -> Column:
             (values.astype(float) if values.dtype == object else values)[codes], codes < 0
         )
     return _labels(codes, labels, declared=False)
+
+
+def _factorize(series: pd.Series) -> tuple[Array, Any]:
+    try:
+        return pd.factorize(series)
+    except TypeError:  # the objects that pandas.read_stata gives for .a to .z have no hash
+        return pd.factorize(series.map(lambda x: str(x) if isinstance(x, StataMissingValue) else x))
 
 
 def _labels(codes: Array, labels: list[Any], declared: bool) -> Column:

@@ -7,6 +7,7 @@ give the same columns. What it learns is plain data, which a saved fit keeps as 
 import ast
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from formulaic.transforms import basis_spline, contrasts, cubic_spline
 from probreg import limits
 from probreg.design.moments import Moments, quantiles
 from probreg.design.parts import InMemory, Parts
+from probreg.design.readings import READINGS
 from probreg.errors import FormulaError, warn
 from probreg.families import Array
 
@@ -197,6 +199,17 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e150
 
 
+def _is_date_format(value: Any) -> bool:
+    """Without a directive, pandas takes words such as "mixed" as leave to guess."""
+    if not isinstance(value, str) or "%" not in value:
+        return False
+    try:
+        READINGS["days"](value).read(["1"])
+    except (ValueError, re.error):
+        return False
+    return True
+
+
 def _count(least: int, most: int) -> tuple[Callable[[Any], bool], str]:
     return lambda v: type(v) is int and least <= v <= most, f"a whole number, {least} to {most}"
 
@@ -219,19 +232,30 @@ _ARGUMENTS: dict[str, tuple[Callable[[Any], bool], str]] = {
         lambda v: isinstance(v, list | tuple) and all(isinstance(i, str | int | float) for i in v),
         "a list of labels",
     ),
+    "unit": (lambda v: isinstance(v, str), "text, such as '%' or '$'"),
+    "decimal": (lambda v: v in (".", ","), "'.' or ','"),
+    "format": (_is_date_format, "a format of strptime, such as '%d/%m/%Y'"),
+    "missing": (
+        lambda v: isinstance(v, list | tuple) and all(isinstance(i, str) for i in v),
+        "a list of text, such as ['Refused']",
+    ),
 }
 
 
+def _factor(x: Sample, contrasts: Any = None, *, levels: Any = None) -> None:
+    """The signature of C()."""
+
+
 def arguments(call: ast.Call) -> dict[str, Any]:
-    """The checked arguments of a transform or of C(), after the first, by name."""
+    """The checked arguments of a transform, a reading or C(), after the first, by name."""
     name, text = ast.unparse(call.func), ast.unparse(call)
-    function = (
-        (lambda x, contrasts=None, *, levels=None: 0) if name == "C" else TRANSFORMS[name].learn
-    )
     try:
-        given = inspect.signature(function).bind(
-            None, *_literals(call)[0][1:], **_literals(call)[1]
-        )
+        positional, named = _literals(call)
+        if name in READINGS:
+            given = inspect.signature(READINGS[name]).bind(*positional, **named)
+        else:
+            function = _factor if name == "C" else TRANSFORMS[name].learn
+            given = inspect.signature(function).bind(None, *positional, **named)
     except (TypeError, ValueError, KeyError) as error:
         raise FormulaError(f"The arguments of {text} are not valid: {error}.") from None
     values = {key: value for key, value in given.arguments.items() if key != "x"}
@@ -256,7 +280,7 @@ def _literals(call: ast.Call) -> tuple[list[Any], dict[str, Any]]:
             raise ValueError(f"{ast.unparse(node)} must be written out as a constant") from None
 
     named = {str(item.arg): literal(item.value) for item in call.keywords}
-    return [None, *map(literal, call.args[1:])], named
+    return list(map(literal, call.args[1:])), named
 
 
 def check_learned(state: dict[str, Learned]) -> None:
