@@ -11,6 +11,7 @@ from probreg.classical.newton import Optimum
 from probreg.classical.separation import Separation
 from probreg.design.build import Design
 from probreg.design.expressions import label
+from probreg.design.redundancy import explain
 from probreg.errors import CollinearityError, SeparationError, listing
 from probreg.families import Array
 from probreg.generative.arrays import PriorArrays
@@ -69,19 +70,11 @@ class Problem:
         )
 
     def collinearity(self, rank: Rank) -> CollinearityError:
-        terms, rows, p = self.terms(rank.dependent), self.design.totals.rows, len(self.design.names)
-        if rows < p:
-            cause = f"{p:,} coefficients cannot be told apart with {rows:,} rows"
-        elif len(terms) == 1:
-            cause = f"{terms[0]!r} is zero in every row, as in an empty cell of an interaction"
-        elif len(terms) == 2 and terms[0] == "Intercept":
-            cause = f"{terms[1]!r} is constant, and so repeats the intercept"
-        else:
-            cause = f"one of {listing(terms)} is a linear combination of the others"
+        cause = explain(self.design, rank.dependent)
         return CollinearityError(
             f"The terms are collinear: {cause}. The data alone give no unique answer. Remove a "
             "term or merge levels, or let a prior decide with map() or sample().",
-            terms,
+            self.terms(rank.dependent),
         )
 
     def separation(self, found: Separation) -> SeparationError:

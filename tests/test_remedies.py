@@ -1,0 +1,217 @@
+"""A remedy that quotes code runs when pasted, and a message speaks of the user's variables."""
+
+import ast
+import datetime
+import re
+import warnings
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import probreg as pr
+from probreg.design.keys import canonical_name
+from tests.support import allow_warnings
+
+NINE, FIFTY = np.resize(np.arange(1, 10), 200), np.resize(np.arange(20, 70), 200)
+Y = np.random.default_rng(0).normal(size=200)
+FIRST = 19722  # 31 December 2023, in days since 1970
+NAMES = {"x": "x", "Time (s)": "`Time (s)`", "class": "`class`", "a`b": "Q('a`b')"}
+
+
+def strays(numbers, word, count):
+    cells = [word] * count + [str(number) for number in numbers[count:]]
+    return cells, np.where(np.arange(200) < count, np.nan, numbers)
+
+
+TEXT = {
+    "few percentages": ([f"{n}%" for n in NINE], NINE),
+    "many percentages": ([f"{n}.5 %" for n in FIFTY], FIFTY + 0.5),
+    "amounts": ([f"${500 * n:,}" for n in NINE], 500 * NINE),
+    "decimal commas": ([f"{n}.000,5 €" for n in NINE], 1000 * NINE + 0.5),
+    "thousands": ([f"{500_000 * n:,}" for n in NINE], 500_000 * NINE),
+    "measures": ([f"{n} mm" for n in FIFTY], FIFTY),
+    "numerals": ([f"{n}.5" for n in NINE], NINE + 0.5),
+    "text dates": ([f"2024-01-0{n}" for n in NINE], FIRST + NINE),
+    "day first": ([f"{n + 10}/01/2024" for n in NINE], FIRST + 10 + NINE),
+    "named months": ([f"Jan {n}, 2024" for n in NINE], FIRST + NINE),
+    "dates": ([datetime.date(2024, 1, n) for n in NINE], FIRST + NINE),
+    "datetime64": (pd.to_datetime(FIRST + NINE, unit="D"), FIRST + NINE),
+    "timedelta64": (pd.to_timedelta(NINE, unit="D"), NINE),
+    "one stray": strays(NINE, "n/a :)", 1),
+    "many strays": strays(NINE, 'Don\'t "know"', 30),
+    "categorical": (pd.Categorical(strays(FIFTY, "Refused", 9)[0]), strays(FIFTY, "", 9)[1]),
+}
+
+
+def complaint(formula, data, model=pr.LinearModel):
+    with pytest.raises((pr.ProbregError, pr.ProbregWarning)) as caught:
+        model(formula, data)
+    return str(caught.value)
+
+
+def calls(message):
+    """Each call that a message quotes, with its brackets matched."""
+    quoted = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
+    found, depth, start = [], 0, 0
+    remedy = re.split(r"[Ww]rite |Use |the rest: ", message, maxsplit=1)[1]
+    for token in re.finditer(rf"{quoted}|\w*\(|\)", remedy):
+        if token[0].endswith("("):
+            start = start if depth else token.start()
+            depth += 1
+        elif token[0] == ")":
+            depth -= 1
+            if depth == 0:
+                found.append(remedy[start : token.end()])
+    return found
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("case", TEXT)
+def test_the_remedy_for_text_gives_its_numbers(case, name):
+    cells, x = TEXT[case]
+    data, known = pd.DataFrame({"y": Y, name: cells}), ~np.isnan(x)
+    as_numbers, *others = calls(complaint(f"y ~ {NAMES[name]}", data))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Dropped")
+        fit = pr.LinearModel(f"y ~ {as_numbers}", data).ols()
+    assert_allclose(fit.coef, np.polyfit(x[known], Y[known], 1)[::-1])
+    for as_levels in others:
+        assert len(pr.LinearModel(f"y ~ {as_levels}", data).terms) == data[name].nunique()
+
+
+@pytest.mark.parametrize(
+    ("form", "gaps"), [("0{}/01/2024", [1, 31]), ("1.00{} €", [0.001, 1])], ids=["date", "amount"]
+)
+def test_both_meanings_of_ambiguous_text_are_offered(form, gaps):
+    data = {"y": Y, "x": [form.format(n) for n in NINE]}
+    for call, gap in zip(calls(complaint("y ~ x", data))[:2], gaps, strict=True):
+        fit = pr.LinearModel(f"y ~ {call}", data).ols()
+        change = fit.effects({"x": (form.format(1), form.format(2))}).estimate
+        assert_allclose(change / fit.coef.iloc[1], [gap], rtol=1e-6)
+
+
+def test_amounts_that_no_call_reads_still_warn():
+    data = {"y": Y, "x": [f"${n}.5{'kM'[n % 2]}" for n in NINE]}
+    assert calls(complaint("y ~ x", data)) == ["C(x)"]
+
+
+def test_no_remedy_holds_a_function_that_formulas_lack(table):
+    assert "Write" not in complaint("y ~ np.exp(np.mean(z))", table)
+
+
+def test_the_remedy_covers_rows_that_were_dropped():
+    data = pd.DataFrame({"y": [np.nan, *Y[1:]], "x": ["unsure", *(f"{n}%" for n in NINE[1:])]})
+    with pytest.warns(pr.ProbregWarning) as caught:
+        pr.LinearModel("y ~ x", dd.from_pandas(data, npartitions=3))
+    assert calls(str(caught[-1].message))[0] == "number(x, '%', missing=['unsure'])"
+
+
+@pytest.mark.parametrize(
+    ("typed", "ours"),
+    [
+        ("ns(z, 3)", "cr(z, df=3)"), ("splines::ns(z, df = 3)", "cr(z, df=3)"),
+        ("ns(z, knots=c(3, 5))", "cr(z, knots=[3, 5])"), ("factor(f)", "C(f)"),
+        ("as.factor(`a (b)`)", "C(`a (b)`)"), ("relevel(g, 'b')", "C(g, Treatment('b'))"),
+        ('relevel(factor(g), ref = "b")', 'C(g, Treatment("b"))'), ("np.log(z)", "log(z)"),
+        ("np.sqrt(np.abs(x))", "sqrt(abs(x))"), ("np.power(x + 1, 2)", "I((x + 1)**2)"),
+        ("ln(z)", "log(z)"), ("pmax(x, 0)", "maximum(x, 0)"), ("as.numeric(z)", "number(z)"),
+        ("`a (b)`^3", "I(`a (b)`**3)"), ("I(`a (b)`^3)", "I(`a (b)`**3)"),
+        ("log(z)**2", "I(log(z)**2)"), ("(1 + log(z) | `a (b)`)", "C(`a (b)`)"),
+    ],
+)  # fmt: skip
+def test_foreign_spellings_name_ours(table, typed, ours):
+    data = table.assign(**{"a (b)": table.f})
+    assert calls(complaint(f"y ~ {typed}", data)) == [ours]
+    assert pr.LinearModel(f"y ~ {ours}", data).ols().converged
+
+
+@pytest.mark.parametrize("name", ["Time (s)", "floor area", "weight(kg)", "km/h"])
+def test_a_name_without_its_backticks(table, name):
+    assert f"`{name}`" in complaint(f"y ~ {name}", table.rename(columns={"x": name}))
+
+
+def test_the_remedy_for_a_response_of_three_labels(table):
+    data = table.rename(columns={"g": "blood group"})
+    (response,) = calls(complaint("`blood group` ~ 1", data, pr.LogisticModel))
+    share = table.g.value_counts(normalize=True).max()
+    assert_allclose(
+        pr.LogisticModel(f"{response} ~ 1", data).irls().coef, np.log(share / (1 - share))
+    )
+
+
+@pytest.mark.parametrize(
+    "response", ["cbind(k, `n all` - k)", "k | trials(`n all`)", "p(k, `n all`)", "prop(k,`n all`)"]
+)
+def test_other_spellings_of_trials(table, response):
+    data = table.rename(columns={"n": "n all"})
+    message = complaint(f"{response} ~ 1", data, pr.LogisticModel)
+    formula, trials = map(
+        ast.literal_eval, re.search(r"('.*') and pass trials=(.*)\.", message).groups()
+    )
+    fit = pr.LogisticModel(formula, data, trials=trials).irls()
+    assert_allclose(fit.coef, np.log(table.k.sum() / (table.n - table.k).sum()))
+
+
+@pytest.mark.parametrize("response", ["cbind(k, f)", "k / n", "k + f", "k | trials(10)"])
+def test_counts_without_a_column_of_attempts_name_trials(table, response):
+    assert "trials=" in complaint(f"{response} ~ x", table, pr.LogisticModel)
+
+
+def test_a_bar_inside_a_call_is_or(table):
+    data = table.assign(a=table.x > 0, b=table.z > 5, c=table.f > 1)
+    expected = np.polyfit((data.a | data.b) & data.c, data.y, 1)[::-1]
+    for term in ("I((a | b) & c)", "{c & (a | b)}", "I(((a | b)) & (c | (g == '(1|g)')))"):
+        assert_allclose(pr.LinearModel(f"y ~ {term}", data).ols().coef, expected)
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [
+        ('C(g, Treatment("b"))', "C(g, Treatment('b'))"),
+        ('C( `g`,contrasts=Treatment(reference="b"))[T.c]', "C(g, Treatment('b'))[T.c]"),
+        ("`a: b`", "a: b"), ('Q("a: b")', "a: b"), ("I(x**2)", "I(x ** 2)"), ("{x**2}", "I(x ** 2)"),
+        ("poly(z,degree=2)[2]", "poly(z, 2)[2]"), ("sigma", "`sigma`"),
+        ('C(g,Treatment("b"))[T.a] : `a: b`', "a: b:C(g, Treatment('b'))[T.a]"),
+        ("I(x**3)", "I(x**3)"), ('C(g, Treatment("c"))', 'C(g, Treatment("c"))'), ("(", "("),
+    ],
+)  # fmt: skip
+def test_any_spelling_of_a_name_finds_it(table, key, name):
+    data = table.rename(columns={"w": "a: b", "off": "sigma"})
+    model = pr.LinearModel("y ~ `a: b` * C(g, Treatment('b')) + I(x**2) + poly(z, 2) + sigma", data)
+    assert canonical_name(key, model._problem.design.encoding) == name
+
+
+@allow_warnings
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ("x + educ + C(person)", "'educ' is constant within 'person'"),
+        ("town + educ + C(person)", "'town', 'educ' are constant within 'person'"),
+        ("educ + C(person) + x + I(2 * x)",
+         "'educ' is constant within 'person'; also involved: 'x', 'I(2 * x)'"),
+        ("g * h", "no rows have g = a with h = u"),
+        ("C(g, Treatment('b')) * C(h, Treatment('v')) * x", "no rows have g = a with h = u"),
+        ("0 + g:h", "no rows have g = a with h = u"),
+        ("dose * g", "'dose' does not vary where 'g' is 'a'"),
+        ("C(person) + C(f) + I(person + f)",
+         "one of 'Intercept', 'C(person)', 'C(f)', 'I(person + f)' is a linear combination of the "
+         "others"),
+    ],
+)  # fmt: skip
+def test_collinearity_is_told_in_variables(table, terms, cause, lazy):
+    person = table.index // 6
+    data = table.assign(
+        person=person,
+        educ=person % 7,
+        town=np.where(person < 9, "Ayr", "Ely"),
+        h=np.where((table.z > 5) & (table.g != "a"), "u", "v"),
+        dose=table.z.where(table.g != "a", 2.0),
+    )
+    if lazy:
+        data = dd.from_map(data.iloc.__getitem__, [slice(0, 0), slice(0, 99), slice(99, None)])
+    with pytest.raises(pr.CollinearityError, match=re.escape(f"collinear: {cause}. ")):
+        pr.LinearModel(f"y ~ {terms}", data).ols()
