@@ -1,5 +1,7 @@
 """Predictions, effects, scores and LOO."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,7 +96,12 @@ def test_held_out_intervals_cover(method):
 def test_back_transform(table):
     model = pr.LinearModel("log(price) ~ x", table)
     fit, posterior = model.ols(), model.sample(seed=1)
-    assert_allclose(fit.predict(back_transform=True), np.exp(fit.predict() + fit.sigma**2 / 2))
+    mean = np.exp(fit.predict().estimate + fit.sigma**2 / 2)
+    assert_allclose(fit.predict(back_transform=True).estimate, mean)
+    rmse = metrics.root_mean_squared_error(table.price, mean)
+    assert_allclose(
+        fit.score(table, back_transform=True), [rmse, metrics.r2_score(table.price, mean)]
+    )
     logged, back = (fit.predict(None, "observation", back_transform=b) for b in (False, True))
     assert_allclose(back[["lower", "upper"]], np.exp(logged[["lower", "upper"]]))
     draws = posterior.draws
@@ -220,3 +227,16 @@ def test_a_back_transformed_mean_that_a_few_draws_decide_warns():
     model = pr.LinearModel("log(y) ~ x", {"x": [1, 2, 3, 4, 5], "y": [2, 9, 4, 30, 12]})
     with pytest.warns(pr.ProbregWarning, match="a few draws"):
         model.sample(seed=1).predict(back_transform=True)
+
+
+@pytest.mark.filterwarnings("ignore:The effective sample size", "ignore:The chains disagree")
+@pytest.mark.parametrize(("draws", "limit"), [(100, 0.5), (1000, 2 / 3), (4000, 0.7)])
+def test_the_limit_on_pareto_k_follows_the_draws(table, draws, limit, monkeypatch):
+    def psis(loglik, r_eff):
+        return np.full_like(loglik, -np.log(draws)), np.full(len(loglik), 0.68)
+
+    monkeypatch.setattr("probreg.compat.arviz.psis", psis)
+    posterior = pr.LinearModel("y ~ x", table).sample(draws // 2, 2, seed=1)
+    with pytest.warns(pr.ProbregWarning, match="Pareto k") if limit < 0.68 else nullcontext():
+        assert posterior.loo().pareto_k_limit == pytest.approx(limit)
+    assert posterior.plot("loo").axes[0].lines[0].get_ydata()[0] == pytest.approx(limit)

@@ -85,6 +85,10 @@ def test_descent_says_when_it_fails(table, kind, formula, options, message):
     with pytest.warns(pr.ProbregWarning, match=message):
         fit = kind(formula, table).gradient_descent(**options)
     assert not fit.converged and message in " ".join(str(fit).split())
+    assert fit.aic is None and fit.bic is None and "AIC" not in str(fit)
+    if kind is pr.LinearModel:
+        (row,) = (line for line in str(fit).splitlines() if line.startswith("sigma"))
+        assert row.split()[2:] == ["-"] * 4
 
 
 def test_simulated_responses_follow_the_model(table):

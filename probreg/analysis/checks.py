@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from probreg.analysis.effects import levels_of
-from probreg.design.encoding import Encoding
+from probreg.analysis.quartiles import Counted
+from probreg.analysis.scores import ranks
+from probreg.design.encoding import Encoding, people
+from probreg.design.levels import match_labels
 from probreg.design.rows import Block
 from probreg.design.tables import Column, Label, Table
 from probreg.families import Array
@@ -14,7 +17,7 @@ from probreg.families import Array
 
 def bins(values: Array, weight: Array, count: int) -> Array:
     """Number the rows by bins of about equal weight; equal values share a bin."""
-    _, tie = np.unique(values, return_inverse=True)
+    tie = ranks(values)
     mass = np.bincount(tie, weight)
     if len(mass) <= count:
         return tie
@@ -38,15 +41,22 @@ def binned(block: Block, chance: Array, along: Array, group: Array) -> pd.DataFr
 
 
 def typical(encoding: Encoding, table: Table) -> dict[str, Label]:
-    """The commonest level, or the median, of each column that a prediction needs."""
+    """The commonest level, or the median person's value, of each column that a prediction needs."""
+    counts = people(table, encoding.options)
     values: dict[str, Label] = {}
     for name in encoding.needs():
-        if name in encoding.formula.predictors and levels_of(encoding, table, name) is not None:
-            counts = table.columns[name].counts()
-            values[name] = max(counts, key=counts.__getitem__)
+        levels = levels_of(encoding, table, name) if name in encoding.formula.predictors else None
+        if levels is None:
+            counted = Counted.of(table.numbers(name), counts)
+            values[name] = float(counted.at((counted.counts.sum() - 1) // 2))
         else:
-            values[name] = float(np.quantile(table.numbers(name), 0.5, method="lower"))
+            values[name] = levels[np.bincount(level_numbers(table, name, levels), counts).argmax()]
     return values
+
+
+def level_numbers(table: Table, name: str, levels: list[Label]) -> Array:
+    column = table.columns[name].labelled()
+    return match_labels(column.labels or [], levels)[column.values]
 
 
 def grid_block(encoding: Encoding, held: dict[str, Label], varied: dict[str, Any]) -> Block:

@@ -1,6 +1,6 @@
 """Average effects: how the predicted mean changes when one raw column goes from low to high."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg.analysis.quartiles import Counted
 from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Uncertainty
-from probreg.design.encoding import Encoding, labelled_part
+from probreg.design.encoding import Encoding, labelled_part, people
 from probreg.design.expressions import column_name, label
 from probreg.design.levels import Tally
-from probreg.design.moments import quantiles
-from probreg.design.rows import Rows
+from probreg.design.parts import Parts
+from probreg.design.rows import Block, Rows
 from probreg.design.tables import Label, Table, suggestion
 from probreg.design.transforms import arguments
 from probreg.errors import DataError, OptionError, listing
+from probreg.families import Array
 
 Changes = dict[str, list[Label]]  # for each column, where to start and then each place to go
 
@@ -50,21 +52,42 @@ def levels_of(encoding: Encoding, table: Table, name: str) -> list[Label] | None
     return Tally.of(column).levels()
 
 
-def usual_changes(encoding: Encoding, table: Table) -> Changes:
+def usual_changes(encoding: Encoding, tables: Parts[Table]) -> Changes:
     """Between the quartiles of a number, and from the baseline to each other level."""
-    frequency = encoding.options.get("frequencies")
-    weights = table.numbers(frequency) if frequency in table.columns else None
+    names = encoding.formula.predictors
+
+    def counted(table: Table, name: str) -> Counted:
+        return Counted.of(table.numbers(name), people(table, encoding.options))
+
+    def survey(table: Table) -> dict[str, Any]:
+        return {n: levels_of(encoding, table, n) or counted(table, n).sketch() for n in names}
+
+    found = _by_name(tables, survey)
+    sketches = {name: each for name, each in found.items() if isinstance(each, Counted)}
+    near = _by_name(
+        tables,
+        lambda table: {n: counted(table, n).near_quartiles(s) for n, s in sketches.items()},
+    )
     changes = {}
-    for name in encoding.formula.predictors:
-        levels = levels_of(encoding, table, name)
-        if levels is None:
-            values = table.numbers(name)
-            ends = [float(values.min()), float(values.max())]
-            quartiles = quantiles(values, weights, [0.25, 0.75])
-            two_valued = np.all((values == ends[0]) | (values == ends[1]))
-            levels = [*(ends if two_valued or quartiles[0] == quartiles[1] else quartiles)]
-        changes[name] = levels
+    for name in names:
+        if name not in sketches:
+            changes[name] = list(dict.fromkeys(found[name]))
+            continue
+        values, quartiles = sketches[name].values, near[name].quartiles()
+        if len(values) == 2 or quartiles[0] == quartiles[1]:
+            changes[name] = values[[0, -1]].tolist()
+        else:
+            changes[name] = [*quartiles]
     return changes
+
+
+def _by_name(tables: Parts[Table], function: Callable[[Table], dict[str, Any]]) -> dict[str, Any]:
+    """Add up, name by name, what a function finds in each part that has rows."""
+
+    def merge(one: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+        return {name: one[name] + other[name] for name in one} if one and other else one or other
+
+    return tables.reduce(lambda table: function(table) if len(table) else {}, merge)
 
 
 def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
@@ -116,14 +139,19 @@ def average_effects(
                 f"{name!r} cannot be set to {value}. With that value: {error}"
             ) from None
         rows = Rows.of(block)
-        total = rows.reduce(lambda b: uncertainty.total(scale, b), size=uncertainty.block_rows)
-        return total / block.frequency.sum()
+        total = rows.reduce(
+            lambda b: uncertainty.total(scale, b, people_in(b)), size=uncertainty.block_rows
+        )
+        return total / people_in(block).sum()
+
+    def people_in(block: Block) -> Array:
+        return block.frequency if encoding.family.has_sigma else block.frequency * block.weight
 
     names, rows = [], []
     for name, *ends in changes:
         names.append(name)
-        change = average(name, ends[1]) - average(name, ends[0])
+        change = uncertainty.change(scale, average(name, ends[0]), average(name, ends[1]), level)
         shown = [str(end) if isinstance(end, Shift) else end for end in ends]
-        rows.append([*uncertainty.summarise(change, level), *shown])
+        rows.append([*change, *shown])
     columns = ["estimate", "se", "lower", "upper", "from", "to"]
     return pd.DataFrame(rows, pd.Index(names, name="variable"), columns)

@@ -9,7 +9,10 @@ from probreg.design.moments import Moments
 from probreg.design.rows import Block
 from probreg.families import Array, Family
 
-HIGH_PARETO_K = 0.7
+
+def pareto_k_limit(draws: int) -> float:
+    """Above this, so many draws cannot estimate a row's score (Vehtari et al., 2024)."""
+    return min(1 - 1 / float(np.log10(draws)), 0.7)
 
 
 def log_likelihood(family: Family, draws: Draws, block: Block) -> Array:

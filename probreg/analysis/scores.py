@@ -11,6 +11,9 @@ from probreg.design.rows import Block, Rows
 from probreg.families import LOGISTIC, Array, Family
 
 
+_ROUNDING = 1e-14
+
+
 def _log_odds(chance: Array) -> Array:
     return logit(np.clip(chance, 1e-300, 1 - 2**-53))
 
@@ -53,9 +56,16 @@ def _logistic(block: Block, chance: Array) -> dict[str, float]:
     }
 
 
+def ranks(values: Array) -> Array:
+    """Number the distinct values in order. Equal rows can differ by rounding, and are tied here."""
+    distinct, which = np.unique(values, return_inverse=True)
+    apart = np.diff(distinct) > _ROUNDING * np.abs(distinct[1:])
+    return np.append(0, np.cumsum(apart))[which]
+
+
 def _auc(chance: Array, events: Array, others: Array) -> float:
     """The chance that an event outranks a non-event, ties counting half."""
-    _, tie = np.unique(chance, return_inverse=True)
+    tie = ranks(chance)
     events, others = np.bincount(tie, events), np.bincount(tie, others)
     pairs = events.sum() * others.sum()
     return events @ (np.cumsum(others) - others / 2) / pairs if pairs else np.nan

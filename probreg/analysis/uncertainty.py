@@ -5,14 +5,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betaincc, chdtri, ndtr, ndtri, stdtr, stdtrit
 
+from probreg.analysis import lognormal, mixtures
 from probreg.analysis.scales import Scale
 from probreg.design.rows import Block
+from probreg.errors import warn
 from probreg.families import Array
 
 _CELLS_AT_ONCE = 500_000  # of rows by draws
-_QUADRATURE_POINTS = 200
+_DRAWS_IN_A_TAIL = 20  # fewer do not place an observation's interval well
+_FEWEST_IN_A_TAIL = 5
 
 
 class Uncertainty(ABC):
@@ -29,6 +32,9 @@ class Uncertainty(ABC):
     def interval(self, level: float) -> Array:
         """Coefficients by lower and upper."""
 
+    def doubt_level(self, level: float) -> None:  # noqa: B027
+        """Warn if the interval of a coefficient, a mean or an effect cannot reach this level."""
+
     @abstractmethod
     def mean(self, scale: Scale, block: Block) -> Array:
         """Each row's predicted mean."""
@@ -38,12 +44,12 @@ class Uncertainty(ABC):
         """Rows by estimate, lower and upper: of the mean, or with noise of an observation."""
 
     @abstractmethod
-    def total(self, scale: Scale, block: Block) -> Array:
-        """The sum of the rows' means, in a form that can be added up and given to `summarise`."""
+    def total(self, scale: Scale, block: Block, people: Array) -> Array:
+        """The sum of the people's means, in a form that can be added up and given to `change`."""
 
     @abstractmethod
-    def summarise(self, total: Array, level: float) -> list[float]:
-        """Estimate, se, lower and upper."""
+    def change(self, scale: Scale, start: Array, end: Array, level: float) -> list[float]:
+        """Estimate, se, lower and upper of the step from one average to another."""
 
     @abstractmethod
     def some_draws(self, count: int) -> tuple[Array, Array]:
@@ -58,6 +64,7 @@ class Wald(Uncertainty):
     sigma: float | None
     root: Array
     df: float = np.inf
+    log_sigma_se: float = np.nan  # needed only with infinite df
     block_rows: int = 4096
 
     def __post_init__(self) -> None:
@@ -76,6 +83,22 @@ class Wald(Uncertainty):
     def interval(self, level: float) -> Array:
         return self.coef[:, None] + np.outer(self.se, [-1, 1]) * self.critical(level)
 
+    @property
+    def sigma_se(self) -> float:
+        relative = self.log_sigma_se if self.df == np.inf else (2 * self.df) ** -0.5
+        return (self.sigma or 0.0) * relative
+
+    def sigma_interval(self, level: float) -> Array:
+        if self.df == np.inf:
+            factors = np.exp(np.array([-1, 1]) * self.critical(level) * self.log_sigma_se)
+        else:
+            factors = np.sqrt(self.df / chdtri(self.df, mixtures.tails(level)))
+        return (self.sigma or 0.0) * factors
+
+    def _variance_reach(self, level: float) -> Array:
+        """How far sigma squared may lie below and above its estimate."""
+        return np.abs(self.sigma_interval(level) ** 2 - (self.sigma or 0.0) ** 2)
+
     def _variance(self, block: Block) -> Array:
         return (self.sigma or 0.0) ** 2 / block.weight
 
@@ -85,23 +108,40 @@ class Wald(Uncertainty):
     def predict(self, scale: Scale, block: Block, level: float, noisy: bool) -> Array:
         eta, noise = block.eta(self.coef), self._variance(block)
         se = np.linalg.norm(block.X @ self.root, axis=1)
+        mean = self.mean(scale, block)
         if noisy and self.sigma is None:
-            spread = eta[:, None] + np.outer(se, _normal_scores(_QUADRATURE_POINTS))
-            chances = scale.mean(spread, 0.0)
-            return _counts(self.mean(scale, block), chances, block.weight, level)
+            shares, weights = mixtures.nodes(level)
+            chances = scale.mean(eta[:, None] + np.outer(se, ndtri(shares)), 0.0)
+            return _counts(mean, chances, weights, block.weight, level)
+        if scale.log is not None and not noisy:
+            noise_reach = np.outer(scale.log[0] / 2 / block.weight, self._variance_reach(level))
+            reach = lognormal.log_mean_reach(self.critical(level) * se, noise_reach)
+            return np.column_stack([mean, scale.mean(eta[:, None] + reach, noise[:, None])])
         reach = self.critical(level) * (np.sqrt(se**2 + noise) if noisy else se)
-        ends = [scale.mean(end, 0.0 if noisy else noise) for end in (eta - reach, eta + reach)]
-        return np.column_stack([self.mean(scale, block), *ends])
+        return np.column_stack([mean, scale.mean(eta - reach, 0.0), scale.mean(eta + reach, 0.0)])
 
-    def total(self, scale: Scale, block: Block) -> Array:
-        """The value, then its gradient for the delta method."""
-        slope = block.frequency * scale.slope(block.eta(self.coef), self._variance(block))
-        return np.append(block.frequency @ self.mean(scale, block), slope @ block.X)
+    def total(self, scale: Scale, block: Block, people: Array) -> Array:
+        """The value, then its gradient in the coefficients, then its slope in sigma squared."""
+        slope = people * scale.slope(block.eta(self.coef), self._variance(block))
+        in_variance = 0.0 if scale.log is None else scale.log[0] / 2 * np.sum(slope / block.weight)
+        return np.array([people @ self.mean(scale, block), *(slope @ block.X), in_variance])
 
-    def summarise(self, total: Array, level: float) -> list[float]:
-        se = float(np.linalg.norm(total[1:] @ self.root))
-        reach = se * self.critical(level)
-        return [total[0], se, total[0] - reach, total[0] + reach]
+    def change(self, scale: Scale, start: Array, end: Array, level: float) -> list[float]:
+        step = end - start
+        se = float(np.linalg.norm(step[1:-1] @ self.root))
+        if scale.log is None:
+            reach = se * self.critical(level)
+            return [step[0], se, step[0] - reach, step[0] + reach]
+        se = float(np.hypot(se, step[-1] * 2 * (self.sigma or 0.0) * self.sigma_se))
+        both = np.array([start, end])
+        means = both[:, 0] + scale.log[1]
+        of_logs = both[:, 1:] / means[:, None]
+        ends = lognormal.difference_interval(
+            means,
+            of_logs[:, :-1] @ self.root * self.critical(level),
+            np.outer(of_logs[:, -1], self._variance_reach(level)),
+        )
+        return [step[0], se, *ends]
 
     def some_draws(self, count: int) -> tuple[Array, Array]:
         z = np.random.default_rng(0).standard_normal((count, self.root.shape[1]))
@@ -120,6 +160,18 @@ class Draws(Uncertainty):
 
     def interval(self, level: float) -> Array:
         return _equal_tailed(self.coefs.T, level)
+
+    def doubt_level(self, level: float) -> None:
+        # Too few draws for the usual level have had a warning of their own.
+        if level > 0.95 and self._in_a_tail(level) < _FEWEST_IN_A_TAIL:
+            warn(
+                f"{len(self.coefs):,} draws leave too few outside a {100 * level:g}% interval to "
+                f"place its ends, so it is likely too narrow. Sample at least "
+                f"{2 * _FEWEST_IN_A_TAIL / (1 - level):,.0f} draws in all, or lower the level."
+            )
+
+    def _in_a_tail(self, level: float) -> float:
+        return round(len(self.coefs) * (1 - level) / 2, 6)
 
     def etas(self, block: Block) -> Array:
         return block.X @ self.coefs.T + block.offset[:, None]
@@ -141,19 +193,43 @@ class Draws(Uncertainty):
     def predict(self, scale: Scale, block: Block, level: float, noisy: bool) -> Array:
         spread = self.means(scale, block)
         estimate = spread.mean(axis=1)
-        if noisy and self.sigma is None:
-            middles = (np.arange(_QUADRATURE_POINTS) + 0.5) / _QUADRATURE_POINTS
-            chances = np.sort(spread, axis=1)[:, (middles * len(self.coefs)).astype(int)]
-            return _counts(estimate, chances, block.weight, level)
-        if noisy:
-            spread = scale.mean(self.etas(block) + np.outer(block.weight**-0.5, self._noise), 0.0)
-        return np.column_stack([estimate, _equal_tailed(spread, level)])
+        if not noisy:
+            ends = _equal_tailed(spread, level)
+        elif self.sigma is None:
+            shares, weights = mixtures.nodes(level)
+            chances = np.sort(spread, axis=1)[
+                :, np.round(shares * (len(self.coefs) - 1)).astype(int)
+            ]
+            return _counts(estimate, chances, weights, block.weight, level)
+        else:
+            ends = scale.mean(self._observation_ends(block, level), 0.0)
+        return np.column_stack([estimate, ends])
 
-    def total(self, scale: Scale, block: Block) -> Array:
-        return block.frequency @ self.means(scale, block)
+    def _observation_ends(self, block: Block, level: float) -> Array:
+        etas = self.etas(block)
+        if self._in_a_tail(level) >= _DRAWS_IN_A_TAIL:
+            return _equal_tailed(etas + np.outer(block.weight**-0.5, self._noise), level)
+        sds, ends = np.outer(block.weight**-0.5, self.sigmas), []
+        for share in mixtures.tails(level):
+            each = etas + sds * ndtri(share)
+            ends.append(
+                mixtures.quantile(
+                    lambda y: ndtr((y[:, None] - etas) / sds).mean(axis=1),
+                    share,
+                    each.min(axis=1),
+                    each.max(axis=1),
+                )
+            )
+        return np.column_stack(ends)
 
-    def summarise(self, total: Array, level: float) -> list[float]:
-        return [total.mean(), total.std(ddof=1), *_equal_tailed(total[None], level)[0]]
+    def total(self, scale: Scale, block: Block, people: Array) -> Array:
+        return people @ self.means(scale, block)
+
+    def change(self, scale: Scale, start: Array, end: Array, level: float) -> list[float]:
+        return self.summarise(end - start, level)
+
+    def summarise(self, values: Array, level: float) -> list[float]:
+        return [values.mean(), values.std(ddof=1), *_equal_tailed(values[None], level)[0]]
 
     def some_draws(self, count: int) -> tuple[Array, Array]:
         chosen = np.linspace(0, len(self.coefs) - 1, count).astype(int)
@@ -172,19 +248,16 @@ def _equal_tailed(values: Array, level: float) -> Array:
     return below + rank % 1 * (above - below)
 
 
-def _counts(chance: Array, chances: Array, trials: Array, level: float) -> Array:
-    """The expected successes, and quantiles of a binomial mixed over equally likely chances."""
+def _counts(chance: Array, chances: Array, weights: Array, trials: Array, level: float) -> Array:
+    """The expected successes, and quantiles of a binomial mixed over weighted chances."""
     if np.all(trials == 1):
-        chances = chances.mean(axis=1, keepdims=True)
-    ends = []
-    for tail in (0.5 - level / 2, 0.5 + level / 2):
-        low, high = np.zeros(len(trials)), trials.copy()
-        while np.any(low < high):
-            middle = (low + high) // 2
-            below = bdtr(middle[:, None], trials.astype(np.int64)[:, None], chances).mean(axis=1)
-            low, high = (
-                np.where(below < tail, middle + 1, low),
-                np.where(below < tail, high, middle),
-            )
-        ends.append(np.where(np.isnan(chances[:, 0]), np.nan, high))
+        chances, weights = chances @ weights[:, None], np.ones(1)
+
+    def cdf(k: Array) -> Array:
+        # SciPy's own binomial takes the trials as a 32-bit integer.
+        below = betaincc(k[:, None] + 1, np.maximum(trials - k, 1)[:, None], chances) @ weights
+        return np.where(k < trials, below, 1.0)
+
+    ends = np.array([mixtures.whole_quantile(cdf, s, trials) for s in mixtures.tails(level)])
+    ends[:, np.isnan(chances[:, 0])] = np.nan
     return np.column_stack([trials * chance, *ends])

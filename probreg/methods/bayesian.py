@@ -48,6 +48,7 @@ def _mode(problem: Problem, target: Target, method: str, notes: tuple[str, ...])
     mode, design = find_mode(target), problem.design
     coef, sigma = target.report(mode.point)
     root = target.uncentre(mode.root[: target.size].T).T
+    log_sigma_se = np.nan if sigma is None else float(np.linalg.norm(mode.root[-1]))
     if not mode.converged:
         notes += (
             f"find_MAP did not converge for the {method.upper()}: it stopped {mode.distance:.2g} "
@@ -56,12 +57,11 @@ def _mode(problem: Problem, target: Target, method: str, notes: tuple[str, ...])
     return estimate(
         design,
         method,
-        Wald(coef, None if sigma is None else float(sigma), root),
+        Wald(coef, None if sigma is None else float(sigma), root, log_sigma_se=log_sigma_se),
         goodness.kernel(design, coef),
         notes,
         mode.converged,
         problem.priors if method == "map" else None,
-        _log_sigma_se=np.nan if sigma is None else float(np.linalg.norm(mode.root[-1])),
     )
 
 

@@ -1,5 +1,6 @@
 """OLS, IRLS, Firth's estimate and gradient descent, as labelled results. None imports PyMC."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,8 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
         root = root @ qr.inverse(np.linalg.cholesky(curvature, upper=True))
     if family.has_sigma:
         wald = _student(design, coef, root, -2 * kernel)
+        if trouble:
+            wald = replace(wald, df=np.nan)  # nor has sigma an interval
     else:
         wald, costs = Wald(coef, None, root), costs - design.totals.constant / design.totals.nobs
     notes += (trouble,) if trouble else ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtri, ndtri
+from scipy.special import ndtri
 
 from probreg.analysis.uncertainty import Wald
 from probreg.classical import firth, newton, profile
@@ -23,7 +23,7 @@ class Estimate(Fit):
     Attributes
     ----------
     loglik : float or None
-        The maximised log-likelihood, with all constants; None for the MAP and for Firth.
+        The log-likelihood at the estimate, with all constants; None for the MAP and for Firth.
     deviance, null_deviance : float
         Twice the log-likelihood short of a perfect fit; in a linear model, the weighted sum of
         squared errors. The null model keeps the intercept, the offset and the weights.
@@ -38,7 +38,6 @@ class Estimate(Fit):
     _hc3: bool = False
     _separated: bool = False
     _path: Array | None = None  # iterations by cost and coefficients
-    _log_sigma_se: float = np.nan
     _profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed
 
     @property
@@ -54,16 +53,18 @@ class Estimate(Fit):
 
     def _penalised(self, per_parameter: float) -> float | None:
         parameters = len(self._wald.coef) + (self.sigma is not None)
-        return None if self.loglik is None else per_parameter * parameters - 2 * self.loglik
+        if self.loglik is None or not self.converged:
+            return None
+        return per_parameter * parameters - 2 * self.loglik
 
     @property
     def aic(self) -> float | None:
-        """Akaike's criterion, counting sigma as R does; None for the MAP and for Firth."""
+        """Akaike's criterion, counting sigma as R does; None off the likelihood's maximum."""
         return self._penalised(2.0)
 
     @property
     def bic(self) -> float | None:
-        """The Bayesian information criterion; None for the MAP and for Firth."""
+        """The Bayesian information criterion; None where `aic` is."""
         return self._penalised(float(np.log(self.nobs)))
 
     @property
@@ -143,14 +144,11 @@ class Estimate(Fit):
         return {} if self.method == "map" else {"p_value": self._wald.p_values()}
 
     def _sigma_row(self, level: float) -> list[float]:
-        sigma, df = self.sigma or 0.0, self._wald.df
-        if df == np.inf:
-            reach = np.exp(self._wald.critical(level) * self._log_sigma_se)
-            return [sigma, sigma * self._log_sigma_se, sigma / reach, sigma * reach]
-        ends = sigma * np.sqrt(df / chdtri(df, [0.5 - level / 2, 0.5 + level / 2]))
-        return [sigma, sigma / np.sqrt(2 * df), *ends]
+        return [self.sigma or 0.0, self._wald.sigma_se, *self._wald.sigma_interval(level)]
 
     def _footer(self) -> list[str]:
+        if not self.converged:
+            return ["No measures of fit are given, since this is not the optimum."]
         shown = {"log-likelihood": self.loglik, "AIC": self.aic, "BIC": self.bic}
         if self.sigma is None:
             shown |= {"deviance": self.deviance, "null deviance": self.null_deviance}

@@ -1,6 +1,7 @@
 """What every fit can do, whichever method made it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,10 +12,10 @@ import pandas as pd
 from probreg.analysis import effects, prediction, scores
 from probreg.analysis.scales import Scale, choose_scale
 from probreg.analysis.uncertainty import Uncertainty
-from probreg.design.parts import is_dask
+from probreg.design.parts import InMemory, is_dask
 from probreg.design.rows import Block
 from probreg.design.tables import Table
-from probreg.errors import OptionError, check_choice, check_share
+from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.families import Array
 from probreg.generative.priors import Priors
 from probreg.reporting import records, text
@@ -119,6 +120,7 @@ class Fit(ABC):
             ``lower`` and ``upper``, by term.
         """
         check_share("level", level)
+        self._uncertainty.doubt_level(level)
         return pd.DataFrame(self._uncertainty.interval(level), self._terms, ["lower", "upper"])
 
     def summary(self, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
@@ -181,6 +183,8 @@ class Fit(ABC):
             return new.map_partitions(each, meta=each(new._meta))
         scale, options = self._scale(kind, back_transform)
         uncertainty, noisy = self._uncertainty, kind == "observation"
+        if not noisy:
+            uncertainty.doubt_level(level)
         table = self._source.every_row(new, "predict()", *options)
         values = prediction.for_each_row(
             self._source.encoding, table, options,
@@ -235,7 +239,8 @@ class Fit(ABC):
     ) -> pd.DataFrame:
         """Give the change in the predicted mean when one column goes from low to high.
 
-        Every term that uses the column is evaluated again, and the change is averaged over rows.
+        Every term that uses the column is evaluated again, and the change is averaged over
+        people: a row counts its frequency times its trials.
 
         Parameters
         ----------
@@ -247,7 +252,8 @@ class Fit(ABC):
         new : table, optional
             The rows to average over; by default the training rows.
         level : float, default 0.95
-            The level of the intervals, which for an `Estimate` are by the delta method.
+            The level of the intervals, which for an `Estimate` are by the delta method. With
+            `back_transform` they allow for sigma's error, and are not symmetric.
         back_transform : bool, default False
             For a ``log(y)`` response, answer in y's units.
 
@@ -261,7 +267,15 @@ class Fit(ABC):
         encoding = self._source.encoding
         scale, options = self._scale("mean", back_transform)
         table = self._source.complete_rows(new, "effects()", *options)
-        usual = self._source.usual_changes() or effects.usual_changes(encoding, table)
+        self._uncertainty.doubt_level(level)
+        usual = self._source.usual_changes
+        if usual is None:
+            usual = effects.usual_changes(encoding, InMemory(table))
+            if not isinstance(variables, Mapping):
+                warn(
+                    "This fit was saved without its training quartiles, so numbers go between those "
+                    "of the new rows. Give the ends, as in effects({'x': (0, 10)}, new)."
+                )
         changes = effects.chosen_changes(variables, usual)
         return effects.average_effects(encoding, self._uncertainty, scale, table, changes, level)
 
@@ -280,17 +294,19 @@ class Fit(ABC):
         Series
         """
         check_choice("kind", kind, ("response", "pearson", "deviance"))
-        table = self._observed(new, "residuals()", weighted=kind != "response")
+        table = self._observed(new, "residuals()", weighted=kind != "response", averaged=False)
         values = scores.residuals(self._source.encoding.family, *self._fitted(table), kind)
         return pd.Series(values, table.index, name="residual")
 
-    def score(self, new: Any = None) -> pd.Series:
+    def score(self, new: Any = None, back_transform: bool = False) -> pd.Series:
         """Measure the predictions against the responses, counting frequencies and trials.
 
         Parameters
         ----------
         new : table, optional
             Rows with the response. The default, the training rows, flatters any model.
+        back_transform : bool, default False
+            For a ``log(y)`` response, score the mean of y against y.
 
         Returns
         -------
@@ -298,19 +314,21 @@ class Fit(ABC):
             ``rmse`` and ``r2``; or ``log_loss``, ``brier``, ``auc``, ``calibration_intercept``
             (ideally 0; fitted with the slope held at 1) and ``calibration_slope`` (ideally 1).
         """
-        fitted = self._fitted(self._observed(new, "score()", weighted=False))
-        return pd.Series(scores.scores(self._source.encoding.family, *fitted), name="score")
+        scale, _ = self._scale("mean", back_transform)
+        table = self._observed(new, "score()", weighted=scale.uses_noise, averaged=True)
+        block, means = self._fitted(table, scale)
+        if back_transform:
+            block = replace(block, y=scale.mean(block.y, 0.0))
+        return pd.Series(scores.scores(self._source.encoding.family, block, means), name="score")
 
-    def _observed(self, new: Any, need: str, weighted: bool) -> Table:
+    def _observed(self, new: Any, need: str, weighted: bool, averaged: bool) -> Table:
         options = ("trials", "precisions") if weighted else ("trials",)
-        return self._source.complete_rows(new, need, *options, response=True)
+        return self._source.complete_rows(new, need, *options, response=True, averaged=averaged)
 
-    def _fitted(self, table: Table) -> tuple[Block, Array]:
+    def _fitted(self, table: Table, scale: Scale | None = None) -> tuple[Block, Array]:
         encoding, uncertainty = self._source.encoding, self._uncertainty
-        block, scale = (
-            encoding.block(table, *encoding.options, response=True),
-            Scale(encoding.family),
-        )
+        block = encoding.block(table, *encoding.options, response=True)
+        scale = scale or Scale(encoding.family)
         means = prediction.in_blocks(
             block, lambda b: uncertainty.mean(scale, b), uncertainty.block_rows
         )

@@ -27,17 +27,20 @@ class Loo:
         Higher is better. It is on the scale of the formula's response.
     p_loo : float
         The effective number of parameters.
+    pareto_k_limit : float
+        The largest reliable Pareto k: 0.7, or less with under about 2,200 draws.
     """
 
     elpd: float
     se: float
     p_loo: float
+    pareto_k_limit: float
     _response: str
     _rows: pd.DataFrame
 
     @property
     def pareto_k(self) -> pd.Series:
-        """By row; above 0.7 the row's estimate is unreliable."""
+        """By row; above `pareto_k_limit` the row's estimate is unreliable."""
         return self._rows["pareto_k"]
 
     @property
@@ -52,7 +55,7 @@ class Loo:
         )
 
 
-def make_loo(encoding: Encoding, table: Table, block: Block, pointwise: Array) -> Loo:
+def make_loo(encoding: Encoding, table: Table, block: Block, pointwise: Array, limit: float) -> Loo:
     held_out, within, k = pointwise
     y, jacobian = block.y, 0.0
     if (log := log_of_response(encoding)) is not None:
@@ -63,7 +66,7 @@ def make_loo(encoding: Encoding, table: Table, block: Block, pointwise: Array) -
         columns | {"y": y, "trials": trials, "frequency": block.frequency}, table.index
     )
     p_loo = float(block.frequency @ (within - held_out))
-    return Loo(*total_and_se(held_out, block.frequency), p_loo, encoding.response, rows)
+    return Loo(*total_and_se(held_out, block.frequency), p_loo, limit, encoding.response, rows)
 
 
 def compare_loo(posteriors: Mapping[str, Any]) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from scipy.special import ndtr
 from probreg.analysis import checks
 from probreg.analysis.effects import levels_of
 from probreg.analysis.scales import Scale
-from probreg.design.levels import match_labels
 from probreg.design.rows import Block
 from probreg.design.tables import Table, suggestion
 from probreg.errors import OptionError, check_choice, listing
@@ -53,7 +52,7 @@ def _rows(fit: Any, new: Any, need: str) -> tuple[Table, str]:
         design = fit._source.training(need, takes_new=True)
         table, total = design.some_rows(_MOST_ROWS), design.totals.rows
     else:
-        table = fit._observed(new, need, weighted=True)
+        table = fit._observed(new, need, weighted=True, averaged=True)
         total = len(table)
         table = table.keep(np.random.default_rng(0).random(total) < _MOST_ROWS / total)
     sampled = f"From a random sample of {len(table):,} of the {total:,} rows. "
@@ -64,8 +63,7 @@ def _axis(fit: Any, table: Table, name: str) -> Axis:
     levels = levels_of(fit._source.encoding, table, name)
     if levels is None:
         return Axis(name, table.numbers(name))
-    column = table.columns[name].labelled()
-    return Axis(name, match_labels(column.labels or [], levels)[column.values], levels)
+    return Axis(name, checks.level_numbers(table, name, levels), levels)
 
 
 def _predictors(fit: Any, table: Table, x: Any, count: int) -> list[Axis]:
@@ -143,9 +141,8 @@ def _residuals(fit: Any, x: Any = None, new: Any = None) -> Figure:
     if x is not None:
         (axis,) = _predictors(fit, table, x, 1)
     if linear:
-        return data.residuals(
-            axis, (block.y - mean) * np.sqrt(block.weight) / (fit.sigma or 1), note
-        )
+        standardised = (block.y - mean) * np.sqrt(block.weight) / (fit.sigma or 1)
+        return data.residuals(axis, standardised, block.frequency, note)
     group = _groups(block, axis.values, 40)
     if axis.levels is not None:
         group = np.unique(axis.values, return_inverse=True)[1]
@@ -216,7 +213,7 @@ def _energy(fit: Any) -> Figure:
 
 
 def _loo(fit: Any) -> Figure:
-    return draws.pareto_k(fit._loo.pareto_k)
+    return draws.pareto_k(fit._loo.pareto_k, fit._loo.pareto_k_limit)
 
 
 def _prior(fit: Any, x: Any = None) -> Figure:

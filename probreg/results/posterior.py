@@ -184,25 +184,27 @@ class Posterior(Fit):
         if len(draws.coefs) < 100:
             raise OptionError("loo() needs at least 100 draws. Sample again with more.")
         r_eff = min(float(self._diagnostics.ess_bulk.mean()) / len(draws.coefs), 1.0)
-        return make_loo(
-            design.encoding, table, block, loo.pointwise(design.family, draws, block, r_eff)
-        )
+        pointwise = loo.pointwise(design.family, draws, block, r_eff)
+        limit = loo.pareto_k_limit(len(draws.coefs))
+        return make_loo(design.encoding, table, block, pointwise, limit)
 
     def loo(self) -> Loo:
         """Estimate how well the model predicts held-out rows, by PSIS leave-one-out.
 
-        It warns of rows with a Pareto k above 0.7, for which the estimate is unreliable.
+        It warns of rows whose Pareto k is above `Loo.pareto_k_limit`, for which the estimate is
+        unreliable.
 
         Returns
         -------
         Loo
         """
-        k = self._loo.pareto_k
-        if len(high := k[~(k <= loo.HIGH_PARETO_K)].sort_values(ascending=False)):
+        k, limit = self._loo.pareto_k, self._loo.pareto_k_limit
+        if len(high := k[~(k <= limit)].sort_values(ascending=False)):
             warn(
                 f"LOO is unreliable for {len(high):,} influential row(s), with a Pareto k up to "
-                f"{high.max():.2f}: index {listing(high.index.tolist())}. Check them for errors, "
-                "or score the model on held-out rows."
+                f"{high.max():.2f} where these draws allow {limit:.2f}: index "
+                f"{listing(high.index.tolist())}. Check them for errors, or score the model on "
+                "held-out rows."
             )
         return self._loo
 

@@ -1,5 +1,6 @@
 """What a fit remembers of its model, with the training rows or without them."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ from probreg.analysis.effects import Changes, usual_changes
 from probreg.design.build import Design, usable_rows
 from probreg.design.encoding import Encoding
 from probreg.design.tables import Table
-from probreg.errors import DataError, warn
+from probreg.errors import DataError, listing, warn
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,18 @@ class Source:
     nobs: int
     notes: tuple[str, ...]
     design: Design | None = None
+    trials: int | None = None  # in all, for a model of counts
     changes: Changes | None = None  # the default changes for effects, kept when the rows are not
 
     @classmethod
     def of(cls, design: Design) -> "Source":
-        return cls(design.encoding, design.totals.nobs, design.notes, design)
+        trials = round(design.totals.weight) if "trials" in design.encoding.options else None
+        return cls(design.encoding, design.totals.nobs, design.notes, design, trials)
 
     def __getstate__(self) -> dict[str, Any]:
-        on_dask = self.design is not None and self.design.table is None
-        return vars(replace(self, design=None) if on_dask else self)
+        if self.design is None or self.design.table is not None:
+            return vars(self)
+        return vars(replace(self, design=None, changes=self.usual_changes))
 
     def training(self, need: str, takes_new: bool = False) -> Design:
         if self.design is None:
@@ -52,13 +56,23 @@ class Source:
         assert table is not None
         return table
 
-    def complete_rows(self, new: Any, need: str, *options: str, response: bool = False) -> Table:
-        """The rows to average over. New ones count their frequencies if they have the column."""
+    def complete_rows(
+        self, new: Any, need: str, *options: str, response: bool = False, averaged: bool = True
+    ) -> Table:
+        """The rows to work on. Where they are `averaged`, new ones count their people."""
         if new is None:
             return self._in_memory(need).whole(need)[0]
         encoding = self.encoding
         needed = encoding.needs(*options, response=response)
+        counts = [encoding.options[o] for o in ("frequencies", "trials") if o in encoding.options]
         given = encoding.read(new, needed, encoding.options.get("frequencies"))
+        if "trials" in encoding.options:
+            given = encoding.read(new, list(given.columns), encoding.options["trials"])
+        if averaged and (absent := [name for name in counts if name not in given.columns]):
+            warn(
+                f"{need} counts each new row once, since they lack {listing(absent)}, by which the "
+                "fit counts its own. Add that column; fill it with 1 if each row is one person."
+            )
         table = usable_rows(given, encoding.options)
         if len(table) == 0:
             raise DataError(f"{need} was given no complete row. It reads the columns {needed}.")
@@ -66,10 +80,11 @@ class Source:
             warn(f"{need} left out {incomplete:,} of {len(given):,} rows with missing values.")
         return table
 
+    @functools.cached_property
     def usual_changes(self) -> Changes | None:
-        if self.design is None or self.design.table is None:
+        if self.design is None:
             return self.changes
-        return usual_changes(self.encoding, self.design.whole("effects()")[0])
+        return usual_changes(self.encoding, self.design.used)
 
     @property
     def event(self) -> str:
@@ -84,7 +99,8 @@ class Source:
 
     @property
     def facts(self) -> list[str]:
-        facts = [f"{self.nobs:,} observations."]
+        counted = "" if self.trials is None else f", with {self.trials:,} trials in all"
+        facts = [f"{self.nobs:,} observations{counted}."]
         if not self.encoding.family.has_sigma:
             facts.append(f"The modelled event is {self.event}.")
         facts += [f"{role.capitalize()}: {name}." for role, name in self.encoding.options.items()]

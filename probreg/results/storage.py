@@ -56,7 +56,8 @@ def save(fit: Fit, path: PathLike, data: bool) -> None:
         "terms": encoding.names,
         "nobs": source.nobs,
         "data_warnings": source.notes,
-        "changes": source.usual_changes(),
+        "changes": source.usual_changes,
+        "trials": source.trials,
     }
     if data:
         design = source.training("save(data=True)")
@@ -131,7 +132,9 @@ def _read(about: dict[str, Any], arrays: dict[str, Any]) -> Fit:
     common = (
         {name: name for name in METHODS}[about["method"]],
         about["converged"],
-        Source(encoding, about["nobs"], notes, design, about["changes"]),
+        Source.of(design)
+        if design
+        else Source(encoding, about["nobs"], notes, None, about.get("trials"), about["changes"]),
         about["priors"] and _read_priors(about["priors"]),
         tuple(about["warnings"]),
     )
@@ -149,14 +152,19 @@ def _read(about: dict[str, Any], arrays: dict[str, Any]) -> Fit:
         )
     return Estimate(
         *common,
-        _wald=Wald(arrays["coef"], about["sigma"], arrays["cov_root"], about["df"] or np.inf),
+        _wald=Wald(
+            arrays["coef"],
+            about["sigma"],
+            arrays["cov_root"],
+            about["df"] or np.inf,
+            about["log_sigma_se"],
+        ),
         loglik=about["loglik"],
         deviance=about["deviance"],
         null_deviance=about["null_deviance"],
         _hc3=about["hc3"],
         _separated=about.get("separated", False),
         _path=arrays.get("history"),
-        _log_sigma_se=about["log_sigma_se"],
         _profiled={key: np.array(values) for key, values in about["profiled"].items()},
     )
 
@@ -175,7 +183,7 @@ def _estimate(fit: Any) -> tuple[Variables, dict[str, Any]]:
         "null_deviance": fit.null_deviance,
         "hc3": fit._hc3,
         "separated": fit._separated,
-        "log_sigma_se": fit._log_sigma_se,
+        "log_sigma_se": wald.log_sigma_se,
         "profiled": {key: values.tolist() for key, values in fit._profiled.items()},
     }
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import betaincinv, ndtri
 
+from probreg.analysis.quartiles import Counted
 from probreg.families import Array
 from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
 
@@ -61,14 +62,15 @@ def fit(x: Axis, y: Axis, grid: Array, mean: Array, spread: Array | None, note: 
     return finish(figure, note)
 
 
-def residuals(x: Axis, standardised: Array, note: str) -> Figure:
+def residuals(x: Axis, standardised: Array, frequency: Array, note: str) -> Figure:
     figure, (left, right) = panels(1, 2, (9.6, 3.8))
     note += _dots(left, x.scattered(), standardised)
     left.axhline(0, color=BLUE)
     left.set_ylabel("residual, in units of sigma")
     x.name(left.xaxis)
-    ranks = np.unique(np.linspace(0, len(standardised) - 1, _MOST_POINTS).astype(int))
-    _dots(right, ndtri((ranks + 0.5) / len(standardised)), np.sort(standardised)[ranks])
+    total = frequency.sum()
+    ranks = np.unique(np.linspace(0, total - 1, _MOST_POINTS).astype(int))
+    _dots(right, ndtri((ranks + 0.5) / total), Counted.of(standardised, frequency).at(ranks))
     right.axline((0, 0), slope=1, color=BLUE)
     right.set(xlabel="normal quantile", ylabel="sorted residual")
     return finish(figure, note)

@@ -12,7 +12,6 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from probreg.analysis.loo import HIGH_PARETO_K
 from probreg.families import Array
 from probreg.generative import priors
 from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
@@ -129,15 +128,15 @@ class _Folded:
         self.ppf = lambda q: whole.ppf((1 + np.array(q)) / 2)
 
 
-def pareto_k(k: pd.Series) -> Figure:
+def pareto_k(k: pd.Series, limit: float) -> Figure:
     figure, (panel,) = panels(1, 1, (7, 4))
     values = np.nan_to_num(k.to_numpy(), nan=2.0, posinf=2.0)
     worst = np.argsort(values)[::-1]
     shown = np.union1d(worst[:200], np.linspace(0, len(k) - 1, _MOST_POINTS).astype(int))
-    colours = np.where(values[shown] > HIGH_PARETO_K, RED, BLUE)
+    colours = np.where(values[shown] > limit, RED, BLUE)
     panel.scatter(shown + 1, values[shown], c=colours, s=12, alpha=0.7, lw=0)
-    panel.axhline(HIGH_PARETO_K, color=GREY, ls="--")
-    for row in worst[:5][values[worst[:5]] > HIGH_PARETO_K]:
+    panel.axhline(limit, color=GREY, ls="--")
+    for row in worst[:5][values[worst[:5]] > limit]:
         panel.annotate(f" {k.index[row]}", (row + 1, values[row]), fontsize=8)
     panel.set(xlabel="row", ylabel="Pareto k")
     capped = f" {len(shown):,} rows are drawn, with the highest." if len(shown) < len(k) else ""
