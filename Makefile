@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint notebooks bench accuracy
+.PHONY: demo test lowest lint notebooks bench accuracy
 
 demo: $(VENV)/.probreg
 	mkdir -p reports
@@ -39,6 +39,13 @@ $(BIN)/python:
 $(VENV)/.probreg: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+# The lowest declared version of each direct dependency, in VENV; `make test` then uses those.
+lowest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution lowest-direct --upgrade \
+		--requirements pyproject.toml --extra test --editable .
+	touch $(VENV)/.extra-test
 
 $(VENV)/.extra-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
