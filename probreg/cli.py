@@ -25,7 +25,16 @@ from probreg.reporting.text import printable
 from probreg.results.storage import load
 from probreg.version import __version__
 
-_READING = ("sep", "decimal", "thousands", "encoding", "skip_rows", "sheet", "na_values")
+_READING = (
+    "sep",
+    "decimal",
+    "thousands",
+    "encoding",
+    "skip_rows",
+    "label_rows",
+    "sheet",
+    "na_values",
+)
 _MODEL = ("offset", "frequencies", "precisions", "trials", "event", "missing", "priors")
 _SAMPLING = ("draws", "chains", "seed", "sampler")
 _ONLY_FOR = {
@@ -107,7 +116,7 @@ def _table(arguments: argparse.Namespace, **options: Any) -> Any:
             f"{arguments.data} is a folder. Name a file; or, to read a folder of Parquet files, "
             "install probreg with its 'dask' extra."
         ) from None
-    return read_folder(Path(arguments.data))
+    return read_folder(Path(arguments.data).absolute())
 
 
 def _flag(name: str) -> str:
@@ -247,7 +256,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:
-    kinds = "a CSV, TSV, Excel or Parquet file, or a folder of Parquet files"
+    kinds = "a CSV, Excel, Parquet, Feather, Stata, SPSS or SAS file, or a folder of Parquet files"
     parser.add_argument("data", metavar="DATA", help=kinds)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument(
@@ -259,6 +268,7 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
     add("--thousands", help="the thousands separator")
     add("--encoding", help="such as utf-8 or cp1250")
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
+    add("--label-rows", type=int, metavar="N", help="rows of labels or units under the header")
     add("--sheet", help="the name of a workbook's sheet")
     add("--na-values", nargs="+", metavar="WORD", help="more spellings of 'missing'")
 

@@ -2,6 +2,7 @@ import io
 import json
 
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -145,3 +146,30 @@ def test_piped_output_is_unicode_under_a_windows_code_page(run, table, monkeypat
     assert run("predict", "f.nc", "data.csv", "--keep", "g")[0] == 0
     assert pipe.buffer.getvalue().decode().count("\nŁódź,") == (table.g == "b").sum()
     assert pipe.encoding == "cp1252"
+
+
+@pytest.mark.parametrize("folder", ["gl[1]", "gl?", "g*", "g::l", "gl[1]/year=1"])
+def test_a_folder_is_no_pattern(run, table, tmp_path, folder):
+    for name in ("gl1", folder):
+        (tmp_path / name).mkdir(parents=True)
+    table[:7].to_parquet(tmp_path / "gl1" / "a.parquet")
+    for name, rows in [("a", table[:100]), ("b[1]", table[100:200]), ("b1", table[200:])]:
+        (tmp_path / folder / f"{name}.parquet").write_bytes(rows.to_parquet())
+    record = json.loads(run("fit", folder.split("/")[0], "y ~ x", "--method", "ols", "--json")[1])
+    assert record["nobs"] == len(table)
+    assert record["coef"] == pytest.approx(pr.LinearModel("y ~ x", table).ols().coef.to_dict())
+
+
+def test_a_folder_from_polars_has_the_baseline_of_the_table(run, tmp_path):
+    (tmp_path / "parts").mkdir()
+    columns = {"y": [1.0, 2, 4, 3], "g": pl.Series(["b", "a", "b", "a"], dtype=pl.Categorical)}
+    pl.DataFrame(columns).write_parquet("parts/0.parquet")
+    assert "g[T.b]" in run("fit", "parts", "y ~ g", "--method", "ols")[1]
+
+
+def test_label_rows(run, tmp_path):
+    (tmp_path / "units.csv").write_text("y,x\nkg,cm\n1,0\n3,1\n5,2\n8,3\n")
+    _, output, _ = run(
+        "fit", "units.csv", "y ~ x", "--method", "ols", "--json", "--label-rows", "1"
+    )
+    assert json.loads(output)["coef"]["x"] == pytest.approx(2.3)

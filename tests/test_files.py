@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import re
+import tarfile
 import zipfile
 from datetime import datetime
 from decimal import Decimal
@@ -9,10 +10,12 @@ from decimal import Decimal
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
+import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
 
-from probreg import read_data
+from probreg import LinearModel, read_data
 from probreg.errors import DataError, OptionError, ProbregWarning
 
 CLEAN = "town,x,n\nKöln,1.5,1200\nBonn,-0.25,35\nKöln,,1234567\n"
@@ -76,6 +79,8 @@ SAVED = {
     "separator ends each row": CLEAN.replace("\n", ",\n").replace("n,\n", "n\n"),
     "separator ends the header": CLEAN.replace("n\n", "n,\n"),
     **{gap: CLEAN.replace(",,", f",{gap},") for gap in ["NA", "n/a", "#N/A", "None", "-", "."]},
+    "utf-32": CLEAN.encode("utf-32"),
+    "write.table": '"town" "x" "n"\n"Köln" 1.5 1200\n"Bonn" -0.25 35\n"Köln" NA 1234567\n',
 }
 
 
@@ -115,7 +120,13 @@ def test_floats_are_rounded_as_python_rounds_them(read, mark, stray):
 
 def test_types(read):
     table = read("id,code,ok,maybe,none\n9007199254740993,007,TRUE,true,\n2,12,FALSE,NA,\n")
-    assert list(map(str, table.dtypes)) == ["int64", "str", "bool", "boolean", "float64"]
+    assert list(map(str, table.dtypes)) == [
+        "int64",
+        str(TABLE.town.dtype),
+        "bool",
+        "boolean",
+        "float64",
+    ]
     assert list(table.iloc[0, :4]) == [9007199254740993, "007", True, True]
 
 
@@ -321,6 +332,8 @@ def test_a_path_that_is_no_file(tmp_path):
         ("data.csv", {"skip_rows": -1}),
         ("data.csv", {"na_values": {"x": 1}}),
         ("data.csv", {"sheet": 0}),
+        ("data.csv", {"label_rows": -1}),
+        ("data.dta", {"label_rows": 1}),
         ("data.xlsx", {"sep": ";"}),
         ("data.parquet", {"na_values": "-"}),
     ],
@@ -334,3 +347,193 @@ def test_an_option_is_honoured_or_refused(read, name, options):
 def test_codes_that_would_be_one_number_stay_apart(tmp_path):
     (tmp_path / "codes.csv").write_text("y,g\n1,250.1\n2,250.10\n3,V10\n4,250.1\n")
     assert read_data(tmp_path / "codes.csv").g.tolist() == ["250.1", "250.10", "V10", "250.1"]
+
+
+@pytest.mark.parametrize("name", ["ΔT", "price €", "β", "éé"])
+def test_a_few_letters_of_utf_8_are_enough(read, name):
+    assert read(f"x,{name}\n0.5,éé\n1.5,é\n").to_dict("list") == {
+        "x": [0.5, 1.5],
+        name: ["éé", "é"],
+    }
+
+
+def test_the_whole_file_decides_the_encoding(read):
+    content = "x,g\n" + "1,abcdefgh\n" * 30_000 + "2,café\n"
+    assert read(content).g.iloc[-1] == "café"
+    with pytest.warns(ProbregWarning, match="'café'"):
+        assert read(content.encode("cp1252")).g.iloc[-1] == "café"
+
+
+@pytest.mark.parametrize("name", ["d[1].csv", "d[1].parquet"])
+def test_a_path_is_no_pattern(tmp_path, name):
+    for file, table in [(name, TABLE), (name.replace("[1]", "1"), TABLE[:1])]:
+        (table.to_csv if "csv" in name else table.to_parquet)(tmp_path / file, index=False)
+    assert_frame_equal(read_data(tmp_path / name), TABLE)
+
+
+@pytest.mark.parametrize(
+    "gap",
+    ["#DIV/0!", "#VALUE!", "#NAME?", "#REF!", "#NUM!", "#NULL!", "#SPILL!", "#WERT!", "#¡VALOR!",
+     "#ЗНАЧ!", "#NV", "Err:502", ".a", ".z", ".R", "._"],
+)  # fmt: skip
+def test_errors_and_missing_codes_are_gaps(read, gap):
+    table = read(f"x,g\n3,#1\n{gap},{gap}\n{gap},#fun!\n{gap},b\n11,b\n")
+    assert_frame_equal(table[["x"]], pd.DataFrame({"x": [3, np.nan, np.nan, np.nan, 11]}))
+    assert list(table.g.isna()) == [False, True, False, False, False]
+
+
+def test_a_suffix_among_others_is_no_missing_code(read):
+    assert list(read("x,g\n1,.c\n2,.py\n").g) == [".c", ".py"]
+
+
+@pytest.mark.parametrize("sep", ",\t")
+def test_ticked_choices_stay_text(read, sep):
+    content = f'y{sep}q\n5{sep}1\n6{sep}"1,2"\n7{sep}"2,10"\n8{sep}1\n9{sep}3\n'
+    with pytest.warns(ProbregWarning, match="'q'.*choices.*--decimal"):
+        assert list(read(content).q) == ["1", "1,2", "2,10", "1", "3"]
+    assert list(read(content, decimal=".").q) == ["1", "1,2", "2,10", "1", "3"]
+    assert list(read(content, decimal=",").q) == [1, 1.2, 2.1, 1, 3]
+    assert list(read(content.replace("2,10", "1,2,3")).q) == ["1", "1,2", "1,2,3", "1", "3"]
+
+
+def test_decimal_commas_are_choices_only_while_nothing_rules_that_out(read):
+    assert list(read('y,q\n"0,05","1,2"\n"2,2",3\n').q) == [1.2, 3]
+    with pytest.warns(ProbregWarning, match="read as numbers"):
+        assert list(read('y,q\n1,"3,1"\n2,3\n').q) == [3.1, 3]
+
+
+@pytest.mark.parametrize(
+    ("labels", "count"),
+    [
+        ('Town,"How far,\nin km?",Size\n' + ",".join(['"{""ImportId"":""QID1""}"'] * 3), 2),
+        (",Response,Open-Ended Response", 1),
+        (",Response,Other (please specify)", 1),
+        ("Response,Response,Response", 1),
+    ],
+)
+def test_a_surveys_labels_are_left_out_aloud(read, labels, count):
+    content = CLEAN.replace("\n", f"\n{labels}\n", 1)
+    with pytest.warns(ProbregWarning, match=f"label_rows={count}"):
+        assert_frame_equal(read(content, keep_empty_rows=True), TABLE)
+    assert_frame_equal(read(content, label_rows=count), TABLE)
+    assert len(read(content, label_rows=0, as_text=True)) == 3 + count
+
+
+def test_other_labels_need_the_option(read, workbook):
+    rows = [ROWS[0], ["name", "km", "people"], *ROWS[1:]]
+    with pytest.warns(ProbregWarning, match="'km'.*label_rows=1"):
+        assert len(read_data(workbook(data=rows))) == 4
+    assert_frame_equal(read_data(workbook(data=rows), label_rows=1), TABLE)
+    assert list(read("id,g\n1,Response\n2,Relapse\n").g) == ["Response", "Relapse"]
+
+
+@pytest.mark.parametrize(("sep", "quote"), [(" ", '"'), (",", '"'), ("\t", ""), (",", "")])
+def test_rs_write_table_names_its_rows_but_not_their_column(read, sep, quote):
+    content = '"y" "x"\n"1" 1 0\n"2" 3 1\n"3" 5 2\n"4" 8 3\n'
+    table = read(content.replace(" ", sep).replace('"', quote))
+    assert list(table) == ["unnamed_1", "y", "x"]
+    assert LinearModel("y ~ x", table).ols().coef["x"] == pytest.approx(2.3)
+
+
+def test_archives(read, tmp_path, workbook):
+    with zipfile.ZipFile(tmp_path / "finder.zip", "w") as archive:
+        archive.writestr("study/", "")
+        archive.write(workbook(data=ROWS), "study/data[1].xlsx")
+        archive.writestr("study/.DS_Store", b"\0\0\0\1Bud1")
+        archive.writestr("__MACOSX/study/._data[1].xlsx", b"\0\5\x16\7")
+    assert_frame_equal(read_data(tmp_path / "finder.zip"), TABLE)
+    with zipfile.ZipFile(tmp_path / "finder.zip", "a") as archive:
+        archive.writestr("more.csv", CLEAN)
+    with pytest.raises(DataError, match=r"more\.csv.*Unpack"):
+        read_data(tmp_path / "finder.zip")
+
+    read(CLEAN)
+    with tarfile.open(tmp_path / "data.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "data.csv", "data.csv")
+    assert_frame_equal(read_data(tmp_path / "data.tar.gz"), TABLE)
+
+
+def test_merged_cells_of_an_ods_file(tmp_path):
+    def cell(text, more=""):
+        kind = f'office:value-type="string" office:string-value="{text}"'
+        return f"<table:table-cell {kind} {more}/>"
+
+    def row(*cells, more=""):
+        margin = '<table:table-cell table:number-columns-repeated="2"/>'
+        return f"<table:table-row {more}>{margin}{''.join(cells)}</table:table-row>"
+
+    rows = [
+        row(more='table:number-rows-repeated="3"'),
+        row(cell("x"), cell("g")),
+        row(cell(1), cell("a", 'table:number-rows-spanned="2"')),
+        row(cell(2), "<table:covered-table-cell/>"),
+        row(cell(3)),
+    ]
+    urn = "urn:oasis:names:tc:opendocument:xmlns"
+    with zipfile.ZipFile(tmp_path / "data.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f'<office:document-content xmlns:office="{urn}:office:1.0" xmlns:table="{urn}:table:1.0">'
+            f'<table:table table:name="data">{"".join(rows)}</table:table></office:document-content>',
+        )
+    expected = pd.DataFrame({"x": [1, 2, 3], "g": ["a", "a", np.nan]})
+    assert_frame_equal(read_data(tmp_path / "data.ods"), expected)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather"])
+def test_categories_keep_only_an_order_that_was_chosen(tmp_path, suffix):
+    path, levels = tmp_path / f"data.{suffix}", ["low", "mid", "high"]
+    columns = {"y": [1.0, 2, 4, 3], "g": ["mid", "low", "high", "low"]}
+    for kind, slopes in [(pl.Categorical, ["low", "mid"]), (pl.Enum(levels), ["mid", "high"])]:
+        table = pl.DataFrame(columns, schema_overrides={"g": kind})
+        (table.write_parquet if suffix == "parquet" else table.write_ipc)(path)
+        assert LinearModel("y ~ g", read_data(path)).terms[1:] == [f"g[T.{s}]" for s in slopes]
+    table = pd.DataFrame(columns).astype({"g": pd.CategoricalDtype(levels)})
+    getattr(table, f"to_{suffix}")(path)
+    assert_frame_equal(read_data(path), table)
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav", "zsav", "por", "xpt"])
+def test_files_of_statistics_packages(tmp_path, suffix):
+    table = pd.DataFrame({"G": ["a", "b", np.nan], "X": [1.5, np.nan, -0.25]})
+    writer = {"zsav": "sav", "xpt": "xport"}.get(suffix, suffix)
+    settings = {"compress": True} if suffix == "zsav" else {}
+    getattr(pyreadstat, f"write_{writer}")(table, str(tmp_path / f"data.{suffix}"), **settings)
+    assert_frame_equal(read_data(tmp_path / f"data.{suffix}"), table)
+
+
+def test_statas_labels_and_missing_codes(tmp_path):
+    table = pd.DataFrame({"dose": [2, 1, "a", 2], "x": [1.5, "b", 2.5, 3.5]})
+    pyreadstat.write_dta(
+        table,
+        str(tmp_path / "data.dta"),
+        variable_value_labels={"dose": {1: "low", 2: "high", "a": "refused"}},
+        missing_user_values={"dose": ["a"], "x": ["b"]},
+    )
+    dose = pd.Categorical(["high", "low", None, "high"], ["low", "high"])
+    expected = pd.DataFrame({"dose": dose, "x": [1.5, np.nan, 2.5, 3.5]})
+    assert_frame_equal(read_data(tmp_path / "data.dta"), expected)
+
+
+def test_spsss_labels_and_missing_codes(tmp_path):
+    path = str(tmp_path / "data.sav")
+    labels = {"g": {1: "same", 2: "same", 9: "no answer"}, "age": {-1: "not asked", 99: "Refused"}}
+    table = pd.DataFrame({"g": [1, 2, 9, 1], "age": [30, -1, 99, 41]})
+    missing = {"g": [9], "age": [{"lo": -9, "hi": -1}]}
+    pyreadstat.write_sav(table, path, variable_value_labels=labels, missing_ranges=missing)
+    with pytest.warns(ProbregWarning, match="age: 99 = Refused.*--na-values"):
+        assert read_data(path).age[2] == 99
+    g = pd.Categorical(["same (1)", "same (2)", None, "same (1)"])
+    for gap in [99, "Refused"]:
+        expected = pd.DataFrame({"g": g, "age": [30, np.nan, np.nan, 41]})
+        assert_frame_equal(read_data(path, na_values=gap), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "gaps"),
+    [("x,y\n1,2\n\n,\n3,4\n,\n", [1, 3]), ("x\n1\n\n3\n\n", [1]), ('x\n1\n3\n""\n', [2])],
+)
+def test_empty_rows_are_kept_on_request(read, content, gaps):
+    assert list(np.flatnonzero(read(content, keep_empty_rows=True).x.isna())) == gaps

@@ -1,1 +1,1 @@
-"""CSV, Excel and Parquet files, as people really save them."""
+"""A file, as people really save it, to a table."""

@@ -1,43 +1,40 @@
-"""Decide what the cells of a table mean: numbers, flags, text or gaps."""
+"""Decide what the cells of a table mean: numbers, flags, dates, text or gaps."""
 
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass
+from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from probreg.compat.pandas import arrow_text, usual_text
 from probreg.errors import DataError, listing, warn
+from probreg.files.options import Options, option
 
+# A spreadsheet's errors in any language, such as #DIV/0!, #NAME?, #¡VALOR! and Err:502.
+ERROR = r"#[¡¿]?[^\sa-z#][^\sa-z]+[!?]|#(?:N/[ABD]|NV|Н/Д|GETTING_DATA)|Err:[0-9]{3}"  # noqa: RUF001
+CODE = r"\.[a-zA-Z_]"  # the missing values of Stata and SAS
 # No level is spelled like this, except "NA" among other codes.
-GAPS = {"NA", "N/A", "n/a", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", ".", "?"}
-# Among numbers these are gaps too, in any case. Among words they may well be levels.
-NUMERIC_GAPS = {gap.lower() for gap in GAPS} | {
-    *("none", "nil", "missing", "unknown", "#null!", "\\n"),
-    *("-", "--", "\N{EN DASH}", "\N{EM DASH}"),
-}
+SURE_GAP = rf"NA|N/A|n/a|n\.a\.|<NA>|NaN|nan|NULL|null|\.|\?|{ERROR}|{CODE}"
+# Among numbers these are gaps too. Among words they may well be levels.
+OTHER_GAP = r"na|n/a|#n/a|n\.a\.|<na>|nan|#null!|null|none|nil|missing|unknown|\\n|--?"
+GAP = f"(?:{SURE_GAP}|(?i:{OTHER_GAP})|\N{EN DASH}|\N{EM DASH})"
+CHOICES = r"[1-9]?[0-9](?:,[1-9]?[0-9])*"  # the boxes that were ticked in a survey
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 PADDING = SPACES + "\t\r\n\0\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}"
 OTHER_MARK = {".": ",", ",": "."}
-SURE_POINT = r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})"  # no group of thousands looks like this
-
-
-def option(name: str, value: Any) -> str:
-    """Spell an option for both kinds of user."""
-    return f"{name}={value!r} (--{name.replace('_', '-')} on the command line)"
-
-
-def _groupers(decimal: str, thousands: str | None) -> str:
-    if thousands is None:
-        return OTHER_MARK[decimal] + SPACES + APOSTROPHES
-    return {" ": SPACES, "'": APOSTROPHES}.get(thousands, thousands)
 
 
 def _pattern(decimal: str, thousands: str | None = None) -> str:
-    whole, groupers = "[0-9]+", _groupers(decimal, thousands)
+    whole, groupers = "[0-9]+", OTHER_MARK[decimal] + SPACES + APOSTROPHES
+    if thousands is not None:
+        groupers = {" ": SPACES, "'": APOSTROPHES}.get(thousands, thousands)
     if groupers:
         whole += f"|[1-9][0-9]{{0,2}}(?:[{groupers}][0-9]{{3}})+"
     if "," in groupers:
@@ -47,100 +44,94 @@ def _pattern(decimal: str, thousands: str | None = None) -> str:
 
 
 def is_number(cell: str) -> bool:
-    """Say whether a cell is a number with either decimal mark."""
     return any(re.fullmatch(_pattern(mark), cell) for mark in ".,")
 
 
-@dataclass
-class Notation:
-    """How a file writes numbers and gaps, as far as the caller and the separator tell."""
-
-    file: str
-    decimal: str | None
-    thousands: str | None
-    na_values: list[str] | None
-    sep: str | None = None
-    as_text: bool = False
-
-    def parse(self, text: pd.Series, mark: str) -> np.ndarray:
-        """Read cells with this decimal mark; those that are not numbers become NaN."""
-        # Most columns are plain, and a cast is several times faster than a pattern.
-        if mark == "." or not text.str.contains(".", regex=False).any():
-            with suppress(ValueError):
-                return _floats(text if mark == "." else text.str.replace(",", "."))
-        text = text.where(text.str.fullmatch(_pattern(mark, self.thousands)))
-        if groupers := _groupers(mark, self.thousands):
-            text = text.str.replace(f"[{groupers}]", "", regex=True)
-        return _floats(text.str.replace(mark, ".").str.replace("\N{MINUS SIGN}", "-"))
+def is_value(cell: str) -> bool:
+    return is_number(cell) or bool(re.fullmatch(GAP, cell))
 
 
-def _floats(text: pd.Series) -> np.ndarray:
+def spell(cell: Any) -> str:
+    # A workbook keeps every number as a float, but the level 3 is not spelled "3.0".
+    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell).strip(PADDING)
+
+
+def _parse(text: pd.Series, mark: str, thousands: str | None) -> pd.Series:
+    """Read cells with this decimal mark; those that are not numbers become NaN."""
+    if mark == ".":
+        with suppress(ValueError):
+            return _cast(text, "float64")
+    found = text[_matches(text, _pattern(mark, thousands))].str.replace("\N{MINUS SIGN}", "-")
+    digits = found.str.replace(f"[{OTHER_MARK[mark]}{SPACES}{APOSTROPHES}_]", "", regex=True)
+    return _cast(digits.str.replace(mark, "."), "float64").reindex(text.index)
+
+
+def _matches(text: pd.Series, pattern: str) -> np.ndarray:
+    return np.array(pc.match_substring_regex(pa.array(text), f"^(?:{pattern})$").fill_null(False))
+
+
+def _cast(text: pd.Series, dtype: str) -> pd.Series:
     # Arrow rounds correctly, as float() does; pandas.to_numeric does not.
-    return _cast(text, "float64")
+    return pd.Series(np.array(pa.array(text).cast(dtype)), text.index)
 
 
-def _cast(text: pd.Series, dtype: str) -> np.ndarray:
-    import pyarrow as pa
-
-    return np.array(pa.array(text).cast(dtype))
+def _choices(cells: pd.Series) -> list[list[int]]:
+    """The distinct cells as lists of ticked boxes, if every cell may be one."""
+    distinct = cells.unique() if _matches(cells, CHOICES).all() else []
+    lists = [[int(box) for box in cell.split(",")] for cell in distinct]
+    possible = all(len(set(boxes)) == len(boxes) for boxes in lists)
+    return lists if possible and any(len(boxes) > 1 for boxes in lists) else []
 
 
 class Column:
-    """The cells of one column, read with each decimal mark that they may use.
+    """The cells of one column, read with each decimal mark that they may use."""
 
-    `stored` holds the numbers that a workbook keeps as such, which no notation applies to.
-    """
-
-    def __init__(
-        self, name: str, cells: pd.Series, stored: np.ndarray | None, notation: Notation
-    ) -> None:
-        self.name, self.notation = name, notation
-        self.text = _without(cells, {"", *(notation.na_values or [])})
-        self.written = self.text if stored is None else self.text.where(np.isnan(stored))
-        self.readings = self._readings()
-        if stored is not None:
-            kept = self.text.notna().to_numpy() & ~np.isnan(stored)
-            self.readings = {m: np.where(kept, stored, x) for m, x in self.readings.items()}
-        point, comma = (~np.isnan(self.readings[mark]) for mark in ".,")
-        words = self.text[~(point | comma)].dropna().drop_duplicates()
-        self.gaps = set(words[words.str.lower().isin(NUMERIC_GAPS)])
-        self.filled = _without(self.text, self.gaps)
-        self.numeric = 2 * (point | comma).sum() > self.filled.count() and not self._has_codes()
-        self.two_way = point & comma & (self.readings["."] != self.readings[","])
-        votes = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+    def __init__(self, name: str, cells: pd.Series, stored: Any, options: Options) -> None:
+        self.name, self.options, self.where = name, options, f"In {options.file}, column {name!r},"
+        self.stored = None if stored is None else stored.loc[cells.index, cells.name]
+        self.text = cells.mask(cells.isin(["", *(options.na_values or [])]))
+        gaps = _matches(self.text, GAP)
+        self.gaps, self.filled = set(self.text[gaps].unique()), self.text.mask(gaps)
+        exact = pd.Series(np.nan, cells.index)
+        if self.stored is not None:  # no notation applies to a workbook's own numbers
+            is_exact = self.stored.map(type).isin([int, float]) & self.filled.notna()
+            exact = self.stored.where(is_exact).astype(float)
+        written = self.filled.where(exact.isna())
+        given = options.decimal or OTHER_MARK.get(options.thousands or "")
+        point, comma = (_parse(written, given or m, options.thousands).fillna(exact) for m in ".,")
+        self.readings = {".": point, ",": comma}
+        has_codes = _matches(written[point == np.floor(point)], "0[0-9]+").any()
+        self.numeric = 2 * point.fillna(comma).count() > self.filled.count() and not has_codes
+        self.two_way = point.notna() & comma.notna() & (point != comma)
+        votes = {".": comma[point.notna()].isna().sum(), ",": point[comma.notna()].isna().sum()}
         self.votes, self.mark = max(votes.values()), max(votes, key=votes.__getitem__)
+        in_doubt = self.numeric and given != "," and point.count() < self.filled.count()
+        self.choices = _choices(self.filled.dropna()) if in_doubt else []
 
-    def _readings(self) -> dict[str, np.ndarray]:
-        # The gaps near the top are usually all there are, and without them a plain cast succeeds.
-        gaps = {cell for cell in self.written.head(1000).dropna() if cell.lower() in NUMERIC_GAPS}
-        text, notation = _without(self.written, gaps), self.notation
-        if mark := notation.decimal or OTHER_MARK.get(notation.thousands or ""):
-            return dict.fromkeys(".,", notation.parse(text, mark))
-        point = notation.parse(text, ".")
-        # To save time, the other mark is tried only where it could change the outcome.
-        both = np.isnan(point) & text.notna().to_numpy()
-        if not both.any() and text.head(100).str.fullmatch(SURE_POINT).any():
-            return {".": point, ",": np.full_like(point, np.nan)}
-        both |= text.str.contains("[.,]").to_numpy()
-        comma = point.copy()
-        comma[both] = notation.parse(text[both], ",")
-        return {".": point, ",": comma}
-
-    def _has_codes(self) -> bool:
-        whole = self.written[self.readings["."] == np.floor(self.readings["."])]
-        return bool(whole[whole.str.startswith("0")].str.fullmatch("0[0-9]+").any())
+    def is_ticked(self, marks: set[str]) -> bool:
+        """Say whether "1,2" is two choices here, given the `marks` of the other columns."""
+        sizes, sep = set(map(len, self.choices)), self.options.sep
+        if not sizes or max(sizes) > 2 or self.options.decimal:
+            return bool(sizes)
+        ascending = all(boxes == sorted(boxes) for boxes in self.choices)
+        if "," in marks or not (sep == "," or (sep != ";" and ascending and 1 in sizes)):
+            return False
+        warn(
+            f"{self.where} cells such as '1,2' may be ticked choices or numbers, and were read as "
+            f"{'text' if ascending else 'numbers'}. To read {self.name!r} with decimal commas, "
+            f"pass {option('decimal', ',')}; for choices, pass decimal='.'."
+        )
+        return ascending
 
     def decimal_mark(self, marks: set[str]) -> str:
         """Choose from the column's own cells or else from the `marks` of the whole file."""
         if self.votes >= self.two_way.sum():
             return self.mark
-        file, sep = self.notation.file, self.notation.sep
-        line = self.text.index[self.two_way.argmax()]
-        cell = self.text[line]
-        point, comma = (self.readings[mark][self.two_way.argmax()] for mark in ".,")
+        sep, line = self.options.sep, self.two_way.idxmax()
+        cell, point, comma = self.text[line], self.readings["."][line], self.readings[","][line]
         doubt = (
-            f"In {file}, {cell!r} (line {line}, column {self.name!r}) is {point:g} with "
-            f"{option('decimal', '.')} and {comma:g} with decimal=','."
+            f"In {self.options.file}, {cell!r} (line {line}, column {self.name!r}) is {point:g} "
+            f"with {option('decimal', '.')} and {comma:g} with decimal=','."
         )
         if len(marks) == 1 and (sep != "," or marks == {"."}):
             return next(iter(marks))
@@ -153,79 +144,66 @@ class Column:
         raise DataError(f"{doubt} The other cells do not settle it: pass one of the two.")
 
     def numbers(self, mark: str) -> pd.Series:
-        values = pd.Series(self.readings[mark], self.text.index)
+        values = self.readings[mark]
         stray = values.isna() & self.filled.notna()
-        codes = pd.Series(self.notation.na_values or [], dtype="str")
-        values = values.mask(values.isin(self.notation.parse(codes, mark)))  # -99 is also -99.0
+        codes = pd.Series(self.options.na_values or [], dtype=arrow_text())
+        values = values.mask(values.isin(_parse(codes, mark, self.options.thousands)))  # as -99.0
         if stray.any():
             if values.nunique() < self.filled[values.notna()].nunique():
-                return self.filled  # perhaps codes, in which 250.1 and 250.10 differ
+                return usual_text(self.filled)  # perhaps codes, in which 250.1 and 250.10 differ
             return values.astype(object).mask(stray, self.filled.astype(object))
         if not ((values == np.floor(values)) & (values.abs() < 2**63)).all():
             return values
         with suppress(ValueError):  # from the digits, as a float holds only 15 of them
-            return pd.Series(_cast(self.filled, "int64"), values.index)
+            return _cast(self.filled, "int64")
         return values.astype("int64")
 
     def words(self, numeric_gaps: set[str]) -> pd.Series:
-        """Read flags or levels, given the spellings of a gap that the numeric columns use."""
-        levels = pd.Series(self.filled.dropna().unique())
-        if len(levels) and levels.str.lower().isin(["true", "false"]).all():
-            flags = self.filled.str.lower() == "true"
-            gaps = self.filled.isna()
+        """Read flags, dates or levels, given the spellings of a gap that numeric columns use."""
+        levels = self.filled.dropna().unique().tolist()
+        if levels and {level.lower() for level in levels} <= {"true", "false"}:
+            flags, gaps = self.filled.str.lower() == "true", self.filled.isna()
             return flags.astype("boolean").mask(gaps) if gaps.any() else flags
-        text = _without(self.text, self._text_gaps(levels, numeric_gaps))
+        text = self.text.mask(self.text.isin(self._text_gaps(levels, numeric_gaps)))
         if text.isna().all():
             return pd.Series(np.nan, text.index)
+        if self.stored is not None and all(isinstance(c, date) for c in self.stored[text.notna()]):
+            return pd.to_datetime(self.stored.where(text.notna()))
         # macOS stores an accent apart from its letter, which would make a second, identical level.
-        accented = {s: unicodedata.normalize("NFC", s) for s in levels[~levels.str.isascii()]}
-        changed = {old: new for old, new in accented.items() if old != new}
-        return text.map(changed).fillna(text).astype("str") if changed else text
+        return usual_text(text.map(partial(unicodedata.normalize, "NFC"), na_action="ignore"))
 
-    def _text_gaps(self, levels: pd.Series, numeric_gaps: set[str]) -> set[str]:
-        given, where = self.notation.na_values, f"In {self.notation.file}, column {self.name!r},"
-        if given is not None and "" in given:
+    def _text_gaps(self, levels: list[str], numeric_gaps: set[str]) -> set[str]:
+        if "" in (self.options.na_values or []):
             return set()
-        gaps = self.gaps & GAPS
-        keep = f"To keep it as a level, pass {option('na_values', '')}."
-        if "NA" in gaps and levels.str.fullmatch("[A-Z]{2}").any() and "YES" not in set(levels):
+        gaps = {gap for gap in self.gaps if re.fullmatch(SURE_GAP, gap)}
+        if any(level.startswith(".") for level in levels):  # .c is a level beside .py
+            gaps = {gap for gap in gaps if not re.fullmatch(CODE, gap)}
+        doubts = dict.fromkeys(self.gaps & numeric_gaps - gaps, "as it is in numeric columns")
+        has_codes = any(re.fullmatch("[A-Z]{2}", level) for level in levels)
+        if "NA" in gaps and has_codes and "YES" not in levels:
+            doubts["NA"] = f"but it may be a code like {listing(levels, 3)}"
+        for gap, doubt in sorted(doubts.items()):
             warn(
-                f"{where} 'NA' was read as missing, but it may be a code like "
-                f"{listing(levels, 3)}. {keep} If it is missing, pass na_values='NA'."
+                f"{self.where} {gap!r} was read as missing, {doubt}. To keep it as a level, pass "
+                f"{option('na_values', '')}. If it is missing, pass na_values={gap!r}."
             )
-        for gap in sorted(self.gaps & numeric_gaps - GAPS):
-            warn(
-                f"{where} {gap!r} was read as missing, as it is in the numeric columns. "
-                f"{keep} If it is missing, pass na_values={gap!r}."
-            )
-        return gaps | self.gaps & numeric_gaps
+        return gaps | set(doubts)
 
 
-def _without(text: pd.Series, gaps: set[str]) -> pd.Series:
-    for gap in gaps:  # for a few values, faster than isin
-        found = text == gap
-        text = text.mask(found) if found.any() else text
-    return text
-
-
-def typed(cells: pd.DataFrame, stored: pd.DataFrame | None, notation: Notation) -> pd.DataFrame:
+def typed(cells: dict[str, pd.Series], stored: Any, options: Options) -> pd.DataFrame:
     """Give each column of text its type. The index holds line numbers, for messages."""
-    if notation.as_text:
-        return cells
-    columns = [
-        Column(name, cells[name], None if stored is None else stored[name].to_numpy(), notation)
-        for name in cells
-    ]
-    marks = {column.mark: column.name for column in columns if column.numeric and column.votes}
-    gaps = {gap for column in columns if column.numeric for gap in column.gaps}
-    values = {
-        c.name: c.numbers(c.decimal_mark(set(marks))) if c.numeric else c.words(gaps)
-        for c in columns
-    }
+    if options.as_text:
+        return pd.DataFrame(cells).apply(usual_text)
+    columns = [Column(name, text, stored, options) for name, text in cells.items()]
+    marks = {c.mark: c.name for c in columns if c.numeric and c.votes and not c.choices}
+    numeric = [c for c in columns if c.numeric and not c.is_ticked(set(marks))]
+    marks = {c.mark: c.name for c in numeric if c.votes}
     if len(marks) > 1:
         warn(
-            f"In {notation.file}, column {marks['.']!r} was read with decimal points and "
+            f"In {options.file}, column {marks['.']!r} was read with decimal points and "
             f"{marks[',']!r} with decimal commas. To allow only one, pass "
             f"{option('decimal', '.')} or decimal=','."
         )
-    return pd.DataFrame(values, copy=False)
+    gaps = {gap for column in numeric for gap in column.gaps}
+    numbers = {column: column.numbers(column.decimal_mark(set(marks))) for column in numeric}
+    return pd.DataFrame({c.name: numbers[c] if c in numbers else c.words(gaps) for c in columns})

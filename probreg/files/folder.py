@@ -1,5 +1,6 @@
 """A folder of Parquet files as one Dask table, with no file left out in silence."""
 
+import glob
 from pathlib import Path
 from typing import Any
 
@@ -7,60 +8,42 @@ import dask.dataframe as dd
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from dask.utils import natural_sort_key
+from fsspec import filesystem
 
 from probreg.errors import DataError, listing, warn
-from probreg.files.read import PARQUET
-
-_SUFFIXES = PARQUET | {".parq"}
+from probreg.files.options import reading
+from probreg.files.stored import PARQUET, categories_by_chance
 
 
 def read_folder(folder: Path) -> Any:
-    names = _parquet_files(folder)
-    _check_columns(folder, names)
-    files = [str(folder / name) for name in names]
-    try:
-        if "=" not in str(names[0].parent):
-            return dd.read_parquet(files)
-        # Left to itself, Dask makes a factor of every key in a path, even of year=2024/.
-        keys = ds.dataset(files, partitioning="hive", partition_base_dir=str(folder)).partitioning
-        typed = {"partitioning": {"flavor": "hive", "schema": keys.schema}}
-        return dd.read_parquet(files, dataset=typed, categories=[])
-    except (OSError, ValueError) as error:
-        raise DataError(f"The folder {folder} cannot be read as Parquet files: {error}") from None
+    files, schemas, settings = _parquet_files(folder), {}, {"filesystem": filesystem("file")}
+    for file in files:  # now, while a fault can still be given its file's name
+        with reading(file, "Parquet"):
+            schemas[file] = pq.read_schema(file)
+    every = {name for schema in schemas.values() for name in schema.names if name[:2] != "__"}
+    if lacking := next((file for file in files if every - set(schemas[file].names)), None):
+        absent = sorted(every - set(schemas[lacking].names))
+        warn(f"{lacking} lacks {listing(absent)}, which other files have. Add or avoid them.")
+    with reading(f"The folder {folder}", "Parquet files"):
+        if "=" in str(Path(files[0]).parent.relative_to(folder)):
+            # Left to itself, Dask makes a factor of every key in a path, even of year=2024/.
+            found = ds.dataset(files, partitioning="hive", partition_base_dir=str(folder))
+            keys = {"flavor": "hive", "schema": found.partitioning.schema}
+            settings |= {"dataset": {"partitioning": keys}, "categories": []}
+        table = dd.read_parquet([glob.escape(file) for file in files], **settings)
+    return table.astype(dict.fromkeys(categories_by_chance(schemas[files[0]]), object))
 
 
-def _parquet_files(folder: Path) -> list[Path]:
+def _parquet_files(folder: Path) -> list[str]:
     """By Parquet's convention, a name that starts with . or _ is not data."""
     names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-    names.sort(key=lambda name: natural_sort_key(str(name)))
     names = [name for name in names if not any(part[0] in "._" for part in name.parts)]
-    others = {name for name in names if _SUFFIXES.isdisjoint(map(str.lower, name.suffixes))}
+    others = {name for name in names if PARQUET.isdisjoint(map(str.lower, name.suffixes))}
     if len(others) == len(names):
-        raise DataError(
-            f"The folder {folder} has no .parquet files. Name a file, or such a folder."
-        )
+        raise DataError(f"{folder} has no .parquet files. Name a file, or a folder of such files.")
     if others:
         warn(
             f"Left out of {folder}: {listing(sorted(map(str, others)), 5)}. If these are Parquet "
             "files, end their names in .parquet."
         )
-    return [name for name in names if name not in others]
-
-
-def _check_columns(folder: Path, names: list[Path]) -> None:
-    """Read the footers now, while a fault can still be given its file's name."""
-    columns = {}
-    for name in names:
-        try:
-            columns[name] = set(pq.read_schema(folder / name).names)
-        except (OSError, ValueError) as error:
-            raise DataError(
-                f"{folder / name} cannot be read as Parquet: {error} Mend or remove it."
-            ) from None
-    every = {column for found in columns.values() for column in found if column[:2] != "__"}
-    for name, found in columns.items():
-        if absent := sorted(every - found):
-            warn(
-                f"{folder / name} lacks {listing(absent)}, which other files have. Add or avoid them."
-            )
-            break
+    return sorted((str(folder / n) for n in names if n not in others), key=natural_sort_key)

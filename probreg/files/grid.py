@@ -2,35 +2,23 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import count
+from statistics import multimode
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from probreg.errors import DataError, ProbregError, listing, warn
-from probreg.files.cells import NUMERIC_GAPS, Notation, is_number, option, typed
+from probreg.errors import DataError, listing, warn
+from probreg.files.cells import is_number, is_value, typed
+from probreg.files.options import Options, option
 
 SAMPLE = 200  # rows that decide the separator and the header
 FOOTER = 20  # rows that may be notes or totals
-TOTAL = r"(?i)(?:(?:grand |sub-? ?)?totals?|sum|mean|average|summe|gesamt):?"
-# Cells by the line on which their row starts.
-Rows = dict[int, list[str]]
-
-
-@contextmanager
-def reading(file: str, kind: str) -> Iterator[None]:
-    # Each decompressor and parser has exceptions of its own, with no common base.
-    try:
-        yield
-    except (ProbregError, MemoryError):
-        raise
-    except Exception as error:
-        raise DataError(
-            f"Cannot read {file} as {kind}: {error}. Check that it is readable and complete, "
-            "and that its extension matches its format."
-        ) from error
+SUBTOTAL = r"(?:grand |sub-? ?)?totals?:?"
+TOTAL = rf"(?i){SUBTOTAL}|(?:sum|mean|average|summe|gesamt):?"
+RESPONSE = ["Response", "Open-Ended Response"]  # SurveyMonkey's labels
+IMPORT_ID = r"""{\s*["']ImportId["']"""  # and those of Qualtrics
 
 
 def extent_of(row: list[str]) -> int:
@@ -39,34 +27,29 @@ def extent_of(row: list[str]) -> int:
 
 def is_note(row: list[str]) -> bool:
     filled = [cell for cell in row if cell]
-    return len(filled) == 1 and bool(re.search("[ :`#]", filled[0])) and not is_number(filled[0])
+    return len(filled) == 1 and bool(re.search("[ :`#]", filled[0])) and not is_value(filled[0])
 
 
-def header_line(file: str, rows: Rows, skip_rows: int | None) -> int:
-    """Find the header among the first rows that are not empty."""
+def header_line(cells: pd.DataFrame, options: Options) -> int:
+    rows = {n: row for n, *row in cells[(cells != "").any(axis=1)].head(SAMPLE).itertuples()}
+    file, skip_rows = options.file, options.skip_rows
     if not rows:
         below = f" below {option('skip_rows', skip_rows)}" if skip_rows else ""
         raise DataError(f"{file} is empty{below}. It needs a header and rows of data.")
     if skip_rows is not None:
         return min(rows)
     filled = {line: sum(map(bool, row)) for line, row in rows.items()}
-    usual = Counter(map(extent_of, rows.values())).most_common()
-    extent = max(usual, key=lambda pair: pair[::-1])[0]
+    extent = max(multimode(map(extent_of, rows.values())))
     size = sorted(filled.values())[len(rows) // 2]
     # Titles and export details are narrower than the table.
-    line = next(
-        (n for n in rows if extent_of(rows[n]) >= extent and 2 * filled[n] > size), min(rows)
-    )
+    wide = (n for n in rows if extent_of(rows[n]) >= extent and 2 * filled[n] > size)
+    line = next(wide, min(rows))
     later = {pair for n, row in rows.items() if n > line for pair in enumerate(row)}
-    if any(
-        cell and (is_number(cell) or cell.lower() in NUMERIC_GAPS or (place, cell) in later)
-        for place, cell in enumerate(rows[line])
-    ):
+    labels = not rows[line][0] and set(RESPONSE) & set(rows[line])
+    if labels or any(c and (is_value(c) or (i, c) in later) for i, c in enumerate(rows[line])):
         # This may be data already, under a header that lacks names. Data are never skipped.
-        block = line
-        while block - 1 in rows and (filled[block - 1] > 1 or size <= 2):
-            block -= 1
-        line = block
+        while line - 1 in rows and (filled[line - 1] > 1 or size <= 2):
+            line -= 1
     numbers = [cell for cell in rows[line] if is_number(cell)]
     if len(numbers) == filled[line] or not all(map(str.isdecimal, numbers)):
         warn(
@@ -77,31 +60,57 @@ def header_line(file: str, rows: Rows, skip_rows: int | None) -> int:
     return line
 
 
-def body(file: str, header: list[str], cells: pd.DataFrame) -> pd.DataFrame:
-    """Leave out empty rows, nameless empty columns, and the notes and totals at the end."""
-    filled = cells != ""
-    cells = cells[filled.any(axis=1)]
-    end = len(cells)
-    while (
-        end > max(1, len(cells) - FOOTER) and extent_of(header) > 1 and _is_footer(cells.iloc[:end])
-    ):
-        end -= 1
-    for line, *row in cells.iloc[end:].itertuples():
+def table_of(
+    header: list[str], cells: pd.DataFrame, stored: pd.DataFrame | None, options: Options
+) -> pd.DataFrame:
+    """Type the cells under a header. Rows are indexed by line, and columns by place."""
+    file, labels = options.file, options.label_rows
+    cells = cells.iloc[_label_rows(file, cells) if labels is None else labels :]
+    filled = (cells != "").any(axis=1)
+    body = _without_footer(file, cells[filled]) if extent_of(header) > 1 else cells[filled]
+    places = [i for i in body if any(header[i : i + 1]) or (body[i] != "").any()]
+    names = distinct_names(file, [header[place] for place in places])
+    table = typed({name: body[place] for name, place in zip(names, places)}, stored, options)
+    if len(table) > 3:
+        _warn_of_odd_rows(file, table)
+    if options.keep_empty_rows:
+        last = body.index[-1] if len(body) < filled.sum() else None  # none above a footer
+        return table.reindex(cells.loc[:last].index)
+    return table
+
+
+def _label_rows(file: str, cells: pd.DataFrame) -> int:
+    """Count the rows of labels that a survey's export certainly has under its header."""
+    found = 0
+    for position, row in enumerate(cells.head(2).to_numpy()):
+        # An answer that is spelled "Response" would recur, or come with a respondent's ID.
+        marked, anonymous = np.isin(row, RESPONSE), not row[0] or set(row) <= {"", *RESPONSE}
+        recurs = cells.iloc[1:, marked].isin(RESPONSE).any(axis=None)
+        if (marked.any() and anonymous and not recurs) or any(
+            re.match(IMPORT_ID, cell) for cell in row
+        ):
+            found = position + 1
+    if found:
+        warn(
+            f"In {file}, {found} row(s) under the header hold a survey's labels, and were left "
+            f"out. Confirm that with {option('label_rows', found)}, or keep them with 0."
+        )
+    return found
+
+
+def _without_footer(file: str, cells: pd.DataFrame) -> pd.DataFrame:
+    for line, *row in cells.iloc[1:].tail(FOOTER)[::-1].itertuples():
+        place, label = next((place, cell) for place, cell in enumerate(row) if cell)
+        figures = all(is_number(cell) or not re.search(r"\w{4}", cell) for cell in row[place + 1 :])
+        is_total = re.fullmatch(TOTAL, label) and figures
+        if not (is_note(row) or is_total) or (cells[place] == label).sum() > 1:
+            break  # a label that recurs is a level
         warn(
             f"Line {line} of {file} ({listing(filter(None, row), 3)}) was left out as a total or a "
             "note. Delete it from the file or, if it is data, move it up."
         )
-    used = filled.loc[cells.index[:end]].any()
-    return cells.iloc[:end][[i for i in cells if used[i] or any(header[i : i + 1])]]
-
-
-def _is_footer(cells: pd.DataFrame) -> bool:
-    row = list(cells.iloc[-1])
-    place, label = next((place, cell) for place, cell in enumerate(row) if cell)
-    figures = all(is_number(cell) or not re.search(r"\w{4}", cell) for cell in row[place + 1 :])
-    if not (is_note(row) or (re.fullmatch(TOTAL, label) and figures)):
-        return False
-    return bool((cells[place] == label).sum() == 1)  # a label that recurs is a level
+        cells = cells.iloc[:-1]
+    return cells
 
 
 def distinct_names(file: str, header: list[str]) -> list[str]:
@@ -109,10 +118,8 @@ def distinct_names(file: str, header: list[str]) -> list[str]:
     taken, seen = set(names), set()
     for place, name in enumerate(names):
         if not name or name in seen:
-            stem, number = (name, 2) if name else ("unnamed", 1)
-            while f"{stem}_{number}" in taken:
-                number += 1
-            names[place] = f"{stem}_{number}"
+            numbered = (f"{name}_{n + 1}" if name else f"unnamed_{n}" for n in count(1))
+            names[place] = next(new for new in numbered if new not in taken)
             taken.add(names[place])
         if name and name in seen:
             warn(f"{file} repeats the column name {name!r}; the repeat is now {names[place]!r}.")
@@ -120,38 +127,24 @@ def distinct_names(file: str, header: list[str]) -> list[str]:
     return names
 
 
-def finished_table(
-    file: str,
-    header: list[str],
-    cells: pd.DataFrame,
-    stored: pd.DataFrame | None,
-    notation: Notation,
-) -> pd.DataFrame:
-    names = distinct_names(file, [header[place] for place in cells])
-    stored = None if stored is None else stored.set_axis(names, axis=1)
-    table = typed(cells.set_axis(names, axis=1), stored, notation)
-    if len(table) > 3:
-        _warn_of_odd_rows(file, table)
-    return table
-
-
 def _warn_of_odd_rows(file: str, table: pd.DataFrame) -> None:
     """Point out rows that were kept although they may not be data."""
-    numbers, mixed = table.select_dtypes("number"), table.loc[:, table.dtypes == "object"]
+    numbers = table.select_dtypes("number")
+    mixed = table.loc[:, [infer_dtype(column).startswith("mixed") for _, column in table.items()]]
     first, last = table.index[[0, -1]]
     words = [cell for cell in mixed.iloc[0] if isinstance(cell, str)]
     if len(words) > 1 and numbers.iloc[0].isna().all():
         warn(
             f"Line {first} of {file} has words ({listing(words, 3)}) above columns of numbers. "
-            f"If it is the header, pass {option('skip_rows', int(first) - 1)}; if not, delete it."
+            f"If they are labels or units, pass {option('label_rows', 1)}, or more for more rows; "
+            f"if they are the header, pass skip_rows={first - 1} (--skip-rows)."
         )
     with np.errstate(all="ignore"):
         bottom, above = numbers.iloc[-1].dropna(), numbers.iloc[:-1]
         sums = [np.isclose(x, above[name].sum(), atol=0) for name, x in bottom.items() if x]
-    labels = table.iloc[:, 0]
     totals = [last] if len(sums) > 1 and all(sums) else []
-    if labels.dtype == "str":
-        totals += list(labels.index[labels.str.fullmatch(r"(?i)(?:grand |sub-? ?)?totals?:?")])
+    if infer_dtype(labels := table.iloc[:, 0]) == "string":
+        totals += list(labels.index[labels.str.fullmatch(SUBTOTAL, case=False, na=False)])
     if totals:
         warn(
             f"Line {totals[0]} of {file} looks like a total of other rows, and was kept. "

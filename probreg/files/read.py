@@ -1,23 +1,21 @@
 """Read a table from a file as people save it."""
 
+import io
 import os
-import re
 from collections.abc import Iterable
-from numbers import Integral
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
+from fsspec import AbstractFileSystem, filesystem
+from fsspec.utils import infer_compression
 
-from probreg.errors import DataError, OptionError
-from probreg.files.cells import PADDING, Notation, option
-from probreg.files.grid import distinct_names, reading
-from probreg.files.text import decode, read_text
-from probreg.files.workbook import read_sheet
+from probreg.errors import DataError, OptionError, listing
+from probreg.files.options import Options, reading, spellings
+from probreg.files.stored import ARROW, LABELLED, read_arrow, read_labelled
+from probreg.files.text import read_text
+from probreg.files.workbook import WORKBOOKS, read_sheet
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-PARQUET = {".parquet", ".pq"}
+GRID_OPTIONS = {"decimal", "thousands", "skip_rows", "label_rows", "na_values"}
 
 
 def read_data(
@@ -28,12 +26,13 @@ def read_data(
     thousands: str | None = None,
     encoding: str | None = None,
     skip_rows: int | None = None,
+    label_rows: int | None = None,
     sheet: str | int | None = None,
     na_values: str | float | Iterable[str | float] | None = None,
     keep_empty_rows: bool = False,
     as_text: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel or Parquet file into a table.
+    """Read a CSV, TSV, Excel, Parquet, Feather, Stata, SPSS or SAS file into a table.
 
     The separator, the notation of numbers, the encoding and the header are worked out from the
     file. Where it is ambiguous, an error or a warning names the option that settles it.
@@ -41,8 +40,7 @@ def read_data(
     Parameters
     ----------
     path : str or path-like
-        A local file, whose extension gives the format. Text may be compressed
-        (``.gz``, ``.bz2``, ``.xz``, ``.zip``).
+        A local file, whose extension gives the format. It may be compressed.
     sep : str, optional
         The character between the fields of a text file.
     decimal : {".", ","}, optional
@@ -53,6 +51,8 @@ def read_data(
         The encoding of a text file. Needed unless it is Unicode or Windows-1252.
     skip_rows : int, optional
         The number of lines above the header, empty ones included.
+    label_rows : int, optional
+        The number of rows under the header that hold labels or units, and are left out.
     sheet : str or int, optional
         The name of a workbook's sheet, or its position from 0. Needed if several hold data.
     na_values : str, number or list of them, optional
@@ -86,92 +86,53 @@ def read_data(
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"path must be the name of a file, not a {type(path).__name__}.")
     file, source = repr(os.fspath(path)), Path(os.path.expanduser(path)).absolute()
-    sep = "\t" if sep in ("\\t", "tab") else sep  # a tab is hard to type in a shell
-    given = {"sep": sep, "decimal": decimal, "thousands": thousands, "encoding": encoding}
-    options = {**given, "skip_rows": skip_rows, "sheet": sheet, "na_values": na_values}
-    _check_options(file, source.suffix.lower(), options)
-    notation = Notation(file, decimal, thousands, _spellings(file, na_values), as_text=as_text)
     if not os.path.exists(source):
         raise DataError(f"There is no file {file}. Check the name; it was sought at {source}.")
     if source.is_dir():
-        raise DataError(
-            f"{file} is a folder. Name a file; or, for a table in many Parquet files, give the "
-            "model dask.dataframe.read_parquet(folder)."
-        )
-    empty: list[int] = []
-    if source.suffix.lower() in PARQUET:
-        table = _read_parquet(file, source, as_text)
-    elif source.suffix.lower() in WORKBOOKS:
-        table, empty = read_sheet(file, source, sheet, skip_rows, notation)
+        raise DataError(f"{file} is a folder. Name a file, or use dask.dataframe.read_parquet.")
+    options = Options(
+        file=file,
+        sep="\t" if sep in ("\\t", "tab") else sep,  # a tab is hard to type in a shell
+        decimal=decimal,
+        thousands=thousands,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        label_rows=label_rows,
+        sheet=sheet,
+        na_values=None if na_values is None else spellings(file, na_values),
+        keep_empty_rows=keep_empty_rows,
+        as_text=as_text,
+    )
+    with reading(file, "a file or an archive"):
+        suffix, raw = _unpacked(file, filesystem("file"), str(source))
+    if suffix in ARROW:
+        options.check("a Parquet or Feather file", set())
+        table = read_arrow(raw, suffix, options)
+    elif suffix in LABELLED:
+        options.check("a Stata, SPSS or SAS file", {"encoding", "na_values"})
+        table = read_labelled(raw, suffix, source, options)
+    elif suffix in WORKBOOKS:
+        options.check("a workbook", GRID_OPTIONS | {"sheet"})
+        table = read_sheet(raw, suffix, options)
     else:
-        table, empty = read_text(file, decode(file, source, encoding), sep, skip_rows, notation)
+        options.check("a text file", GRID_OPTIONS | {"sep", "encoding"})
+        table = read_text(raw, options)
     if table.empty:
-        raise DataError(f"{file} has a header but no rows of data. Export it again.")
-    if keep_empty_rows and empty:
-        table = table.reindex(table.index.union(empty))
+        remedy = "Export it again or, if it is a binary file, give it its usual extension."
+        raise DataError(f"{file} has no rows of data under its header. {remedy}")
     return table.reset_index(drop=True)
 
 
-def _check_options(file: str, suffix: str, options: dict[str, Any]) -> None:
-    def count(value: Any) -> bool:
-        return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
-
-    sep, decimal, thousands, encoding, skip_rows, sheet, _ = options.values()
-    rules = {
-        "sep": (
-            isinstance(sep, str) and re.fullmatch(r"[\t !#-/:-@\[-`{-~]", sep),
-            "one punctuation mark, a space or a tab, such as ';'",
-        ),
-        "decimal": (decimal in (".", ","), "'.' or ','"),
-        "thousands": (
-            thousands in (",", ".", " ", "'", "_", "") and thousands != decimal,
-            """one of ',', '.', ' ', "'", '_' and '' that is not the decimal mark""",
-        ),
-        "encoding": (isinstance(encoding, str) and encoding, "a name such as 'cp1250'"),
-        "skip_rows": (count(skip_rows), "the number of lines above the header, 0 or more"),
-        "sheet": (isinstance(sheet, str) or count(sheet), "a name, or a position from 0"),
-    }
-    kind, unused = "a text file", {"sheet"}
-    if suffix in WORKBOOKS:
-        kind, unused = "a workbook", {"sep", "encoding"}
-    elif suffix in PARQUET:
-        kind, unused = "a Parquet file", set(options)
-    for name, value in options.items():
-        valid, wanted = rules.get(name, (True, ""))
-        if value is not None and name in unused:
-            raise OptionError(f"{option(name, value)} does not apply to {file}, {kind}. Omit it.")
-        if value is not None and not valid:
-            raise OptionError(f"Cannot read {file} with {option(name, value)}. Give {wanted}.")
-
-
-def _spellings(file: str, na_values: Any) -> list[str] | None:
-    if na_values is None:
-        return None
-    many = isinstance(na_values, Iterable) and not isinstance(na_values, str | bytes | dict)
-    values = list(na_values) if many else [na_values]
-    if not all(isinstance(value, str | int | float | np.number) for value in values):
-        raise OptionError(
-            f"Cannot read {file} with {option('na_values', na_values)}. "
-            "Give words or numbers, such as ['refused', -99]."
-        )
-    return [str(value).strip() for value in values] or [""]
-
-
-def _read_parquet(file: str, source: Path, as_text: bool) -> pd.DataFrame:
-    with reading(file, "Parquet"):
-        table = pd.read_parquet(source, **{"dtype_backend": "pyarrow"} if as_text else {})
-        named = [name for name in table.index.names if name is not None and name not in table]
-        table = table.reset_index(named) if named else table
-    table.columns = distinct_names(file, [str(name).strip(PADDING) for name in table])
-    if as_text:
-        return table.astype(object).map(str, na_action="ignore").astype("str").fillna("")
-    for name, column in table.items():
-        kind = pd.api.types.infer_dtype(column)
-        if kind == "string":
-            text = column.str.strip(PADDING)
-            table[name] = text.mask(text == "")
-        elif kind == "decimal":
-            table[name] = column.astype(float)
-        elif kind == "boolean" and column.dtype == object:
-            table[name] = column.astype("boolean")
-    return table
+def _unpacked(file: str, system: AbstractFileSystem, name: str) -> tuple[str, bytes]:
+    """The extension and the content of a file, or of the one that is packed in it."""
+    compression = None if name.lower().endswith(".zip") else infer_compression(name)
+    with system.open(name, compression=compression) as stream:
+        suffix, raw = Path(Path(name).stem if compression else name).suffix.lower(), stream.read()
+    if suffix not in (".zip", ".tar"):
+        return suffix, raw
+    archive = filesystem(suffix[1:], fo=io.BytesIO(raw))
+    # macOS adds hidden files, such as __MACOSX/._data.csv and .DS_Store.
+    members = [member for member in archive.find("") if not Path(member).name.startswith(".")]
+    if len(members) != 1:
+        raise DataError(f"{file} holds the files [{listing(members)}]. Unpack it, and name one.")
+    return _unpacked(file, archive, members[0])

@@ -1,115 +1,77 @@
 """From delimited text to a grid of cells."""
 
 import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from functools import partial
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from chardet import detect
 
-from probreg.errors import DataError, OptionError, listing, warn
-from probreg.files.cells import PADDING, Notation, is_number, option
-from probreg.files.grid import (
-    SAMPLE,
-    body,
-    extent_of,
-    finished_table,
-    header_line,
-    is_note,
-    reading,
-)
+from probreg.compat.pandas import arrow_text
+from probreg.errors import DataError, OptionError, warn
+from probreg.files.cells import PADDING, is_value
+from probreg.files.grid import SAMPLE, extent_of, header_line, is_note, table_of
+from probreg.files.options import Options, option
 
-# A table has too few words to tell legacy code pages apart, so only the commonest is tried.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# A table has too few words to tell legacy code pages apart, so only the commonest is among them.
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"]
+ENCODINGS = [*UNICODE, "cp1252"]
 SEPARATORS = ",;\t|"
+ACCENTED = r"(?<!\w)\w*[^\0-\x7f\xa0]\w*"
 ONE_COLUMN = "\x1f"  # a separator that no text holds
 
 
-def decode(file: str, source: Path, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
-    from pandas.io.common import get_handle
+def read_text(raw: bytes, options: Options) -> pd.DataFrame:
+    text = _decode(raw, options).replace("\r\n", "\n").replace("\r", "\n")
+    lines = [line.strip(" ") + "\n" for line in text.rstrip(" \n").split("\n")]
+    file, sep, skip = options.file, options.sep, int(options.skip_rows or 0)
+    if hint := re.match(r'"?sep=([\t -~])"?[,; \t]*\n', lines[0]):  # Excel's own first line
+        sep, skip = sep or hint[1], max(skip, 1)
+    sep = sep or _separator(file, lines[skip : skip + SAMPLE])
+    cells, fields = _split(file, lines, sep, skip)
+    line = header_line(cells, options)
+    header, cells = list(cells.loc[line])[: fields[line]], cells.loc[line + 1 :]
+    filled = (cells != "").any(axis=1)
+    rows, counts = cells[filled], fields[cells.index[filled]]
+    # R leaves the names of the rows out of the header.
+    named = set(counts) == {len(header) + 1} and any(rows[len(header)]) and rows[0].is_unique
+    if named and (sep in " \t" or lines[line - 1].startswith('"') or rows.iloc[0, 0] == "1"):
+        header = ["", *header]
+    _check_fields(file, header, rows, counts)
+    if len(header) > 1:  # a blank line is a row only in a file of one column
+        cells = cells[filled | (fields[cells.index] > 1)]
+    return table_of(header, cells, None, replace(options, sep=sep))
 
-    with reading(file, "text"), get_handle(source, "rb", compression="infer", is_text=False) as f:
-        raw = f.handle.read()
-    if encoding:
-        try:
-            return raw.decode(encoding)
-        except (LookupError, ValueError) as error:
-            raise OptionError(
-                f"Cannot read {file} with {option('encoding', encoding)}: {error}. "
-                "Name another encoding, or omit it."
-            ) from error
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None or re.search("[\x01-\x08\x0e-\x19]|(\0[^\0]){3}", str(match)[:10_000]):
-        raise DataError(
-            f"{file} is binary, or text in an unusual encoding. A workbook, a Parquet file or an "
-            f"archive needs its usual extension; for text, pass e.g. {option('encoding', 'cp932')}."
-        )
-    text = str(match)
-    if match.encoding == "cp1252" and (letter := re.search(r"[^\0-\x7f\xa0]\w{0,20}", text)):
-        word = re.split(r"\W", text[max(letter.start() - 20, 0) : letter.start()])[-1] + letter[0]
+
+def _decode(raw: bytes, options: Options) -> str:
+    file, given = options.file, options.encoding
+    encoding = given or detect(raw, include_encodings=ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
+    try:
+        text = raw.decode(encoding or "")  # a binary file has none
+    except (LookupError, ValueError) as error:
+        raise (OptionError if given else DataError)(
+            f"{file} is binary, or text in another encoding. Give a binary file its usual "
+            f"extension; for text, name the right encoding, as in {option('encoding', 'cp1250')}."
+        ) from error
+    if not given and encoding == "Windows-1252" and (word := re.search(ACCENTED, text)):
         warn(
-            f"{file} is not Unicode, and was read as Western European, which gives {word!r}. "
+            f"{file} is not Unicode, and was read as Western European, which gives {word[0]!r}. "
             f"Confirm that with {option('encoding', 'cp1252')}, or name the right encoding."
         )
-    return text
-
-
-def read_text(
-    file: str, text: str, sep: str | None, skip_rows: int | None, notation: Notation
-) -> tuple[pd.DataFrame, list[int]]:
-    """The table, indexed by line, and the lines of rows whose cells are all empty."""
-    data = text.removeprefix("\N{BYTE ORDER MARK}").encode(errors="replace")
-    del text
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    skip = int(skip_rows or 0)
-    if hint := re.match(rb'"?sep=([\t -~])"?[,; \t]*\n', data):  # Excel's own first line
-        sep, skip = sep or hint[1].decode(), max(skip, 1)
-    head = [line.decode() for line in islice(io.BytesIO(data), skip, skip + SAMPLE)]
-    sep = sep or _separator(file, head)
-    rows = dict(islice(((n, r) for n, r in _records(file, data, sep, skip) if any(r)), SAMPLE))
-    line = header_line(file, rows, skip_rows)
-    header, below = rows[line], [row for n, row in rows.items() if n > line]
-    # A separator may end every line but the header, or the header alone.
-    width = Counter(map(len, below)).most_common(1)[0][0] if below else len(header)
-    if width < extent_of(header) or any(extent_of(row) > len(header) for row in below):
-        width = len(header)
-    cells = _regular_cells(data, sep, line, width) if width == len(header) else None
-    if cells is None:
-        cells = _any_cells(file, data, sep, line, width)
-    table = finished_table(
-        file, header, body(file, header, cells), None, replace(notation, sep=sep)
-    )
-    return table, _empty_rows(data, sep, line, table)
-
-
-def _empty_rows(data: bytes, sep: str, header: int, table: pd.DataFrame) -> list[int]:
-    if header + len(table) >= data.count(b"\n") + (not data.endswith(b"\n")):
-        return []
-    lines = enumerate(data.replace(b" ", b"").split(b"\n")[header:], header + 1)
-    blank_counts_until = max(table.index[-1:], default=0) if table.shape[1] == 1 else 0
-    return [
-        number
-        for number, text in lines
-        if not text.replace(b'""', b"").strip(sep.encode())
-        and (text or number < blank_counts_until)
-    ]
+    return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
 def _separator(file: str, head: list[str]) -> str:
     from clevercsv import Sniffer
 
     lines = [line.strip() for line in head if line.strip()]
-    if not lines or ("," not in lines[0] and all(map(is_number, lines[1:]))):
+    if not lines or ("," not in lines[0] and all(map(is_value, lines[1:]))):
         return ONE_COLUMN  # whose decimal commas would pass for separators
+    if re.match(r'("[^"]*" )+"[^"]*"\n|[^,;\t|\n]+\n"1" ', "\n".join(lines)):
+        return " "  # as R's write.table writes
     # Decimal commas can be as regular as the separator, but a semicolon in every line is no chance.
     unquoted = [re.sub('"[^"]*"', "", line) for line in lines]
     sure = [sep for sep in ";\t" if all(sep in line for line in unquoted)]
@@ -124,70 +86,34 @@ def _separator(file: str, head: list[str]) -> str:
     return ONE_COLUMN
 
 
-def _records(file: str, data: bytes, sep: str, skip: int) -> Iterator[tuple[int, list[str]]]:
-    def lines() -> Iterator[str]:
-        for line in islice(io.BytesIO(data), skip, None):
-            record.append(line.decode())
-            yield record[-1].strip(" \n") + "\n"
-
-    record: list[str] = []
-    line = skip + 1
+def _split(file: str, lines: list[str], sep: str, skip: int) -> tuple[pd.DataFrame, pd.Series]:
+    """The cells, and each row's number of fields, by the line on which the row starts."""
+    parse = partial(csv.reader, delimiter=sep, skipinitialspace=True)
+    reader, start, rows = parse(lines[skip:]), skip, {}
     try:
-        for row in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
-            if len(record) > 1:  # or else an unmatched quote would swallow rows unnoticed
-                next(csv.reader(record, delimiter=sep, skipinitialspace=True, strict=True))
-            yield line, [cell.strip(PADDING) for cell in row]
-            line += len(record)
-            record.clear()
+        for row in reader:
+            end = skip + reader.line_num
+            if end > start + 1:  # or else an unmatched quote would swallow rows unnoticed
+                next(parse(lines[start:end], strict=True))
+            rows[start + 1], start = "\r".join(row), end  # far lighter than a list of strings
     except csv.Error as error:
         raise DataError(
-            f"Cannot split line {line} of {file} ({error}). Check that its quotes are closed."
+            f"Cannot split line {start + 1} of {file} ({error}). Check that its quotes are closed."
         ) from error
+    split = pc.split_pattern(pa.array(rows.values(), pa.large_string()), "\r")
+    fields = pd.Series(pc.list_value_length(split), list(rows))
+    padded = pc.list_slice(split, 0, width := max(fields, default=1), return_fixed_size_list=True)
+    text = pd.array(pc.utf8_trim(padded.flatten(), PADDING).fill_null(""), arrow_text())
+    return pd.DataFrame({i: text[i::width] for i in range(width)}, fields.index), fields
 
 
-def _regular_cells(data: bytes, sep: str, header: int, width: int) -> pd.DataFrame | None:
-    """Split quickly, if every line is one full row; otherwise give None."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow
-
-    if sep == " " or (b'"' in data and (f'{sep} "'.encode() in data or b'  "' in data)):
-        return None  # Arrow takes a quote after padding for text
-    names = [str(place) for place in range(width)]
-    with suppress(pa.ArrowInvalid):
-        table = arrow.read_csv(
-            pa.BufferReader(data),
-            arrow.ReadOptions(skip_rows=header, column_names=names),
-            arrow.ParseOptions(delimiter=sep, ignore_empty_lines=False),
-            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+def _check_fields(file: str, header: list[str], rows: pd.DataFrame, counts: pd.Series) -> None:
+    # A separator may end every line but the header, and notes below the table need have none.
+    width = max([extent_of(header), *counts.mode()[:1]])
+    ragged = (counts != width) | (rows.iloc[:, len(header) :] != "").any(axis=1)
+    if ragged.any() and not all(map(is_note, rows.loc[(line := ragged.idxmax()) :].to_numpy())):
+        raise DataError(
+            f"Line {line} of {file} has {counts[line]} fields, but the header has {len(header)}. "
+            "Mend the line, and quote any cell that holds the separator. If the separator or the "
+            "header was mistaken, pass sep= or skip_rows= (--sep or --skip-rows on the command line)."
         )
-        last = data.count(b"\n") + (not data.endswith(b"\n"))
-        if table.num_rows == last - header:
-            cells = {i: _stripped(c) for i, c in enumerate(table.columns)}
-            return pd.DataFrame(cells).set_axis(range(header + 1, last + 1))
-    return None
-
-
-def _stripped(column: Any) -> pd.Series:
-    # Padding lies outside printable ASCII, and looking for it costs far less than stripping.
-    chunks = [np.frombuffer(chunk.buffers()[2], np.int8) for chunk in column.chunks]
-    padded = any(chunk.min(initial=127) <= ord(" ") for chunk in chunks)
-    return column.to_pandas().str.strip(PADDING) if padded else column.to_pandas()
-
-
-def _any_cells(file: str, data: bytes, sep: str, header: int, width: int) -> pd.DataFrame:
-    records = _records(file, data, sep, header - 1)
-    names = next(records)[1]
-    rows = {line: row for line, row in records if any(row)}
-    for line in reversed(rows):  # a note below the table need not have its separators
-        if not is_note(rows[line]):
-            break
-        rows[line] = (rows[line] + [""] * width)[:width]
-    for line, row in rows.items():
-        if len(row) != width or extent_of(row) > len(names):
-            raise DataError(
-                f"Line {line} of {file} has {len(row)} fields ({listing(row, 4)}), but the header "
-                f"on line {header} has {len(names)}. Mend the line, and quote any cell that holds "
-                f"{sep!r}. If the separator or the header was mistaken, pass sep= or skip_rows= "
-                "(--sep or --skip-rows on the command line)."
-            )
-    return pd.DataFrame(list(rows.values()), list(rows), range(width), dtype="str")

@@ -1,58 +1,56 @@
 """From a sheet of a workbook to a grid of cells."""
 
 import io
-from datetime import date
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
-import numpy as np
 import pandas as pd
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from probreg.compat.pandas import arrow_text
 from probreg.errors import DataError, OptionError, listing
-from probreg.files.cells import PADDING, Notation, option
-from probreg.files.grid import SAMPLE, body, finished_table, header_line, reading
+from probreg.files.cells import spell
+from probreg.files.grid import header_line, table_of
+from probreg.files.options import Options, option, reading
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def read_sheet(
-    file: str, source: Path, sheet: str | int | None, skip_rows: int | None, notation: Notation
-) -> tuple[pd.DataFrame, list[int]]:
-    """The table, indexed by line, and the lines of empty rows within it."""
-    from python_calamine import CalamineWorkbook
-
-    with (
-        reading(file, "a workbook"),
-        CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes())) as book,
-    ):
-        page = book.get_sheet_by_name(_sheet_name(file, book, sheet))
+def read_sheet(raw: bytes, suffix: str, options: Options) -> pd.DataFrame:
+    with reading(options.file, "a workbook"):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        page = book.get_sheet_by_name(_sheet_name(options.file, book, options.sheet))
         grid = page.to_python(skip_empty_area=False)
-        merged = page.merged_cell_ranges or []
+        merged = list(_ods_merges(raw, page.name)) if suffix == ".ods" else page.merged_cell_ranges
+    stored = pd.DataFrame(grid, range(1, len(grid) + 1), dtype=object)
     # A label merged down several rows belongs to each, but is stored only in the first.
-    for (top, left), (bottom, right) in merged:
-        for row in grid[top + 1 : bottom + 1] if left == right and left < len(grid[0]) else []:
-            row[left] = grid[top][left]
-    values = pd.DataFrame(grid, range(1, len(grid) + 1), dtype=object).iloc[skip_rows:]
-    cells = values.map(_spell).astype("str")
-    rows = dict(islice(((n, row) for n, *row in cells.itertuples() if any(row)), SAMPLE))
-    line = header_line(file, rows, skip_rows)
-    cells = body(file, rows[line], cells.loc[line + 1 :])
-    values = values.loc[cells.index, cells.columns]
-    stored = values.map(lambda cell: cell if type(cell) in (int, float) else np.nan).astype(float)
-    table = finished_table(file, rows[line], cells, stored, notation)
-    for name, place in zip(table, cells):
-        present = values[place][table[name].notna()]
-        if (
-            len(present)
-            and not notation.as_text
-            and all(isinstance(cell, date) for cell in present)
-        ):
-            table[name] = pd.to_datetime(present)
-    return table, sorted(set(range(line + 1, max(table.index, default=0))) - set(table.index))
+    for (top, left), (bottom, right) in merged or []:
+        if left == right and left in stored and top < len(stored):
+            stored.iloc[top : bottom + 1, left] = grid[top][left]
+    cells = stored.iloc[options.skip_rows :].map(spell).astype(arrow_text())
+    line, last = header_line(cells, options), cells.index[(cells != "").any(axis=1)][-1]
+    return table_of(list(cells.loc[line]), cells.loc[line + 1 : last], stored, options)
+
+
+def _ods_merges(raw: bytes, sheet: str) -> Iterator[Any]:
+    """The corners of the merged ranges, which calamine gives only for Excel's formats."""
+    content = ElementTree.fromstring(ZipFile(io.BytesIO(raw)).read("content.xml"))
+    page = next(page for page in content.iter(f"{ODS}table") if page.get(f"{ODS}name") == sheet)
+    top = 0
+    for row in page.iter(f"{ODS}table-row"):
+        left = 0
+        for cell in row:
+            if (down := int(cell.get(f"{ODS}number-rows-spanned", 1))) > 1:
+                across = int(cell.get(f"{ODS}number-columns-spanned", 1))
+                yield (top, left), (top + down - 1, left + across - 1)
+            left += int(cell.get(f"{ODS}number-columns-repeated", 1))
+        top += int(row.get(f"{ODS}number-rows-repeated", 1))
 
 
 def _sheet_name(file: str, book: Any, sheet: str | int | None) -> str:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
     names: list[str] = book.sheet_names
     if sheet is None:
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
@@ -69,8 +67,3 @@ def _sheet_name(file: str, book: Any, sheet: str | int | None) -> str:
     if str(sheet).isdecimal() and int(sheet) < len(names):
         return names[int(sheet)]
     raise OptionError(f"{file} has no {option('sheet', sheet)}. Choose from {listing(names)}.")
-
-
-def _spell(cell: Any) -> str:
-    # A workbook keeps every number as a float, but the level 3 is not spelled "3.0".
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip(PADDING)

@@ -1,0 +1,83 @@
+"""Formats that store their columns' types: Parquet, Feather, Stata, SPSS and SAS."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from probreg.compat.pandas import from_arrow, usual_text
+from probreg.errors import listing, warn
+from probreg.files.cells import PADDING, spell
+from probreg.files.grid import distinct_names
+from probreg.files.options import Options, option, reading
+
+PARQUET = {".parquet", ".parq", ".pq"}
+ARROW = PARQUET | {".feather", ".arrow", ".ipc"}
+LABELLED = {".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt"}
+
+
+def read_arrow(raw: bytes, suffix: str, options: Options) -> pd.DataFrame:
+    from pyarrow import feather, parquet
+
+    with reading(options.file, "Parquet" if suffix in PARQUET else "Feather"):
+        stored = (parquet if suffix in PARQUET else feather).read_table(pa.BufferReader(raw))
+        table = from_arrow(stored, types_mapper=pd.ArrowDtype if options.as_text else None)
+    table = table.astype(dict.fromkeys(categories_by_chance(stored.schema), object))
+    named = [name for name in table.index.names if name is not None and name not in table]
+    return _tidied(table.reset_index(named) if named else table, options)
+
+
+def categories_by_chance(schema: pa.Schema) -> list[str]:
+    """Columns whose categories come in order of appearance, as in polars, and so are mere text."""
+    if {b"pandas", b"r"} & set(schema.metadata or {}):
+        return []
+    unordered = [f for f in schema if pa.types.is_dictionary(f.type) and not f.type.ordered]
+    return [field.name for field in unordered if "_PL_ENUM" not in str(field.metadata)]
+
+
+def read_labelled(raw: bytes, suffix: str, source: Path, options: Options) -> pd.DataFrame:
+    """Read with pyreadstat, which makes the declared missing codes NaN."""
+    import pyreadstat
+
+    name = {".zsav": "sav", ".xpt": "xport"}.get(suffix, suffix[1:])
+    settings: dict[str, Any] = {"encoding": options.encoding} if options.encoding else {}
+    catalogues = [source.with_suffix(".sas7bcat"), source.with_name("formats.sas7bcat")]
+    with reading(options.file, f"a {suffix} file"):
+        table, about = getattr(pyreadstat, f"read_{name}")(io.BytesIO(raw), **settings)
+        if name == "sas7bdat" and (catalogue := next(filter(Path.exists, catalogues), None)):
+            about.value_labels = pyreadstat.read_sas7bcat(catalogue, **settings)[1].value_labels
+    gaps, partly = set(options.na_values or []), []
+    for column, codes in table.items():
+        labels = about.value_labels.get(about.variable_to_label.get(column), {})
+        present = sorted(set(codes.dropna().tolist()) - {""})
+        kept = {c: labels.get(c) for c in present if gaps.isdisjoint([spell(c), labels.get(c)])}
+        table[column] = codes.where(codes.isin(kept)).infer_objects()
+        if kept and all(kept.values()):
+            if len(set(kept.values())) < len(kept):  # codes that share a label stay apart
+                kept = {code: f"{label} ({spell(code)})" for code, label in kept.items()}
+            table[column] = pd.Categorical(codes.map(kept), list(kept.values()))
+        else:
+            partly += [f"{column}: {spell(c)} = {label}" for c, label in kept.items() if label]
+    if partly:
+        warn(
+            f"In {options.file}, columns with only some values labelled keep their codes "
+            f"({listing(partly, 5)}). If one means missing, pass the code or its label, as in "
+            f"{option('na_values', 'Refused')}; for a factor, use C()."
+        )
+    return _tidied(table, options)
+
+
+def _tidied(table: pd.DataFrame, options: Options) -> pd.DataFrame:
+    table.columns = distinct_names(options.file, [str(name).strip(PADDING) for name in table])
+    for name, column in table.items():
+        kind = pd.api.types.infer_dtype(column)
+        if options.as_text:
+            table[name] = usual_text(column.astype(object).map(spell).where(column.notna(), ""))
+        elif kind == "string":
+            text = column.str.strip(PADDING)
+            table[name] = text.mask(text == "")
+        elif kind in ("decimal", "boolean") and column.dtype == object:
+            table[name] = column.astype(float if kind == "decimal" else "boolean")
+    return table
