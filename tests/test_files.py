@@ -80,6 +80,7 @@ SAVED = {
     "separator ends the header": CLEAN.replace("n\n", "n,\n"),
     **{gap: CLEAN.replace(",,", f",{gap},") for gap in ["NA", "n/a", "#N/A", "None", "-", "."]},
     "utf-32": CLEAN.encode("utf-32"),
+    "utf-32 big-endian": ("\ufeff" + CLEAN).encode("utf-32-be"),
     "write.table": '"town" "x" "n"\n"Köln" 1.5 1200\n"Bonn" -0.25 35\n"Köln" NA 1234567\n',
 }
 
@@ -142,6 +143,7 @@ def test_a_stray_word_stays_among_real_numbers(read):
     [
         ("x\n1.5\n\n2\n", [1.5, 2]),
         ("x\n1,5\n2,25\n", [1.5, 2.25]),
+        ("x\n1,5\n2\n3,75\n", [1.5, 2, 3.75]),
         ("x\nNew York\nBonn\n", ["New York", "Bonn"]),
         ("x,n\n1.234,1\n2.345,2\n", [1.234, 2.345]),
         ("x;n\n1.234;0,5\n2.345;2\n", [1234, 2345]),
@@ -386,9 +388,8 @@ def test_a_suffix_among_others_is_no_missing_code(read):
     assert list(read("x,g\n1,.c\n2,.py\n").g) == [".c", ".py"]
 
 
-@pytest.mark.parametrize("sep", ",\t")
-def test_ticked_choices_stay_text(read, sep):
-    content = f'y{sep}q\n5{sep}1\n6{sep}"1,2"\n7{sep}"2,10"\n8{sep}1\n9{sep}3\n'
+def test_ticked_choices_stay_text(read):
+    content = 'y,q\n5,1\n6,"1,2"\n7,"2,10"\n8,1\n9,3\n'
     with pytest.warns(ProbregWarning, match="'q'.*choices.*--decimal"):
         assert list(read(content).q) == ["1", "1,2", "2,10", "1", "3"]
     assert list(read(content, decimal=".").q) == ["1", "1,2", "2,10", "1", "3"]
@@ -400,6 +401,8 @@ def test_decimal_commas_are_choices_only_while_nothing_rules_that_out(read):
     assert list(read('y,q\n"0,05","1,2"\n"2,2",3\n').q) == [1.2, 3]
     with pytest.warns(ProbregWarning, match="read as numbers"):
         assert list(read('y,q\n1,"3,1"\n2,3\n').q) == [3.1, 3]
+    with pytest.warns(ProbregWarning, match="read as numbers"):
+        assert list(read("y\tq\n1\t1,5\n2\t3\n").q) == [1.5, 3]
 
 
 @pytest.mark.parametrize(
@@ -427,12 +430,17 @@ def test_other_labels_need_the_option(read, workbook):
     assert list(read("id,g\n1,Response\n2,Relapse\n").g) == ["Response", "Relapse"]
 
 
-@pytest.mark.parametrize(("sep", "quote"), [(" ", '"'), (",", '"'), ("\t", ""), (",", "")])
+@pytest.mark.parametrize(("sep", "quote"), [(" ", '"'), (",", '"'), ("\t", "")])
 def test_rs_write_table_names_its_rows_but_not_their_column(read, sep, quote):
     content = '"y" "x"\n"1" 1 0\n"2" 3 1\n"3" 5 2\n"4" 8 3\n'
     table = read(content.replace(" ", sep).replace('"', quote))
     assert list(table) == ["unnamed_1", "y", "x"]
     assert LinearModel("y ~ x", table).ols().coef["x"] == pytest.approx(2.3)
+
+
+def test_row_names_that_may_be_whole_parts_are_pointed_out(read):
+    with pytest.warns(ProbregWarning, match="a field short"):
+        assert list(read("y,x\n1,5,2\n2,5,3\n").x) == [2, 3]
 
 
 def test_archives(read, tmp_path, workbook):

@@ -17,7 +17,7 @@ from probreg.errors import DataError, listing, warn
 from probreg.files.options import Options, option
 
 # A spreadsheet's errors in any language, such as #DIV/0!, #NAME?, #¡VALOR! and Err:502.
-ERROR = r"#[¡¿]?[^\sa-z#][^\sa-z]+[!?]|#(?:N/[ABD]|NV|Н/Д|GETTING_DATA)|Err:[0-9]{3}"  # noqa: RUF001
+ERROR = r"#[¡¿]?[^\sa-z#0-9][^\sa-z]{2,}[!?]|#(?:N/[ABD]|NV|Н/Д|GETTING_DATA)|Err:[0-9]{3}"  # noqa: RUF001
 CODE = r"\.[a-zA-Z_]"  # the missing values of Stata and SAS
 # No level is spelled like this, except "NA" among other codes.
 SURE_GAP = rf"NA|N/A|n/a|n\.a\.|<NA>|NaN|nan|NULL|null|\.|\?|{ERROR}|{CODE}"
@@ -114,14 +114,16 @@ class Column:
         if not sizes or max(sizes) > 2 or self.options.decimal:
             return bool(sizes)
         ascending = all(boxes == sorted(boxes) for boxes in self.choices)
-        if "," in marks or not (sep == "," or (sep != ";" and ascending and 1 in sizes)):
+        suspect = sep == "," or (sep in ("\t", "|", None) and ascending and 1 in sizes)
+        if "," in marks or not suspect:
             return False
+        ticked = ascending and sep == ","
         warn(
             f"{self.where} cells such as '1,2' may be ticked choices or numbers, and were read as "
-            f"{'text' if ascending else 'numbers'}. To read {self.name!r} with decimal commas, "
+            f"{'text' if ticked else 'numbers'}. To read {self.name!r} with decimal commas, "
             f"pass {option('decimal', ',')}; for choices, pass decimal='.'."
         )
-        return ascending
+        return ticked
 
     def decimal_mark(self, marks: set[str]) -> str:
         """Choose from the column's own cells or else from the `marks` of the whole file."""
@@ -200,9 +202,8 @@ def typed(cells: dict[str, pd.Series], stored: Any, options: Options) -> pd.Data
     marks = {c.mark: c.name for c in numeric if c.votes}
     if len(marks) > 1:
         warn(
-            f"In {options.file}, column {marks['.']!r} was read with decimal points and "
-            f"{marks[',']!r} with decimal commas. To allow only one, pass "
-            f"{option('decimal', '.')} or decimal=','."
+            f"In {options.file}, {marks['.']!r} was read with decimal points and {marks[',']!r} with "
+            f"decimal commas. To allow only one, pass {option('decimal', '.')} or decimal=','."
         )
     gaps = {gap for column in numeric for gap in column.gaps}
     numbers = {column: column.numbers(column.decimal_mark(set(marks))) for column in numeric}

@@ -53,9 +53,8 @@ def header_line(cells: pd.DataFrame, options: Options) -> int:
     numbers = [cell for cell in rows[line] if is_number(cell)]
     if len(numbers) == filled[line] or not all(map(str.isdecimal, numbers)):
         warn(
-            f"Line {line} of {file} was taken as the header, but it has numbers "
-            f"({listing(numbers, 3)}). Add a line of column names above it, or confirm it with "
-            f"{option('skip_rows', line - 1)}."
+            f"Line {line} of {file} was taken as the header, but has numbers: {listing(numbers, 3)}. "
+            f"Add column names above it, or confirm it with {option('skip_rows', line - 1)}."
         )
     return line
 
@@ -135,9 +134,8 @@ def _warn_of_odd_rows(file: str, table: pd.DataFrame) -> None:
     words = [cell for cell in mixed.iloc[0] if isinstance(cell, str)]
     if len(words) > 1 and numbers.iloc[0].isna().all():
         warn(
-            f"Line {first} of {file} has words ({listing(words, 3)}) above columns of numbers. "
-            f"If they are labels or units, pass {option('label_rows', 1)}, or more for more rows; "
-            f"if they are the header, pass skip_rows={first - 1} (--skip-rows)."
+            f"Line {first} of {file} has words ({listing(words, 3)}) above numbers. For labels or "
+            f"units, pass {option('label_rows', 1)}; for the header, pass skip_rows={first - 1}."
         )
     with np.errstate(all="ignore"):
         bottom, above = numbers.iloc[-1].dropna(), numbers.iloc[:-1]

@@ -17,8 +17,8 @@ from probreg.files.grid import SAMPLE, extent_of, header_line, is_note, table_of
 from probreg.files.options import Options, option
 
 # A table has too few words to tell legacy code pages apart, so only the commonest is among them.
-UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"]
-ENCODINGS = [*UNICODE, "cp1252"]
+UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+ENCODINGS = [*UNICODE, "utf-8-sig", "cp1252"]
 SEPARATORS = ",;\t|"
 ACCENTED = r"(?<!\w)\w*[^\0-\x7f\xa0]\w*"
 ONE_COLUMN = "\x1f"  # a separator that no text holds
@@ -38,8 +38,13 @@ def read_text(raw: bytes, options: Options) -> pd.DataFrame:
     rows, counts = cells[filled], fields[cells.index[filled]]
     # R leaves the names of the rows out of the header.
     named = set(counts) == {len(header) + 1} and any(rows[len(header)]) and rows[0].is_unique
-    if named and (sep in " \t" or lines[line - 1].startswith('"') or rows.iloc[0, 0] == "1"):
+    sure = sep in " \t" or lines[line - 1].startswith('"')
+    if named and (sure or rows.iloc[0, 0] == "1"):
         header = ["", *header]
+        if not sure:  # or else the commas are decimal marks
+            warn(
+                f"The header of {file} is a field short, so each row's first was read as its name."
+            )
     _check_fields(file, header, rows, counts)
     if len(header) > 1:  # a blank line is a row only in a file of one column
         cells = cells[filled | (fields[cells.index] > 1)]

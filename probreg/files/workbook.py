@@ -62,8 +62,6 @@ def _sheet_name(file: str, book: Any, sheet: str | int | None) -> str:
                 f"Choose one, as in {option('sheet', filled[0])}."
             )
         return (filled or names)[0]
-    if sheet in names:
-        return str(sheet)
-    if str(sheet).isdecimal() and int(sheet) < len(names):
-        return names[int(sheet)]
+    if sheet in names or (str(sheet).isdecimal() and int(sheet) < len(names)):
+        return str(sheet) if sheet in names else names[int(sheet)]
     raise OptionError(f"{file} has no {option('sheet', sheet)}. Choose from {listing(names)}.")
