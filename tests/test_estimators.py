@@ -1,5 +1,7 @@
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
+from sklearn.base import is_classifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -14,7 +16,11 @@ from tests.support import allow_warnings
 @allow_warnings
 @pytest.mark.parametrize("estimator", [ProbregRegressor(), ProbregClassifier(draws=100, chains=2)])
 def test_scikit_learns_own_checks(estimator):
-    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    flawed = {}
+    if sklearn.__version__.startswith("1.6.") and is_classifier(estimator):
+        reason = "it gives the two fits of a binary classifier different labels until 1.7"
+        flawed["check_sample_weight_equivalence_on_dense_data"] = reason
+    results = check_estimator(estimator, expected_failed_checks=flawed, on_fail=None, on_skip=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
