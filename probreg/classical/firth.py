@@ -1,5 +1,10 @@
-"""Firth's estimate: the mode of the logistic likelihood under Jeffreys' prior. It is always finite."""
+"""Firth's estimate: the mode of the logistic likelihood under Jeffreys' prior. It is always finite.
 
+The penalised likelihood need not be concave. A row far from the others holds a peak of its own,
+at which that row's probability stays away from 0 and 1 and so adds much information.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +15,18 @@ from probreg.classical.newton import (
     Quadratic,
     block_quadratic,
     in_basis,
+    likelihood,
     maximise,
 )
 from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.rows import Block, Rows
 from probreg.families import LOGISTIC, Array
+
+# The objective is concave wherever no row's linear predictor has a variance above 2.
+_SAFE_VARIANCE = 0.5
+_FAR_ROWS = 5
+_MOST_PEAKS = 4
+_SAME_PEAK = 0.05  # standard errors
 
 
 def penalised_likelihood(rows: Rows, frame: Array) -> Objective:
@@ -45,8 +57,54 @@ def penalised_likelihood(rows: Rows, frame: Array) -> Objective:
 
 def solve(rows: Rows, start: Array, frame: Array) -> Optimum:
     """`frame` whitens the design. The result's root is that of the unpenalised information."""
-    optimum = maximise(penalised_likelihood(rows, frame), start, frame, max_iter=1000)
-    return replace(optimum, root=frame @ inverse(_information_triangle(rows, optimum.coef, frame)))
+    objective = penalised_likelihood(rows, frame)
+    optimum = maximise(objective, start, frame, max_iter=1000)
+    if optimum.converged and (highest := peaks(rows, optimum, frame)[0]) is not optimum:
+        optimum = maximise(objective, highest.coef, highest.root, max_iter=1000)
+    return replace(optimum, root=_information_root(rows, optimum.coef, frame))
+
+
+def peaks(rows: Rows, first: Optimum, frame: Array) -> list[Optimum]:
+    """The peaks that can be found from one of them, the highest first."""
+    objective, found = penalised_likelihood(rows, frame), [first]
+    for searched, peak in enumerate(found):  # the list grows as it is walked
+        if searched == _MOST_PEAKS:
+            break
+        for start in _other_starts(rows, peak.coef, frame):
+            other = maximise(objective, start, frame, tolerance=1e-3)
+            if other.converged and not any(_is_same(other, known) for known in found):
+                found.append(other)
+    return sorted(found, key=lambda peak: -peak.value)
+
+
+def _is_same(one: Optimum, other: Optimum) -> bool:
+    return bool(np.linalg.norm(np.linalg.solve(other.root, one.coef - other.coef)) < _SAME_PEAK)
+
+
+def _other_starts(rows: Rows, coef: Array, frame: Array) -> Iterator[Array]:
+    """Points with each far row released or held, and points on the way to the MLE."""
+    root = _information_root(rows, coef, frame)
+    far = rows.reduce(lambda block: _farthest(block, root), lambda a, b: _farthest(a.join(b), root))
+    for x, eta in zip(far.X, far.eta(coef)):
+        whitened = x @ root
+        if (variance := whitened @ whitened) > _SAFE_VARIANCE:
+            for goal in np.sign(eta) * np.array([-2.0, 2.0, 20.0]):
+                yield coef + root @ whitened * (goal - eta) / variance
+    if len(far) and np.sum((far.X[0] @ root) ** 2) > _SAFE_VARIANCE:
+        path = maximise(likelihood(rows, LOGISTIC), coef, root, max_iter=12).path
+        yield from (point for _, point in path[3::3])
+        yield path[-1][1]
+
+
+def _farthest(block: Block, root: Array) -> Block:
+    """The rows whose linear predictors are least certain."""
+    variance = np.sum(in_basis(block, root) ** 2, axis=1)
+    distinct = np.unique(-variance, return_index=True)[1]
+    return block[distinct[:_FAR_ROWS]]
+
+
+def _information_root(rows: Rows, coef: Array, frame: Array) -> Array:
+    return frame @ inverse(_information_triangle(rows, coef, frame))
 
 
 def _information_triangle(rows: Rows, coef: Array, frame: Array) -> Array:

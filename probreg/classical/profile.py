@@ -1,66 +1,93 @@
 """Intervals and tests from the profile of a log-likelihood, penalised or not."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space
 from scipy.special import ndtr, ndtri
 
-from probreg.classical.newton import Objective, maximise
+from probreg.classical.newton import Objective, Optimum, maximise
 from probreg.errors import ConvergenceError
 from probreg.families import Array
 
+_STAGES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # standard errors
+_ROUNDING = 1e-4  # in the objective; the climbs stop well within this
 
-def intervals(objective: Objective, coef: Array, root: Array, level: float) -> Array:
-    """For each coefficient, the two values at which the likelihood-ratio test just rejects."""
+
+def intervals(objective: Objective, peaks: list[Optimum], level: float) -> Array:
+    """For each coefficient, the outermost values that the likelihood-ratio test just rejects.
+
+    `peaks` are the objective's, the highest first.
+    """
     from scipy.optimize import brentq
 
-    critical, top = ndtri(0.5 + level / 2), objective(coef, root).value
-    bounds = np.empty((len(coef), 2))
-    for j, se in enumerate(np.linalg.norm(root, axis=1)):
-        for side, sign in enumerate((-1.0, 1.0)):
-            fall = _profile(objective, coef, root, j, top)
-            near, far = 0.0, sign * critical
-            while fall(far) < critical:
+    critical, top = ndtri(0.5 + level / 2), peaks[0]
+    inside = [peak for peak in peaks if top.value - peak.value < critical**2 / 2]
+    bounds = np.empty((len(top.coef), 2))
+    for j in range(len(top.coef)):
+        fall = _profile(objective, peaks, j)
+        for side, outermost in enumerate((min, max)):
+            peak = outermost(inside, key=lambda peak, j=j: peak.coef[j])
+            centre, se = peak.coef[j], np.linalg.norm(peak.root[j])
+
+            def excess(t: float, centre: Any = centre, se: Any = se, fall: Any = fall) -> float:
+                return fall(centre + t * se) - critical
+
+            near, far = 0.0, critical if outermost is max else -critical
+            while excess(far) < 0:
                 near, far = far, 1.5 * far
                 if abs(far) > 1e12:
                     raise ConvergenceError("A profile never falls. Use the Wald interval.")
-            reach = brentq(lambda t, fall=fall: fall(t) - critical, near, far, xtol=1e-7)
-            bounds[j, side] = coef[j] + reach * se
+            bounds[j, side] = centre + se * brentq(excess, near, far, xtol=1e-7)
     return bounds
 
 
-def p_values(objective: Objective, coef: Array, root: Array) -> Array:
+def p_values(objective: Objective, peaks: list[Optimum]) -> Array:
     """Likelihood-ratio tests that each coefficient is zero."""
-    top, zeros = objective(coef, root).value, -coef / np.linalg.norm(root, axis=1)
-    falls = [_profile(objective, coef, root, j, top)(zero) for j, zero in enumerate(zeros)]
+    falls = [_profile(objective, peaks, j)(0.0) for j in range(len(peaks[0].coef))]
     return 2 * ndtr(-np.array(falls))
 
 
-def _profile(
-    objective: Objective, coef: Array, root: Array, j: int, top: float
-) -> Callable[[float], float]:
-    """The root of twice the fall in the objective, with coefficient j moved by t standard errors."""
-    unit = root[j] / np.linalg.norm(root[j])
-    others = root @ null_space(unit[None, :])
+def _profile(objective: Objective, peaks: list[Optimum], j: int) -> Callable[[float], float]:
+    """The root of twice the fall in the objective, with coefficient j held at a value."""
+    ridges = [_ridge(objective, peak, j) for peak in peaks]
+
+    def fall(value: float) -> float:
+        heights = [height for ridge in ridges if (height := ridge(value)) is not None]
+        if not heights:
+            raise ConvergenceError("A profile did not converge. Use interval(method='wald').")
+        drop = peaks[0].value - max(heights)
+        if drop < -_ROUNDING:
+            raise ConvergenceError(
+                f"A profile rose {-drop:.3g} above the estimate, which is therefore only a local "
+                "maximum. Look for wild values in the predictors, or use sample()."
+            )
+        return float(np.sqrt(2 * max(drop, 0.0)))
+
+    return fall
+
+
+def _ridge(objective: Objective, peak: Optimum, j: int) -> Callable[[float], float | None]:
+    """The height of the ridge that runs from one peak; None where it cannot be followed."""
+    coef, root, se = peak.coef, peak.root, np.linalg.norm(peak.root[j])
+    others = root @ null_space(root[j][None, :] / se)
     # The best coefficients by distance; each search starts on the line through the nearest.
-    known = {0.0: (coef, top)}
+    known = {0.0: (coef, peak.value)}
 
     def visit(t: float) -> None:
         nearest = min(known, key=lambda other: abs(other - t))
-        heading = (known[nearest][0] - coef) / nearest if nearest else root @ unit
+        heading = (known[nearest][0] - coef) / nearest if nearest else root @ root[j] / se
         best = maximise(objective, coef + t * heading, others, max_iter=1000, tolerance=1e-5)
-        if not best.converged:
-            raise ConvergenceError("A profile did not converge. Use interval(method='wald').")
-        known[t] = best.coef, best.value
+        if best.converged:
+            known[t] = best.coef, best.value
 
-    def fall(t: float) -> float:
+    def height(value: float) -> float | None:
+        t = float((value - coef[j]) / se)
         # Go out in stages: from one long jump, Newton's method may not come back.
-        for stage in (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0):
-            if stage < abs(t) and stage * np.sign(t) not in known:
-                visit(stage * np.sign(t))
-        if t not in known:
-            visit(t)
-        return float(np.sqrt(2 * max(top - known[t][1], 0.0)))
+        for stop in (*(np.sign(t) * stage for stage in _STAGES if stage < abs(t)), t):
+            if stop not in known:
+                visit(stop)
+        return known[t][1] if t in known else None
 
-    return fall
+    return height

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from probreg.analysis.uncertainty import Wald
 from probreg.classical import firth, newton, profile
-from probreg.errors import OptionError, check_choice, check_share, warn
+from probreg.errors import ConvergenceError, OptionError, check_choice, check_share, warn
 from probreg.families import Array
 from probreg.reporting.text import number
 from probreg.results.fit import Fit
@@ -131,11 +131,17 @@ class Estimate(Fit):
     def _from_profile(self, key: str, compute: "functools.partial[Array]") -> Array:
         if key not in self._profiled:
             design, wald = self._source.training("A profile interval"), self._wald
-            objective = newton.likelihood(design.rows, design.family)
-            if self.method == "firth":
-                objective = firth.penalised_likelihood(design.rows, wald.root)
+            rows, is_firth = design.rows, self.method == "firth"
+            objective = newton.likelihood(rows, design.family)
+            if is_firth:
+                objective = firth.penalised_likelihood(rows, wald.root)
             with serial_blas():
-                self._profiled[key] = compute(objective, wald.coef, wald.root)
+                height = objective(wald.coef, wald.root).value
+                top = newton.Optimum(wald.coef, wald.root, height, 0 * wald.coef, True, [])
+                peaks = firth.peaks(rows, top, wald.root) if is_firth else [top]
+                if peaks[0] is not top:  # a fit that an earlier release saved
+                    raise ConvergenceError("This is only a local maximum. Run firth() again.")
+                self._profiled[key] = compute(objective, peaks)
         return self._profiled[key]
 
     def _extra_columns(self) -> dict[str, Array]:
