@@ -281,3 +281,34 @@ def test_calibration_catches_a_planted_bias(monkeypatch):
     honest = sampling.Target.report
     monkeypatch.setattr(sampling.Target, "report", lambda self, at: honest(self, at + 0.1))
     assert calibration.uniformity(calibration.ranks("linear", "auto", 120)).min() < 1e-4
+
+
+@pytest.mark.parametrize("call", ["auto", "nuts", "map"])
+@pytest.mark.parametrize(
+    ("kind", "formula"),
+    [
+        (pr.LinearModel, "y ~ 0 + a + b"),
+        (pr.LinearModel, "y ~ c + a + b + d"),
+        (pr.LogisticModel, "hit ~ 0 + a + b"),
+    ],
+)
+def test_either_of_two_twin_predictors_may_carry_the_effect(kind, formula, call):
+    """Mirrored rows make the posterior symmetric in a and b, so each mode has half the mass."""
+    rng = np.random.default_rng(0)
+    half = pd.DataFrame(rng.normal(size=(300, 4)), columns=[*"abcd"])
+    half["b"] = half.a + 0.05 * half.b
+    half["y"] = 2 * (half.a + half.b) + rng.normal(size=300)
+    half["hit"] = half.y + rng.logistic(size=300) > 0
+    half = half.head(50) if kind is pr.LinearModel else half
+    data = pd.concat([half, half.rename(columns={"a": "b", "b": "a"})])
+    scale = 0.05 if kind is pr.LinearModel else 0.02
+    model = kind(formula, data, priors=pr.Priors(pr.StudentT(15, 0, scale)))
+    with pytest.warns(pr.ProbregWarning) as caught:
+        fit = model.map() if call == "map" else model.sample(200, seed=1, sampler=call)
+    assert "more than one mode" in str(caught[0].message)
+    assert call == "map" or not fit.converged
+
+
+def test_heavy_tailed_priors_that_the_data_overrule_give_no_warning(table):
+    priors = pr.Priors(pr.Cauchy(0, 0.1))
+    assert pr.LinearModel("y ~ x + z + g", table, priors=priors).sample(seed=1).converged

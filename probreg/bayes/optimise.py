@@ -32,16 +32,19 @@ class Mode:
     converged: bool
 
 
-def find_mode(target: Target) -> Mode:
+def find_mode(target: Target, other_starts: list[Array]) -> Mode:
+    """The highest mode that is reached from the priors' centre, or from the other starts."""
     mode = _climb(target, _start(target))
     prior, p = target.prior, target.size
     share = prior.precision(mode.point[:p]) @ np.sum(mode.root[:p] ** 2, axis=1)
-    if (target.family.has_sigma or prior.student.any()) and not share < 0.1:
+    if target.family.has_sigma and not share < 0.1:
         # Priors that matter can hold a mode of their own, so come from the data's side as well.
         weak = target.with_prior(prior.widened())
-        other = _climb(target, _climb(weak, _start(weak)).point)
+        other_starts = [*other_starts, _climb(weak, _start(weak)).point]
+    for start in other_starts:
+        other = _climb(target, start)
         if other.converged and (other.value > mode.value + 1e-6 or not mode.converged):
-            return other
+            mode = other
     return mode
 
 

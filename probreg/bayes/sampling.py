@@ -9,13 +9,9 @@ from probreg.bayes.approximation import Approximation
 from probreg.bayes.conditional import settle
 from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
 from probreg.bayes.laplace import Laplace
+from probreg.bayes.modes import SEVERAL_MODES, Modes, find_modes
 from probreg.bayes.target import Target
 from probreg.families import Array
-
-_SEVERAL_MODES = (
-    "The posterior has more than one mode, since a heavy-tailed prior disagrees with the data. "
-    "The chains may not move between them, so the draws may be wrong. Widen or move that prior."
-)
 
 
 @dataclass(frozen=True)
@@ -79,16 +75,13 @@ def approximate(
     target: Target, mle: tuple[Array, Array] | None = None
 ) -> tuple[Approximation, tuple[str, ...]]:
     """The shape around the main mode, and a warning if another mode has some of the mass."""
-    prior, p = target.prior, target.size
-    around = settle if target.family.has_sigma else Laplace
-    if not prior.student.any():
-        return around(target, prior.mu) if mle is None else Laplace(target, *mle), ()
-    # A Student prior can hold one mode near its centre, and leave another near the data's answer.
-    by_data = around(target.with_prior(prior.widened()), prior.mu).mode[:p]
-    shapes = [around(target, start) for start in (prior.mu, by_data)]
-    masses = target.scores(np.array([s.mode for s in shapes])) + [s.log_volume for s in shapes]
-    narrower = np.minimum(*(np.linalg.norm(shape.root, axis=1) for shape in shapes))
-    apart = (np.abs(shapes[0].mode - shapes[1].mode)[:p] > 2 * narrower) & prior.student
-    # With several coefficients torn, a mixture of the two modes might outweigh both.
-    torn = apart.sum() > 1 or (apart.any() and abs(masses[0] - masses[1]) < 9)
-    return shapes[int(masses.argmax())], (_SEVERAL_MODES,) * bool(torn)
+    if target.prior.student.any():
+        modes = all_modes(target)
+        return modes.shapes[0], (SEVERAL_MODES,) if modes.torn else ()
+    if mle is not None:
+        return Laplace(target, *mle), ()
+    return (settle if target.family.has_sigma else Laplace)(target, target.prior.mu), ()
+
+
+def all_modes(target: Target) -> Modes:
+    return find_modes(target, settle if target.family.has_sigma else Laplace)

@@ -48,6 +48,15 @@ class PriorArrays:
         """Priors so weak that the mode is where the data alone would have it."""
         return replace(self, scale=self.scale * 1e6, nu=np.full_like(self.nu, np.inf))
 
+    def holding(self, held: Array) -> "PriorArrays":
+        """Normal priors that keep these heavy-tailed coefficients central, and let the rest go."""
+        scale = np.where(self.student & ~held, self.scale * 1e6, self.scale)
+        return replace(self, scale=scale, nu=np.full_like(self.nu, np.inf))
+
+    def in_tail(self, theta: Array) -> Array:
+        """Which coefficients are where their prior's log-density curves upwards."""
+        return ((theta - self.mu) / self.scale) ** 2 > self.nu
+
     def precision(self, theta: Array) -> Array:
         """That of the normal prior which pulls on theta exactly as the true one does."""
         squares = ((theta - self.mu) / self.scale) ** 2
