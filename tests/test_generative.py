@@ -1,5 +1,7 @@
 """The model is written once: every fast path has the density of `to_pymc()`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -240,3 +242,35 @@ def test_prior_predictive_counts():
     )
     counts = model.sample_prior(500, seed=1)["prior_predictive"]["y"].values
     assert counts.mean() / 50 == pytest.approx(expit(1), abs=4.5 * 0.5 / np.sqrt(50_000))
+
+
+@pytest.mark.parametrize("method", ["map", "sample"])
+def test_an_intercept_prior_that_moves_the_average_warns(method):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=4000), "hit": rng.random(4000) < 0.06})
+
+    def fitted(kind, formula, **priors):
+        model = kind(formula, data, priors=pr.Priors(**priors))
+        return model.map() if method == "map" else model.sample(seed=1)
+
+    with pytest.warns(pr.ProbregWarning, match="intercept's prior.*slope_scale=") as caught:
+        fit = fitted(pr.LogisticModel, "hit ~ x", default_scale=0.1)
+    said = re.search(r"prediction to (.*), where (.*) is observed", str(caught[0].message))
+    expected = fit.predict().estimate.mean(), data.hit.mean()
+    assert_allclose([*map(float, said.groups())], expected, rtol=0.01)
+    with pytest.warns(pr.ProbregWarning, match="intercept's prior.*intercept="):
+        fitted(pr.LinearModel, "x ~ hit", intercept=pr.Normal(1, 0.05))
+
+    fit = fitted(pr.LogisticModel, "hit ~ x", slope_scale=0.1)
+    assert fit.priors.intercept == pr.Normal(0, 2.5)
+    assert fit.priors.coef["x"].sigma == pytest.approx(0.1 / data.x.std())
+    assert fit.predict().estimate.mean() == pytest.approx(data.hit.mean(), rel=0.01)
+
+
+def test_a_prior_is_found_under_any_spelling_of_its_term(table):
+    formula, key = 'y ~ C(g, Treatment("b"))', 'C(g, Treatment("b"))'
+    priors = pr.LinearModel(formula, table, priors=pr.Priors({key: pr.Cauchy(0, 1)})).priors
+    assert list(priors.coef.values()) == [pr.Cauchy(0, 1)] * 2
+    twice = pr.Priors({key: pr.Flat(), "C(g,Treatment('b'))": pr.Flat()})
+    with pytest.raises(pr.PriorError, match="two priors"):
+        pr.LinearModel(formula, table, priors=twice)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from probreg.design.build import Design
+from probreg.design.keys import canonical_name
 from probreg.design.tables import suggestion
 from probreg.errors import PriorError, listing
 from probreg.generative.priors import Exponential, Normal, Priors
@@ -21,16 +22,23 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
         raise PriorError("A logistic model has no sigma. Remove sigma= from its priors.")
     if priors.intercept is not None and not design.intercept:
         raise PriorError("The formula has no intercept. Remove intercept= from the priors.")
+    if not isinstance(priors.coef, Mapping):
+        return priors
     layout, first = design.encoding.layout, int(design.intercept)
     known = dict.fromkeys([*layout.names[first:], *layout.terms[first:]])
-    for name in priors.coef if isinstance(priors.coef, Mapping) else ():
+    named = {}
+    for key, prior in priors.coef.items():
+        name = canonical_name(key, design.encoding)
         if name not in known:
             hint = " For the intercept, use intercept=." if name == "Intercept" else ""
             raise PriorError(
                 f"There is a prior for {name!r}, but no such slope or term."
                 f"{hint or suggestion(str(name), known)} The model has {listing(known, 40)}."
             )
-    return replace(priors)  # with its own copy of the dict
+        if name in named:
+            raise PriorError(f"{name!r} has two priors, one of them as {key!r}. Remove one.")
+        named[name] = prior
+    return replace(priors, coef=named)
 
 
 def resolve(priors: Priors, design: Design) -> Priors:
@@ -39,12 +47,13 @@ def resolve(priors: Priors, design: Design) -> Priors:
     layout, first, linear = design.encoding.layout, int(design.intercept), design.family.has_sigma
     y_unit = float(response.unit(design.intercept)) if linear else 1.0
     width = priors.default_scale * y_unit
+    slope_width = (priors.slope_scale or priors.default_scale) * y_unit
 
     named = priors.coef if isinstance(priors.coef, Mapping) else {}
     shared = None if isinstance(priors.coef, Mapping) else priors.coef
     slopes = list(zip(layout.names, layout.terms, columns.unit(design.intercept)))[first:]
     coef = {
-        name: named.get(name) or named.get(term) or shared or Normal(0, width / unit)
+        name: named.get(name) or named.get(term) or shared or Normal(0, slope_width / unit)
         for name, term, unit in slopes
     }
     intercept, sigma = priors.intercept, priors.sigma

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from probreg import progress
-from probreg.compat.pymc import pm, pt, pytensor, quietly, without_checks
+from probreg.compat.pymc import numba_kernel, pm, pt, pytensor, quietly, without_checks
 from probreg.design.rows import Block
 from probreg.families import FAMILIES, Array, Family
 from probreg.generative.arrays import PriorArrays
@@ -74,8 +74,7 @@ def _compiled(family: str, noise: str) -> Callable[..., Any]:
     # With fast math, fresh and cached code round differently, so a seed would not repeat exactly.
     with pytensor.config.change_flags(numba__fastmath=False):
         function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
-        # Unlike the PyTensor function around it, this keeps no state, so threads can share it.
-        jitted = function.vm.jit_fn
+        jitted = numba_kernel(function)
         jitted(*examples)
     return jitted
 

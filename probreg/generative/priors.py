@@ -159,7 +159,10 @@ class Priors:
         Whether the intercept's prior applies at the design columns' means, and not at zero. The
         reported intercept is the uncentred one either way.
     default_scale : float, default 2.5
-        The width of the default coefficient priors, in standard deviations of the data.
+        The width of the default coefficient priors, in standard deviations of the data. It
+        applies to the intercept too.
+    slope_scale : float, optional
+        Replaces `default_scale` for the slopes alone, which is how to shrink them.
 
     Examples
     --------
@@ -171,6 +174,7 @@ class Priors:
     sigma: SigmaPrior | None = None
     center: bool = True
     default_scale: float = 2.5
+    slope_scale: float | None = None
 
     def __post_init__(self) -> None:
         on_coefs = {"coef": self.coef, "intercept": self.intercept}
@@ -190,6 +194,9 @@ class Priors:
             raise PriorError(f"center={self.center!r} must be True or False.")
         scale = _check_number("Priors", "default_scale", self.default_scale, positive=True)
         object.__setattr__(self, "default_scale", scale)
+        if self.slope_scale is not None:
+            scale = _check_number("Priors", "slope_scale", self.slope_scale, positive=True)
+            object.__setattr__(self, "slope_scale", scale)
 
 
 def parse_priors(entries: Iterable[str]) -> Priors:

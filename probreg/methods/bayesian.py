@@ -9,6 +9,7 @@ from probreg import limits
 from probreg.analysis.uncertainty import Wald
 from probreg.bayes import sampling
 from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS
+from probreg.bayes.modes import SEVERAL_MODES
 from probreg.bayes.optimise import find_mode
 from probreg.bayes.target import Target
 from probreg.classical import goodness
@@ -20,12 +21,15 @@ from probreg.errors import OptionError, PriorError, check_whole, listing
 from probreg.families import Array
 from probreg.generative.model import plain_model
 from probreg.generative.priors import Flat
+from probreg.methods.average import moved_average
 from probreg.methods.classical import estimate
 from probreg.methods.problem import Problem
 from probreg.methods.targets import check_posterior, check_residual, make_target, uncentred_triangle
 from probreg.results.estimate import Estimate
 from probreg.results.posterior import Posterior
 from probreg.results.source import Source
+
+_MOST_CLIMBS = 4
 
 
 def mle(problem: Problem) -> Estimate:
@@ -45,10 +49,18 @@ def map_estimate(problem: Problem) -> Estimate:
 
 def _mode(problem: Problem, target: Target, method: str, notes: tuple[str, ...]) -> Estimate:
     check_residual(target, sampling=False)
-    mode, design = find_mode(target), problem.design
+    design, starts = problem.design, []
+    if target.prior.student.any():
+        modes = sampling.all_modes(target)
+        starts = [shape.mode for shape in modes.shapes[:_MOST_CLIMBS]]
+        if modes.torn:
+            notes += (SEVERAL_MODES,)
+    mode = find_mode(target, starts)
     coef, sigma = target.report(mode.point)
     root = target.uncentre(mode.root[: target.size].T).T
     log_sigma_se = np.nan if sigma is None else float(np.linalg.norm(mode.root[-1]))
+    if method == "map":
+        notes += moved_average(problem, coef[None], None if sigma is None else float(sigma))
     if not mode.converged:
         notes += (
             f"find_MAP did not converge for the {method.upper()}: it stopped {mode.distance:.2g} "
@@ -70,6 +82,9 @@ def sample(problem: Problem, draws: int, chains: int, seed: int, sampler: str) -
     notes = check_posterior(problem, target)
     check_residual(target, sampling=True)
     run = sampling.run(target, draws, chains, seed, sampler == "nuts", _known_mle(problem, target))
+    flat = run.draws.reshape(-1, run.draws.shape[2])
+    sigma = float(flat[:, -1].mean()) if design.family.has_sigma else None
+    notes += moved_average(problem, flat[:, : target.size], sigma)
     trouble = run.doubts + _trouble(run, [*design.names, "sigma"])
     return Posterior(
         "posterior", not trouble, Source.of(design), problem.priors, notes + trouble,

@@ -9,6 +9,7 @@ from probreg.bayes.target import Target
 from probreg.classical import irls
 from probreg.classical.collinearity import SINGULAR, find_rank, unit_columns
 from probreg.classical.separation import Separation
+from probreg.design.redundancy import explain
 from probreg.design.rows import Rows
 from probreg.errors import CollinearityError, ExactFitError, PriorError, SeparationError, listing
 from probreg.families import Array
@@ -65,12 +66,13 @@ def _check_flat_rank(problem: Problem, target: Target, flat: Array) -> None:
     R = uncentred_triangle(target) if flat[0] == 0 else target.R
     if not (rank := find_rank(R[:, flat])).full:
         terms = problem.terms(flat[rank.dependent])
-        raise CollinearityError(_improper(terms, "are collinear"), terms)
+        why = explain(problem.design, flat[rank.dependent])
+        raise CollinearityError(_improper(terms, f"are collinear ({why})"), terms)
 
 
 def _improper(terms: list[str], fault: str) -> str:
     return (
-        f"The posterior is improper: {listing(terms)} {fault}, and have flat priors. "
+        f"The posterior is improper: {listing(terms, 4)} {fault}, and have flat priors. "
         "Give them proper priors, such as the defaults."
     )
 
