@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import probreg as pr
 from probreg.methods import targets
@@ -112,3 +113,38 @@ def test_results_are_immutable_and_can_be_pickled(table):
             fit.converged = False
         table.loc[:, "x"] = 0.0
         assert fit.predict().equals(before) and copy.fits[method].predict().equals(before)
+
+
+def conclusion(comparison, tmp_path):
+    comparison.report(tmp_path / "report.html")
+    return re.search('class="lead">(.*)<', (tmp_path / "report.html").read_text())[1]
+
+
+def test_a_prior_that_moves_sigma_alone(tmp_path):
+    rng = np.random.default_rng(0)
+    data = {"x": rng.normal(size=200), "y": rng.normal(0, 5, 200)}
+    priors = pr.Priors(sigma=pr.HalfNormal(0.3))
+    comparison = pr.LinearModel("y ~ x", data, priors=priors).compare(seed=1)
+    assert "sigma" in found(comparison)["prior"].terms
+    assert not any("sigma" in f.terms for f in comparison.findings if f.code == "agreement")
+    assert "does not matter" not in conclusion(comparison, tmp_path)
+
+
+def test_equal_centres_with_other_widths_are_no_agreement(table, tmp_path):
+    """With five rows the MLE's interval is sqrt(3 / 5) * 1.96 / 3.18 of the exact one."""
+    flat = pr.Priors(pr.Flat(), pr.Flat())
+    comparison = pr.LinearModel("y ~ x", table.head(5), priors=flat).compare(4000, seed=1)
+    widths = {term for f in comparison.findings if f.code == "width" for term in f.terms}
+    assert widths >= {"Intercept", "x"} and not {"agreement", "skew"} & set(found(comparison))
+    assert "does not matter" not in conclusion(comparison, tmp_path)
+
+
+@pytest.mark.parametrize(("events", "skewed"), [(3, True), (10, False)])
+def test_skew_is_judged_by_the_intervals_ends(events, skewed):
+    """The rate of a rare event has a gamma posterior, whose log's mean is 0.16 sd off at 10."""
+    exact = np.log(stats.gamma.ppf([0.025, 0.975], events) / events)
+    gap = np.abs(exact - np.array([-1.96, 1.96]) / events**0.5).max() / np.ptp(exact)
+    assert (gap > 0.1) == skewed
+    data, priors = {"k": [events], "n": [10**6]}, pr.Priors(intercept=pr.Flat())
+    comparison = pr.LogisticModel("k ~ 1", data, trials="n", priors=priors).compare(5000, seed=1)
+    assert ("skew" in found(comparison)) == skewed

@@ -8,9 +8,11 @@ import pandas as pd
 
 from probreg.errors import listing
 
-# Gaps between two answers, in standard errors.
-_MISSED, _MOVED, _SKEWED = 1e-3, 0.2, 0.15
-_NARROWED = 0.7
+_MISSED, _MOVED = 1e-3, 0.2  # gaps between two estimates, in standard errors
+_WIDER = 1.25  # one standard error or interval, over another
+_END_MOVED = 0.1  # of the interval's width
+_END_ERROR = 2.7  # of a 2.5% quantile from n normal draws, in sds times root n
+_SIGMA_APART, _SIGMA_RATIO = 0.5, 1.1  # in standard errors, and as a ratio
 _LABELS = {"ols": "OLS", "irls": "IRLS"}
 
 
@@ -21,10 +23,10 @@ class Finding:
     Attributes
     ----------
     code : str
-        One of ``agreement``, ``prior``, ``skew``, ``separation``, ``collinearity`` and
-        ``computation``.
+        One of ``agreement``, ``prior``, ``skew``, ``width``, ``separation``, ``collinearity``
+        and ``computation``.
     terms : tuple of str
-        The coefficients that it is about.
+        The parameters that it is about.
     message : str
         The finding in plain words.
     """
@@ -34,29 +36,31 @@ class Finding:
     message: str
 
 
-def findings(
-    tables: Mapping[str, pd.DataFrame],
-    sigmas: Mapping[str, float],
-    nobs: int,
-    known: list[Finding],
-) -> list[Finding]:
-    """Compare the methods' summaries. `known` says what is missing or failed, and why."""
+Tables = Mapping[str, pd.DataFrame]  # each method's summary of every parameter
+
+
+def findings(tables: Tables, terms: list[str], nobs: int, known: list[Finding]) -> list[Finding]:
+    """Compare the methods. `terms` are the coefficients; `known` is what is missing or failed."""
     classical = next((method for method in _LABELS if method in tables), None)
     found = [*known]
     if classical and "mle" in tables:
-        found += _computation(tables, sigmas, nobs, classical)
+        found += _computation(tables, terms, nobs, classical)
     if classical and "map" in tables:
-        found += _prior(tables[classical], tables.get("mle", tables[classical]), tables["map"])
+        found += _prior(tables.get("mle", tables[classical].loc[terms]), tables["map"])
     if "map" in tables and "posterior" in tables:
-        found += _skew(tables["map"], tables["posterior"])
+        found += _skew(tables["map"].loc[terms], tables["posterior"].loc[terms])
     if classical and len(tables) == 4 and all(f.code != "computation" for f in found):
-        disputed = {term for finding in found for term in finding.terms}
-        agreed = [term for term in tables[classical].index if term not in disputed]
-        if agreed:
-            found.append(_agreement(tables, classical, agreed))
-        if classical == "ols":
-            found.append(_sigmas(sigmas, nobs, len(tables["ols"])))
+        found += _widths(tables, _undisputed(terms, found))
+        if agreed := _undisputed(terms, found):
+            found.append(_agreement(tables, classical, agreed, len(agreed) == len(terms)))
+        if classical == "ols" and _undisputed(["sigma"], found):
+            found.append(_sigmas(tables, nobs, len(terms)))
     return found
+
+
+def _undisputed(names: list[str], found: list[Finding]) -> list[str]:
+    disputed = {term for finding in found for term in finding.terms}
+    return [name for name in names if name not in disputed]
 
 
 def _gap(one: pd.DataFrame, yardstick: pd.DataFrame) -> pd.Series:
@@ -64,13 +68,11 @@ def _gap(one: pd.DataFrame, yardstick: pd.DataFrame) -> pd.Series:
     return (one.estimate - yardstick.estimate).abs() / (yardstick.se + rounding / _MISSED)
 
 
-def _computation(
-    tables: Mapping[str, pd.DataFrame], sigmas: Mapping[str, float], nobs: int, classical: str
-) -> Iterator[Finding]:
+def _computation(tables: Tables, terms: list[str], nobs: int, classical: str) -> Iterator[Finding]:
     gap = _gap(tables["mle"], tables[classical])
     if classical == "ols":
-        expected = sigmas["ols"] * np.sqrt(1 - len(gap) / nobs)
-        gap["sigma"] = abs(sigmas["mle"] / expected - 1) * np.sqrt(2 * nobs)
+        expected = tables["ols"].estimate["sigma"] * np.sqrt(1 - len(terms) / nobs)
+        gap["sigma"] = abs(tables["mle"].estimate["sigma"] / expected - 1) * np.sqrt(2 * nobs)
     if len(missed := gap[~(gap <= _MISSED)]):
         yield Finding(
             "computation",
@@ -81,9 +83,9 @@ def _computation(
         )
 
 
-def _prior(classical: pd.DataFrame, mle: pd.DataFrame, mode: pd.DataFrame) -> Iterator[Finding]:
-    gap, width = _gap(mode, classical), mode.se / mle.se
-    moved, narrowed = gap[gap > _MOVED], width[(width < _NARROWED) & ~(gap > _MOVED)]
+def _prior(mle: pd.DataFrame, mode: pd.DataFrame) -> Iterator[Finding]:
+    gap, width = _gap(mode.loc[mle.index], mle), mode.se[mle.index] / mle.se
+    moved, narrowed = gap[gap > _MOVED], width[(width < 1 / _WIDER) & ~(gap > _MOVED)]
     if len(moved):
         yield Finding(
             "prior",
@@ -101,21 +103,41 @@ def _prior(classical: pd.DataFrame, mle: pd.DataFrame, mode: pd.DataFrame) -> It
 
 
 def _skew(mode: pd.DataFrame, posterior: pd.DataFrame) -> Iterator[Finding]:
-    gap = _gap(mode, posterior)
+    """Where the two intervals' ends are apart, and to the same side."""
+    lower, upper = posterior.lower - mode.lower, posterior.upper - mode.upper
+    farther = np.maximum(lower.abs(), upper.abs())
     # Four Monte Carlo errors, so that a short run is not mistaken for skew.
-    if len(skewed := gap[(gap > _SKEWED) & (gap > 4 / np.sqrt(posterior.ess_bulk))]):
+    is_real = farther > 4 * _END_ERROR * posterior.se / np.sqrt(posterior.ess_tail)
+    share = farther / (posterior.upper - posterior.lower)
+    if len(skewed := share[(share > _END_MOVED) & is_real & (lower * upper > 0)]):
         yield Finding(
             "skew",
             tuple(skewed.index),
-            f"The posterior is skewed in {listing(skewed.index)}: its mean is up to "
-            f"{skewed.max():.2g} sd from the MAP. Report the posterior's interval, since a "
-            "symmetric one around a point estimate misleads here.",
+            f"The posterior lies to one side of the MAP in {listing(skewed.index)}: the ends of "
+            f"their 95% intervals differ by up to {skewed.max():.0%} of its width. Report the "
+            "posterior's interval, since a symmetric one around a point estimate misleads here.",
         )
 
 
-def _agreement(tables: Mapping[str, pd.DataFrame], classical: str, agreed: list[str]) -> Finding:
+def _widths(tables: Tables, terms: list[str]) -> Iterator[Finding]:
+    ses = pd.DataFrame({method: table.se for method, table in tables.items()})
+    widths = pd.DataFrame({method: table.upper - table.lower for method, table in tables.items()})
+    ratio = np.maximum(*(each.max(axis=1) / each.min(axis=1) for each in (ses, widths)))[terms]
+    by_chance = 1 + 4 / np.sqrt(tables["posterior"].ess_bulk[terms])
+    if len(apart := ratio[(ratio > _WIDER) & (ratio > by_chance)]):
+        yield Finding(
+            "width",
+            tuple(apart.index),
+            f"The methods differ on how uncertain {listing(apart.index)} may be: one's standard "
+            f"error or interval is up to {apart.max():.2g} times another's. The MLE and the MAP "
+            "judge that from the peak alone, which needs many rows for each coefficient. Report "
+            "the posterior's interval.",
+        )
+
+
+def _agreement(tables: Tables, classical: str, agreed: list[str], every: bool) -> Finding:
     largest = max(_gap(table, tables[classical])[agreed].max() for table in tables.values())
-    which = "every coefficient" if len(agreed) == len(tables[classical]) else listing(agreed)
+    which = "every coefficient" if every else listing(agreed)
     return Finding(
         "agreement",
         tuple(agreed),
@@ -124,11 +146,18 @@ def _agreement(tables: Mapping[str, pd.DataFrame], classical: str, agreed: list[
     )
 
 
-def _sigmas(sigmas: Mapping[str, float], nobs: int, p: int) -> Finding:
-    return Finding(
-        "agreement",
-        ("sigma",),
-        f"Sigma is {sigmas['ols']:.5g} by OLS and {sigmas['mle']:.5g} by MLE, as it should be: OLS "
-        f"divides the residual sum of squares by n - p = {nobs - p:,}, to allow for the fitted "
-        f"coefficients, and the MLE divides it by n = {nobs:,}.",
+def _sigmas(tables: Tables, nobs: int, p: int) -> Finding:
+    sigmas = pd.Series({method: table.estimate["sigma"] for method, table in tables.items()})
+    both = f"Sigma is {sigmas['ols']:.5g} by OLS and {sigmas['mle']:.5g} by MLE"
+    why = (
+        f"OLS divides the residual sum of squares by n - p = {nobs - p:,}, to allow for the fitted "
+        f"coefficients, and the MLE divides it by n = {nobs:,}."
     )
+    apart = sigmas.max() - sigmas.min() > _SIGMA_APART * tables["ols"].se["sigma"]
+    if apart and sigmas.max() > _SIGMA_RATIO * sigmas.min():
+        message = (
+            f"{both}, and {sigmas['posterior']:.5g} in the posterior. {why} With so few rows for "
+            "each coefficient, the MLE and the MAP understate the noise."
+        )
+        return Finding("width", ("sigma",), message)
+    return Finding("agreement", ("sigma",), f"{both}, as it should be: {why}")

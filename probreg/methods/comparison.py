@@ -50,9 +50,8 @@ def compare(problem: Problem, sampling: tuple[int, int, int, str]) -> Comparison
         for method, fit in fits.items()
         if not fit.converged
     ]
-    summaries = {method: fit.summary() for method, fit in fits.items()}
-    sigmas = {method: fit.sigma for method, fit in fits.items() if fit.sigma is not None}
-    found = findings(summaries, sigmas, problem.design.totals.nobs, known)
+    summaries = {method: fit._with_sigma() for method, fit in fits.items()}
+    found = findings(summaries, problem.design.names, problem.design.totals.nobs, known)
     return Comparison(fits, tuple(found), problem.priors)
 
 
