@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -240,3 +241,24 @@ def test_the_limit_on_pareto_k_follows_the_draws(table, draws, limit, monkeypatc
     with pytest.warns(pr.ProbregWarning, match="Pareto k") if limit < 0.68 else nullcontext():
         assert posterior.loo().pareto_k_limit == pytest.approx(limit)
     assert posterior.plot("loo").axes[0].lines[0].get_ydata()[0] == pytest.approx(limit)
+
+
+def test_far_extrapolation_warns(table, tmp_path):
+    model, far = pr.LogisticModel("hit ~ x + log(z) + C(f)", table), table.assign(z=table.z * 1000)
+    fit, posterior = model.irls(), model.sample(seed=1)
+    fit.save(tmp_path / "fit.nc")
+    on_dask = pr.LogisticModel("hit ~ z", dd.from_pandas(table, 3)).irls()
+    span = f"{table.z.min():g} to {table.z.max():g}"
+    for call in (
+        lambda: fit.predict(far),
+        lambda: fit.classify(far),
+        lambda: fit.score(far),
+        lambda: fit.effects({"z": (1, 9000)}),
+        lambda: fit.effects({"z": 9000}),
+        lambda: posterior.predict_draws(far),
+        lambda: pr.load(tmp_path / "fit.nc").predict(far),
+        lambda: on_dask.predict(dd.from_pandas(far, 1)).compute(),
+    ):
+        with pytest.warns(pr.ProbregWarning, match=f"'z'.*far outside the {span}"):
+            call()
+    assert fit.predict(table.assign(z=table.z + 8)).notna().all(axis=None)  # and no warning

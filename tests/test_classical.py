@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 import probreg as pr
 from tests.support import allow_warnings
@@ -256,3 +256,64 @@ def test_the_mle_when_the_noise_is_a_billionth_of_the_signal(table):
     model = pr.LinearModel("y ~ x", table.assign(y=table.x + 1e-9 * table.y))
     ols = model.ols()
     assert (abs(model.mle().coef - ols.coef) < 1e-4 * ols.se).all()
+
+
+def penalised(coef, X, y):
+    eta = X @ coef
+    weight = np.exp(log_expit(eta) + log_expit(-eta))
+    sign, size = np.linalg.slogdet(X.T * weight @ X)
+    return log_expit((2 * y - 1) * eta).sum() + size / 2 if sign > 0 else -1e9
+
+
+def one_far_row():
+    x = np.append(np.linspace(0.1, 2, 39), 100)
+    y = (x > 1).astype(int)
+    y[[17, 20]] = 1 - y[[17, 20]]
+    return x, y
+
+
+def test_firth_passes_the_peak_that_a_far_row_holds():
+    x, y = one_far_row()
+    row, X = pr.LogisticModel.from_arrays(x, y).firth().summary().loc["x0"], sm.add_constant(x)
+
+    def profile(slope):
+        return -optimize.minimize_scalar(lambda a: -penalised([a, slope], X, y), (-slope, 0.1)).fun
+
+    assert profile(row.estimate) > max(map(profile, np.geomspace(1e-3, 40, 100)))
+    falls = profile(row.estimate) - np.array([profile(v) for v in (row.lower, row.upper, 0)])
+    assert_allclose(stats.chi2.sf(2 * falls, 1), [0.05, 0.05, row.p_value], rtol=1e-3)
+
+
+def test_firth_finds_the_highest_peak_on_lognormal_predictors():
+    rng, several = np.random.default_rng(0), 0
+    for number in range(40):
+        Z = rng.lognormal(0, 2, (30, 1 + number % 2))
+        X, y = sm.add_constant(Z), rng.binomial(1, expit(3 * np.minimum(Z[:, 0], 3) - 3))
+        starts = rng.normal(size=(6, X.shape[1])) * np.geomspace(0.01, 3, 6)[:, None]
+        found = [
+            -optimize.minimize(lambda b, X=X, y=y: -penalised(b, X, y), np.abs(start)).fun
+            for start in starts
+        ]
+        several += np.ptp([height for height in found if height > -1e8]) > 0.1
+        fit = pr.LogisticModel.from_arrays(Z, y).firth()
+        assert penalised(fit.coef, X, y) > max(found) - 1e-6
+    assert several > 5
+
+
+def test_a_profile_that_rises_above_the_estimate_is_an_error(monkeypatch):
+    monkeypatch.setattr("probreg.classical.firth._other_starts", lambda *_: [])
+    with pytest.raises(pr.ConvergenceError, match="only a local maximum"):
+        pr.LogisticModel.from_arrays(*one_far_row()).firth().interval(0.999999)
+
+
+@pytest.mark.parametrize("size", [1e14, -1e15])
+def test_a_column_that_varies_in_its_last_digits_is_not_called_constant(size):
+    steps, y = np.arange(3.0, 12), np.array([1, 3, 2, 5, 4, 7, 9, 8, 10])
+    data = {"my x": size + steps, "y": y}
+    with pytest.raises(pr.CollinearityError, match=r"last digits.*center\(`my x`\)") as error:
+        pr.LinearModel("y ~ `my x`", data).ols()
+    assert "constant" not in str(error.value)
+    fit = pr.LinearModel("y ~ center(`my x`)", data).ols()
+    assert fit.coef.iloc[1] == pytest.approx(np.polyfit(steps, y, 1)[0])
+    prior = pr.LinearModel("y ~ `my x`", data).priors.coef["my x"]
+    assert prior.sigma == pytest.approx(2.5 * y.std() / steps.std())

@@ -15,10 +15,11 @@ from probreg.design.encoding import Encoding, labelled_part, people
 from probreg.design.expressions import column_name, label
 from probreg.design.levels import Tally
 from probreg.design.parts import Parts
+from probreg.design.ranges import Ranges, extrapolation, far_outside
 from probreg.design.rows import Block, Rows
 from probreg.design.tables import Label, Table, suggestion
 from probreg.design.transforms import arguments
-from probreg.errors import DataError, OptionError, listing
+from probreg.errors import DataError, OptionError, listing, warn
 from probreg.families import Array
 
 Changes = dict[str, list[Label]]  # for each column, where to start and then each place to go
@@ -112,6 +113,16 @@ def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
             raise OptionError(f"For {name!r}, {given!r} must be (low, high), or a number to add.")
         start, *ends = usual[name] if given is None else [np.asarray(v).item() for v in given]
         yield from ((name, start, end) for end in ends)
+
+
+def doubt_changes(changes: list[Change], ranges: Ranges) -> None:
+    for name, *ends in changes:
+        if name not in ranges:
+            continue
+        for end in ends:
+            values = np.add(ranges[name], end.amount) if isinstance(end, Shift) else [end]
+            if isinstance(values[0], Real) and far_outside(ranges, name, np.array(values)).any():
+                warn(extrapolation(ranges, name, f"{name!r} is set to {end}"))
 
 
 def _is_pair(given: Any) -> bool:

@@ -14,7 +14,7 @@ _ANGLES = np.linspace(0, 2 * np.pi, 721)
 
 def log_mean_reach(reach: Array, noise_reach: Array) -> Array:
     """Rows by the distance down and up, from those of eta and of the noise's part."""
-    return np.hypot(reach[:, None], noise_reach) * [-1, 1]
+    return np.hypot(reach[:, None], noise_reach) * np.array([-1, 1])
 
 
 def difference_interval(means: Array, reach: Array, noise_reach: Array) -> Array:

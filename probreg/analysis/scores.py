@@ -10,7 +10,6 @@ from probreg.design.moments import Moments
 from probreg.design.rows import Block, Rows
 from probreg.families import LOGISTIC, Array, Family
 
-
 _ROUNDING = 1e-14
 
 

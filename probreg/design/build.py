@@ -16,7 +16,8 @@ from probreg.design.formula import Formula, parse
 from probreg.design.learning import learn_encoding
 from probreg.design.levels import Tally
 from probreg.design.moments import Moments
-from probreg.design.parts import InMemory, Parts, is_dask
+from probreg.design.parts import InMemory, Parts, add, is_dask
+from probreg.design.ranges import Ranges, ranges_of, widest
 from probreg.design.response import is_two_valued
 from probreg.design.rows import Block, Rows
 from probreg.design.tables import Table, as_frame, column_names, unknown_column
@@ -43,6 +44,7 @@ class Design:
     notes: tuple[str, ...]  # dropped rows and other warnings, shown with every fit
     table: Table | None  # every row as given; None on Dask
     used: Parts[Table]  # the rows that `rows` encodes
+    surveyed_ranges: Ranges | None = None  # on Dask, where asking later would cost a pass
 
     @property
     def family(self) -> Family:
@@ -62,6 +64,12 @@ class Design:
         return self.rows.reduce(
             lambda b: tuple(Moments.of(v, b.frequency) for v in (b.X, b.y - b.offset, b.offset))
         )
+
+    @functools.cached_property
+    def ranges(self) -> Ranges:
+        if self.surveyed_ranges is not None:
+            return self.surveyed_ranges
+        return self.used.reduce(lambda table: ranges_of(self.encoding, table))
 
     @property
     def anchor(self) -> Any:
@@ -154,8 +162,19 @@ def assemble(
     """Encode the rows with a finished encoding."""
     used = used or tables.map(lambda table: usable_rows(table, encoding.options))
     encoding.layout  # noqa: B018  (laid out here once, and not by each worker)
-    rows = Rows(used.map(lambda table: encoding.block(table, *encoding.options, response=True)))
-    count, nobs, *sums = rows.reduce(lambda block: _totals(encoding.family, block), size=65_536)
+
+    def encode(table: Table) -> Block:
+        return encoding.block(table, *encoding.options, response=True)
+
+    rows, ranges = Rows(used.map(encode)), None
+    if rows.whole is not None:
+        summed = rows.reduce(lambda block: _totals(encoding.family, block), size=65_536)
+    else:
+        summed, ranges = used.reduce(
+            lambda table: (_totals(encoding.family, encode(table)), ranges_of(encoding, table)),
+            lambda one, other: (add(one[0], other[0]), widest(one[1], other[1])),
+        )
+    count, nobs, *sums = summed
     totals = Totals(count, round(nobs), *map(float, sums))
     if not encoding.family.has_sigma and totals.y in (0, totals.weight):
         raise DataError(
@@ -163,7 +182,7 @@ def assemble(
             f"{'every' if totals.y else 'no'} trial is a success. A logistic model needs both."
         )
     if not isinstance(tables, InMemory) or not isinstance(used, InMemory) or rows.whole is None:
-        return Design(encoding, rows, totals, notes, None, used)
+        return Design(encoding, rows, totals, notes, None, used, ranges)
     if len(used.whole) < len(tables.whole):  # leaving rows out has copied the rest
         return Design(encoding, rows, totals, notes, _own_copy(tables.whole, {}), used)
     table = _own_copy(tables.whole, encoding.plain_columns(rows.whole.X))

@@ -8,12 +8,12 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.transforms.contrasts import TreatmentContrasts
 
 from probreg import limits
+from probreg.compat.formulaic import formula_in_order
 from probreg.design.expressions import State, called, label
 from probreg.design.formula import Formula
 from probreg.design.transforms import TRANSFORMS, arguments
@@ -114,7 +114,7 @@ def _scopes(
         f"f{f}": pd.Categorical([0, 1]) if f in categorical else [0.0, 1.0] for f in factors
     }
     texts = [":".join(f"f{factor}" for factor in terms[i]) for i in asked]
-    spec = formulaic.Formula(["1"] * intercept + texts, _ordering="none")
+    spec = formula_in_order(["1", *texts] if intercept else texts)
     structure: Any = spec.get_model_matrix(pd.DataFrame(stand_in)).model_spec.structure
     for i, entry in zip(asked, structure[intercept:]):
         scopes[i] = [

@@ -42,7 +42,7 @@ class Moments:
 
     def unit(self, centred: bool) -> Any:
         """A positive scale: the sd (or root mean square), or the size of what does not vary."""
-        varies = centred & (self.sd() > 1e-14 * self.rms)
+        varies = centred & (self.sd() > 1e-15 * self.rms)
         return np.where(varies, self.sd(), np.where(self.rms > 0, self.rms, 1.0))
 
 

@@ -10,12 +10,14 @@ from probreg.design.build import Design
 from probreg.design.encoding import Encoding, labelled_part
 from probreg.design.expressions import column_name, label
 from probreg.design.layout import INTERCEPT
+from probreg.design.spelling import spelled
 from probreg.design.tables import Table
 from probreg.errors import listing
 from probreg.families import Array
 
 Term = tuple[ast.expr, ...]
 _MOST_NAMED = 4
+_LAST_DIGITS = 1e-12
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def explain(design: Design, dependent: Array) -> str:
     encoding, rows, p = design.encoding, design.totals.rows, len(design.names)
     involved = list(dict.fromkeys(encoding.layout.terms[column] for column in dependent))
     terms = [term for term in encoding.formula.terms if _name(term) in involved]
+    if blurred := _lost_in_rounding(design, dependent):
+        return blurred
     cells, spreads = _look(design, terms)
     causes = [
         *_empty_cells(encoding, cells),
@@ -70,6 +74,23 @@ def explain(design: Design, dependent: Array) -> str:
     if others := [_name(t) for t in terms if not any(set(t) <= factors for factors in explained)]:
         said.append(f"also involved: {listing(others)}")
     return "; ".join(said)
+
+
+def _lost_in_rounding(design: Design, dependent: Array) -> str | None:
+    """A column that does vary, but by too little of its size to tell it from the intercept."""
+    moments = design.moments[0]
+    sds, sizes = moments.sd(), moments.rms
+    for j in dependent:
+        if 0 < sds[j] < _LAST_DIGITS * sizes[j]:
+            term = design.encoding.layout.terms[j]
+            centred = (
+                f"center({spelled(term) if term in design.encoding.formula.available else term})"
+            )
+            return (
+                f"{design.names[j]!r} varies only in its last digits (an sd of {sds[j]:.3g} around "
+                f"{moments.mean[j]:.3g}). Unless that is mere rounding, write {centred}"
+            )
+    return None
 
 
 def _combination(columns: list[str], terms: list[str]) -> str:

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from formulaic.transforms import basis_spline, contrasts, cubic_spline
+from formulaic.transforms import basis_spline, contrasts
 
 from probreg import limits
+from probreg.compat.formulaic import cubic_basis
 from probreg.design.moments import Moments, quantiles
 from probreg.design.parts import InMemory, Parts
 from probreg.design.readings import READINGS
@@ -172,10 +173,7 @@ def _learn_cubic(
 
 def _cubic(x: Array, constraints: list[float] | None, **learned: Any) -> Array:
     fixed = None if constraints is None else np.array([constraints])
-    # Without a state of its own, formulaic would reuse that of the first call in the process.
-    return np.column_stack(
-        list(cubic_spline.cubic_spline(x, constraints=fixed, _state={}, **learned).values())
-    )
+    return cubic_basis(x, constraints=fixed, **learned)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import pandas as pd
 from probreg.analysis import effects, prediction, scores
 from probreg.analysis.scales import Scale, choose_scale
 from probreg.analysis.uncertainty import Uncertainty
+from probreg.compat.dask import without_rows
 from probreg.design.parts import InMemory, is_dask
 from probreg.design.rows import Block
 from probreg.design.tables import Table
@@ -178,9 +179,9 @@ class Fit(ABC):
         check_share("level", level)
         self._doubt_intervals()
         if is_dask(new):
-            light = replace(self, _source=replace(self._source, design=None))
+            light = replace(self, _source=self._source.without_rows())
             each = partial(light.predict, kind=kind, level=level, back_transform=back_transform)
-            return new.map_partitions(each, meta=each(new._meta))
+            return new.map_partitions(each, meta=each(without_rows(new)))
         scale, options = self._scale(kind, back_transform)
         uncertainty, noisy = self._uncertainty, kind == "observation"
         if not noisy:
@@ -276,7 +277,8 @@ class Fit(ABC):
                     "This fit was saved without its training quartiles, so numbers go between those "
                     "of the new rows. Give the ends, as in effects({'x': (0, 10)}, new)."
                 )
-        changes = effects.chosen_changes(variables, usual)
+        changes = list(effects.chosen_changes(variables, usual))
+        effects.doubt_changes(changes, self._source.ranges)
         return effects.average_effects(encoding, self._uncertainty, scale, table, changes, level)
 
     def residuals(self, new: Any = None, kind: str = "response") -> pd.Series:

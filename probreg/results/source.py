@@ -7,6 +7,7 @@ from typing import Any
 from probreg.analysis.effects import Changes, usual_changes
 from probreg.design.build import Design, usable_rows
 from probreg.design.encoding import Encoding
+from probreg.design.ranges import Ranges, extrapolation, far_outside
 from probreg.design.tables import Table
 from probreg.errors import DataError, listing, warn
 
@@ -19,6 +20,7 @@ class Source:
     design: Design | None = None
     trials: int | None = None  # in all, for a model of counts
     changes: Changes | None = None  # the default changes for effects, kept when the rows are not
+    kept_ranges: Ranges | None = None  # likewise
 
     @classmethod
     def of(cls, design: Design) -> "Source":
@@ -28,7 +30,26 @@ class Source:
     def __getstate__(self) -> dict[str, Any]:
         if self.design is None or self.design.table is not None:
             return vars(self)
-        return vars(replace(self, design=None, changes=self.usual_changes))
+        return vars(replace(self.without_rows(), changes=self.usual_changes))
+
+    def without_rows(self) -> "Source":
+        return replace(self, design=None, kept_ranges=self.ranges)
+
+    @property
+    def ranges(self) -> Ranges:
+        return (self.kept_ranges or {}) if self.design is None else self.design.ranges
+
+    def doubt_rows(self, table: Table) -> Table:
+        """Warn of new rows that lie far outside the training rows."""
+        for name in self.ranges:
+            column = table.columns[name]
+            if column.labels is not None:
+                continue
+            if (far := far_outside(self.ranges, name, column.values) & ~column.missing).any():
+                first = int(far.argmax())
+                what = f"Column {name!r} has {column.item(first):g} in {table.row(first)}"
+                warn(extrapolation(self.ranges, name, what))
+        return table
 
     def training(self, need: str, takes_new: bool = False) -> Design:
         if self.design is None:
@@ -51,7 +72,7 @@ class Source:
     def every_row(self, new: Any, need: str, *options: str) -> Table:
         """The rows to answer for, complete or not."""
         if new is not None:
-            return self.encoding.read(new, self.encoding.needs(*options))
+            return self.doubt_rows(self.encoding.read(new, self.encoding.needs(*options)))
         table = self._in_memory(need).table
         assert table is not None
         return table
@@ -78,7 +99,7 @@ class Source:
             raise DataError(f"{need} was given no complete row. It reads the columns {needed}.")
         if incomplete := len(given) - int(given.complete(given.columns).sum()):
             warn(f"{need} left out {incomplete:,} of {len(given):,} rows with missing values.")
-        return table
+        return self.doubt_rows(table)
 
     @functools.cached_property
     def usual_changes(self) -> Changes | None:
