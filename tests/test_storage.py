@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import probreg as pr
+from probreg.results.seal import seal_for
 from probreg.results.storage import FORMAT_VERSION
 from tests.support import ROOT, allow_warnings, finish, start_python
 
@@ -62,16 +63,44 @@ def test_rows_are_left_out_unless_asked_for(table, tmp_path):
             member()
 
 
-def test_a_failed_save_leaves_the_old_file(table, tmp_path, monkeypatch):
-    def full_disk(self, path, **_):
-        path.write_bytes(b"half")
-        raise OSError("no space")
+@pytest.mark.parametrize("write", ["comparison.fits['posterior'].save", "comparison.report"])
+def test_a_full_disk_is_an_error_that_leaves_the_old_file(tmp_path, write):
+    (tmp_path / "out").write_text("old")
+    code = f"""
+import resource, probreg as pr
+comparison = pr.LinearModel("y ~ x", dict(x=range(30), y=[1, 5, 2] * 10)).compare(seed=1)
+{write}({str(tmp_path / "first")!r})
+resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+try:
+    {write}({str(tmp_path / "out")!r})
+except OSError as error:
+    print(error)
+"""
+    assert str(tmp_path / "out") in finish(start_python(code))[0]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["first", "out"]
+    assert (tmp_path / "out").read_text() == "old"
 
-    (tmp_path / "fit.nc").write_text("old")
-    monkeypatch.setattr(xr.Dataset, "to_netcdf", full_disk)
-    with pytest.raises(OSError, match="no space"):
-        pr.LinearModel("y ~ x", table).ols().save(tmp_path / "fit.nc")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+@pytest.mark.parametrize("method", ["ols", "sample"])
+def test_damage_is_found_before_hdf5_sees_the_file(table, tmp_path, monkeypatch, method):
+    path, model = tmp_path / "fit.nc", pr.LinearModel("y ~ scale(x) + g", table)
+    (model.ols() if method == "ols" else model.sample(seed=1)).save(path, data=True)
+    good, rng = path.read_bytes(), np.random.default_rng(0)
+
+    def damaged():
+        for start in range(0, len(good), 512):
+            yield (good[:start] + bytes(512) + good[start + 512 :])[: len(good)]
+            yield good[:start]
+        for place in [*rng.integers(len(good), size=300), *range(64), *range(-90, 0)]:
+            flipped = bytearray(good)
+            flipped[place] ^= 1 << rng.integers(8)
+            yield flipped
+
+    monkeypatch.setattr(xr, "open_dataset", lambda *_, **__: pytest.fail("it was parsed"))
+    for content in (content for content in damaged() if content != good):
+        path.write_bytes(content)
+        with pytest.raises(pr.DataError, match="damaged"):
+            pr.load(path)
 
 
 def test_files_that_cannot_be_loaded(table, tmp_path):
@@ -82,7 +111,10 @@ def test_files_that_cannot_be_loaded(table, tmp_path):
     about = json.loads(dataset.probreg_fit)
 
     def with_formula(formula):
-        dataset.assign_attrs(probreg_fit=json.dumps(about | {"formula": formula})).to_netcdf(bad)
+        dataset.assign_attrs(probreg_fit=json.dumps(about | {"formula": formula})).to_netcdf(
+            bad, engine="h5netcdf"
+        )
+        bad.write_bytes(bad.read_bytes() + seal_for(bad.read_bytes()))
 
     for write, message in [
         (lambda: None, "no file"),
@@ -94,8 +126,14 @@ def test_files_that_cannot_be_loaded(table, tmp_path):
             "damaged",
         ),
         (lambda: bad.write_text("x,y\n1,2\n"), "not a saved"),
-        (lambda: xr.Dataset({"a": 1}).to_netcdf(bad), "not a saved"),
-        (lambda: dataset.assign_attrs(probreg_format_version=99).to_netcdf(bad), "newer"),
+        (lambda: xr.Dataset({"a": 1}).to_netcdf(bad, engine="h5netcdf"), "not a saved"),
+        (
+            lambda: dataset.assign_attrs(probreg_format_version=99).to_netcdf(
+                bad, engine="h5netcdf"
+            ),
+            "newer",
+        ),
+        (lambda: dataset.to_netcdf(bad, engine="h5netcdf"), "lost its checksum"),
         (lambda: with_formula("y ~ print(x)"), "cannot call"),
         (lambda: with_formula("y ~ x + z"), "damaged"),
     ]:

@@ -3,8 +3,6 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from probreg.errors import DataError
@@ -21,18 +19,19 @@ def check_destination(path: PathLike) -> Path:
     return target
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Give a scratch file to write, which takes the place of `path` only if all goes well."""
+def write_whole(path: PathLike, *pieces: bytes) -> None:
+    """Write a scratch file, which takes the place of `path` only if all goes well."""
     target = check_destination(path)
     scratch = target.with_name(f".probreg-{uuid.uuid4().hex}")
     try:
-        scratch.touch()
-        if target.exists():
-            shutil.copymode(target, scratch)
-        yield scratch
-        with scratch.open("rb+") as file:
+        with scratch.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            file.writelines(pieces)
+            file.flush()
             os.fsync(file.fileno())
         scratch.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror}; nothing was written", str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)

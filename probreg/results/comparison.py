@@ -9,7 +9,7 @@ from probreg.analysis.agreement import Finding
 from probreg.errors import listing
 from probreg.generative.priors import Priors
 from probreg.reporting import records, text
-from probreg.reporting.atomic import PathLike, check_destination, replacing
+from probreg.reporting.atomic import PathLike, check_destination, write_whole
 from probreg.results.fit import Fit
 from probreg.results.posterior import Posterior
 
@@ -91,8 +91,7 @@ class Comparison:
             sampling=sampled and sampled._footer()[0],
             seed=sampled and sampled.seed,
         )
-        with replacing(path) as scratch:
-            scratch.write_text(page, encoding="utf-8")
+        write_whole(path, page.encode())
 
     def _images(self) -> dict[str, str]:
         from probreg.reporting.plots.canvas import data_url
@@ -112,7 +111,7 @@ class Comparison:
             verdict = (
                 "The data alone do not determine every coefficient, so some rest on the prior."
             )
-        elif codes & {"prior", "skew"}:
+        elif codes & {"prior", "skew", "width"}:
             verdict = "The methods differ, for the reasons below. Report the posterior."
         else:
             verdict = "The four methods agree, so the choice among them does not matter here."

@@ -4,6 +4,7 @@ docs/saved-fits.md describes the format. A change that an older release would mi
 FORMAT_VERSION, a migration in `_read`, and a fixture in the tests.
 """
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -23,15 +24,17 @@ from probreg.design.transforms import check_learned
 from probreg.errors import DataError, ProbregError
 from probreg.families import FAMILIES
 from probreg.generative import priors
-from probreg.reporting.atomic import PathLike, replacing
+from probreg.reporting.atomic import PathLike, write_whole
 from probreg.reporting.text import METHODS
 from probreg.results.estimate import Estimate
 from probreg.results.fit import Fit
 from probreg.results.posterior import Posterior
+from probreg.results.seal import is_bare_hdf5, is_sealed, seal_for
 from probreg.results.source import Source
 from probreg.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FIRST_SEALED = 2
 
 Variables = dict[str, tuple[Any, Any]]  # dimensions and values, by name
 
@@ -58,6 +61,7 @@ def save(fit: Fit, path: PathLike, data: bool) -> None:
         "data_warnings": source.notes,
         "changes": source.usual_changes,
         "trials": source.trials,
+        "ranges": source.ranges,
     }
     if data:
         design = source.training("save(data=True)")
@@ -69,9 +73,13 @@ def save(fit: Fit, path: PathLike, data: bool) -> None:
     dataset = xr.Dataset(
         variables, {"term": encoding.names}, attributes | {"probreg_fit": json.dumps(about)}
     )
-    checked = {name: {"fletcher32": True} for name, v in dataset.items() if v.dtype.kind in "fiub"}
-    with replacing(path) as scratch:
-        dataset.to_netcdf(scratch, engine="h5netcdf", encoding=checked)
+    # In memory, since HDF5 ends the process if the disk fills while it writes.
+    buffer = io.BytesIO()
+    store = xr.backends.H5NetCDFStore.open(buffer, mode="w")
+    dataset.dump_to_store(store)
+    store.close()
+    content = buffer.getvalue()
+    write_whole(path, content, seal_for(content))
 
 
 def load(path: PathLike) -> Any:
@@ -98,7 +106,11 @@ def load(path: PathLike) -> Any:
     if not file.is_file():
         raise DataError(f"There is no file {path}. Check the path.")
     try:
-        with xr.open_dataset(file, engine="h5netcdf", phony_dims="sort") as dataset:
+        content = file.read_bytes()
+        sealed = is_sealed(content)
+        if not sealed and not is_bare_hdf5(content):
+            raise ValueError("it does not match its checksum")
+        with xr.open_dataset(io.BytesIO(content), engine="h5netcdf", phony_dims="sort") as dataset:
             version = dataset.attrs.get("probreg_format_version")
             if version is None:
                 raise DataError(f"{path} is not a saved probreg fit. Write one with fit.save().")
@@ -107,6 +119,8 @@ def load(path: PathLike) -> Any:
                     f"{path} has format version {version}, from a newer probreg; this one reads up "
                     f"to {FORMAT_VERSION}. Upgrade probreg."
                 )
+            if version >= _FIRST_SEALED and not sealed:
+                raise ValueError("it has lost its checksum, as when another program rewrites it")
             arrays = {str(name): values.to_numpy() for name, values in dataset.items()}
             return _read(json.loads(dataset.attrs["probreg_fit"]), arrays)
     except ProbregError:
@@ -126,15 +140,21 @@ def _read(about: dict[str, Any], arrays: dict[str, Any]) -> Fit:
     encoding = Encoding(family, formula, options, about["learned"], classes, about["positional"])
     if encoding.names != about["terms"] or len(arrays["coef"].T) != len(encoding.names):
         raise ValueError("its formula does not give its coefficients")
-    notes, design = tuple(about["data_warnings"]), None
+    source = Source(
+        encoding=encoding,
+        nobs=about["nobs"],
+        notes=tuple(about["data_warnings"]),
+        trials=about.get("trials"),
+        changes=about["changes"],
+        kept_ranges=about.get("ranges"),
+    )
     if "rows" in about:
-        design = assemble(encoding, InMemory(_read_rows(about["rows"], arrays)), notes)
+        rows = InMemory(_read_rows(about["rows"], arrays))
+        source = Source.of(assemble(encoding, rows, source.notes))
     common = (
         {name: name for name in METHODS}[about["method"]],
         about["converged"],
-        Source.of(design)
-        if design
-        else Source(encoding, about["nobs"], notes, None, about.get("trials"), about["changes"]),
+        source,
         about["priors"] and _read_priors(about["priors"]),
         tuple(about["warnings"]),
     )
