@@ -3,9 +3,11 @@ import io
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import probreg as pr
 
@@ -78,3 +80,67 @@ def test_a_large_model_is_capped_and_says_so():
 def test_plots_that_do_not_apply(table, arguments):
     with pytest.raises(pr.OptionError):
         pr.LinearModel("y ~ x", table).ols().plot(*arguments)
+
+
+def points(panel, number=0):
+    offsets = np.asarray(panel.collections[number].get_offsets())
+    return offsets[np.argsort(offsets[:, 0])]
+
+
+def test_the_linear_plots_draw_statsmodels_numbers(table):
+    fit, peer = pr.LinearModel("y ~ x", table).ols(), smf.ols("y ~ x", table).fit()
+    for panel, ends in zip(fit.plot("coef").axes, peer.conf_int().to_numpy(), strict=True):
+        assert_allclose(panel.lines[0].get_xdata(), ends)
+
+    panel = fit.plot("fit").axes[0]
+    assert_allclose(points(panel), table.sort_values("x")[["x", "y"]])
+    for band, observed in zip(panel.collections[1:], (False, True), strict=True):
+        x, y = band.get_paths()[0].vertices.T
+        ends = peer.get_prediction({"x": x}).conf_int(obs=observed)
+        assert_allclose(np.abs(ends - y[:, None]).min(axis=1), 0, atol=1e-9)
+
+    left, right = fit.plot("residuals").axes
+    standardised = peer.resid / peer.scale**0.5
+    expected = np.column_stack([peer.fittedvalues, standardised])[np.argsort(peer.fittedvalues)]
+    assert_allclose(points(left), expected)
+    normal = stats.norm.ppf((np.arange(240) + 0.5) / 240)
+    assert_allclose(points(right), np.column_stack([normal, np.sort(standardised)]))
+
+    levels, covered = fit.plot("calibration").axes[0].lines[1].get_data()
+    for level, share in zip(levels, covered):
+        ends = peer.get_prediction().conf_int(obs=True, alpha=1 - level)
+        assert share == pytest.approx(table.y.between(*ends.T).mean(), abs=3 / 240)
+
+
+def test_the_logistic_plots_draw_each_groups_shares(table):
+    model, groups = (
+        pr.LogisticModel("k ~ g", table, trials="n"),
+        table.groupby("g")[["k", "n"]].sum(),
+    )
+    shares, posterior = groups.k / groups.n, model.sample(seed=1)
+    assert_allclose(
+        model.irls().plot("calibration").axes[0].lines[0].get_data(), [np.sort(shares)] * 2
+    )
+    gaps = shares - posterior.predict({"g": [*"abc"]}).estimate.to_numpy()
+    assert_allclose(points(posterior.plot("residuals", "g").axes[0], 1)[:, 1], gaps)
+    *simulated, observed = (line.get_ydata() for line in posterior.plot("ppc").axes[0].lines)
+    assert_allclose(observed, np.sort(shares))
+    # A replica errs by the posterior's spread and by its own noise, each about binomial.
+    error = np.sqrt(2 * 0.25 / groups.n.min() / len(simulated))
+    assert_allclose(np.mean(simulated, axis=0), observed, atol=4.5 * error)
+
+
+def test_the_posterior_plots_draw_the_draws(table):
+    priors = pr.Priors(pr.Normal(0.5, 0.3))
+    posterior = pr.LinearModel("y ~ x", table, priors=priors).sample(seed=1)
+    chains = posterior.draws.x.to_numpy().reshape(4, -1)
+    traces = [
+        line.get_ydata() for panel in posterior.plot("trace", "x").axes for line in panel.lines
+    ]
+    assert all(any(np.array_equal(chain, trace) for trace in traces) for chain in chains)
+    grid, density = posterior.plot("dist", "x").axes[0].lines[0].get_data()
+    mean = np.average(grid, weights=density)
+    assert mean == pytest.approx(chains.mean(), abs=0.05 * chains.std())
+    grid, density = posterior.plot("prior", "x").axes[0].lines[0].get_data()
+    assert_allclose(density, stats.norm.pdf(grid, 0.5, 0.3))
+    assert_allclose(points(posterior.plot("loo").axes[0])[:, 1], posterior.loo().pareto_k)

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit
@@ -96,3 +96,29 @@ def test_any_text_gives_a_fit_or_a_probreg_error(formula):
         assert np.isfinite(pr.LinearModel(formula, data).ols().coef).all()
     with contextlib.suppress(pr.ProbregError):
         assert np.isfinite(pr.LogisticModel(formula, data).irls().coef).all()
+
+
+ARITHMETIC = ["({} + {})", "({} * {})", "(tanh({}) - {})", "maximum({}, {})"]
+NUMBERS = st.recursive(
+    st.sampled_from(["x", "z", "f"]),
+    lambda t: st.builds(
+        str.format,
+        st.sampled_from(ARITHMETIC),
+        t,
+        t,
+    ),
+    max_leaves=4,
+)
+
+
+@settings(quick, max_examples=150)
+@given(NUMBERS, st.sampled_from(["I({})", "I({}) + g", "0 + g + I({}):g", "I({}) * g"]))
+def test_a_sound_formula_is_fitted_and_has_the_columns_that_numpy_gives(number, form):
+    data = DATA.assign(g=[*"abc"] * 10, f=[1, 2] * 15)
+    values = eval(number, {"tanh": np.tanh, "maximum": np.maximum}, dict(data)).to_numpy()[:, None]
+    levels = pd.get_dummies(data.g).to_numpy(float) if "g" in form else np.ones((30, 1))
+    X = np.hstack([levels, values if form.endswith("+ g") else values * levels])
+    assume(np.linalg.cond(X) < 1e6)
+    fit = pr.LinearModel("y ~ " + form.format(number), data).ols()
+    assert len(fit.coef) == X.shape[1]
+    assert_allclose(fit.predict().estimate, X @ np.linalg.lstsq(X, data.y)[0], atol=1e-8)
