@@ -14,7 +14,6 @@ from typing import Any
 from probreg import progress
 from probreg.analysis.scales import log_of_response
 from probreg.design.build import guess_family
-from probreg.design.parts import is_dask
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
 from probreg.files.read import read_data
 from probreg.generative.priors import parse_priors
@@ -23,6 +22,7 @@ from probreg.reporting import records
 from probreg.reporting.atomic import check_destination
 from probreg.reporting.text import printable
 from probreg.results.storage import load
+from probreg.tables.parts import is_dask
 from probreg.version import __version__
 
 _READING = (

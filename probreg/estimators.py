@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from probreg.arrays import Array
 from probreg.errors import DataError, ExactFitError, OptionError, check_choice, warn
-from probreg.families import Array
 from probreg.generative.priors import Priors
 from probreg.models import LinearModel, LogisticModel
 from probreg.results.source import Source

@@ -9,10 +9,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, gammaln, xlogy
 
-Array = NDArray[Any]
+from probreg.arrays import Array
 
 _TILE = 256  # parameter vectors scored at once: with 512 rows, about a core's cache
 

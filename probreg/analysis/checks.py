@@ -8,11 +8,11 @@ import pandas as pd
 from probreg.analysis.effects import levels_of
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scores import ranks
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding, people
-from probreg.design.levels import match_labels
 from probreg.design.rows import Block
-from probreg.design.tables import Column, Label, Table
-from probreg.families import Array
+from probreg.tables.levels import match_labels
+from probreg.tables.table import Column, Label, Table
 
 
 def bins(values: Array, weight: Array, count: int) -> Array:

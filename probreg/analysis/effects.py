@@ -11,16 +11,16 @@ import pandas as pd
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Uncertainty
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding, labelled_part, people
-from probreg.design.expressions import column_name, label
-from probreg.design.levels import Tally
-from probreg.design.parts import Parts
 from probreg.design.ranges import Ranges, extrapolation, far_outside
 from probreg.design.rows import Block, Rows
-from probreg.design.tables import Label, Table, suggestion
-from probreg.design.transforms import arguments
 from probreg.errors import DataError, OptionError, listing, warn
-from probreg.families import Array
+from probreg.formula.expressions import column_name, label
+from probreg.formula.transforms import arguments
+from probreg.tables.levels import Tally
+from probreg.tables.parts import Parts
+from probreg.tables.table import Label, Table, suggestion
 
 Changes = dict[str, list[Label]]  # for each column, where to start and then each place to go
 

@@ -7,7 +7,7 @@ recovery). Unlike the delta method, that keeps the skew of sigma**2.
 
 import numpy as np
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 _ANGLES = np.linspace(0, 2 * np.pi, 721)
 

@@ -5,9 +5,10 @@ from scipy.special import logsumexp
 
 from probreg import progress
 from probreg.analysis.uncertainty import Draws
-from probreg.design.moments import Moments
+from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.families import Array, Family
+from probreg.families import Family
+from probreg.tables.moments import Moments
 
 
 def pareto_k_limit(draws: int) -> float:

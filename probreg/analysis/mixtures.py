@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 _NODES = 256
 _SDS_PAST_THE_END = 2.5

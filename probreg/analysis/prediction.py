@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
-from probreg.design.tables import Table
-from probreg.families import Array
+from probreg.tables.table import Table
 from probreg.threads import thread_map
 
 _ENCODED_ROWS = 50_000

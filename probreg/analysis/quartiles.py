@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 _SHARES = np.array([0.25, 0.75])
 _SKETCH_POINTS = 1000

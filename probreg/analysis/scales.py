@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding
-from probreg.design.expressions import called, column_name, operands
 from probreg.errors import OptionError
-from probreg.families import LINEAR, Array, Family
+from probreg.families import LINEAR, Family
+from probreg.formula.expressions import called, column_name, operands
 
 # y = exp(rate * response) - shift
 _LOGS = {"log": (1, 0), "log1p": (1, 1), "log2": (math.log(2), 0), "log10": (math.log(10), 0)}

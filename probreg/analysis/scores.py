@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
+from probreg.arrays import Array
 from probreg.classical.newton import likelihood, maximise
-from probreg.design.moments import Moments
 from probreg.design.rows import Block, Rows
-from probreg.families import LOGISTIC, Array, Family
+from probreg.families import LOGISTIC, Family
+from probreg.tables.moments import Moments
 
 _ROUNDING = 1e-14
 

@@ -9,9 +9,9 @@ from scipy.special import betaincc, chdtri, ndtr, ndtri, stdtr, stdtrit
 
 from probreg.analysis import lognormal, mixtures
 from probreg.analysis.scales import Scale
+from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import warn
-from probreg.families import Array
 
 _CELLS_AT_ONCE = 500_000  # of rows by draws
 _DRAWS_IN_A_TAIL = 20  # fewer do not place an observation's interval well

@@ -6,15 +6,15 @@ from typing import Any
 import pandas as pd
 
 from probreg.analysis import prediction
+from probreg.arrays import Array
 from probreg.design.build import Design
 from probreg.design.rows import BLOCK_ROWS
-from probreg.design.tables import Table
 from probreg.errors import OptionError
-from probreg.families import Array
 from probreg.generative.priors import Priors
 from probreg.models import LogisticModel
 from probreg.reporting import text
 from probreg.results.source import Source
+from probreg.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

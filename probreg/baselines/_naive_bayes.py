@@ -9,10 +9,10 @@ from scipy.special import expit
 
 from probreg.analysis import prediction
 from probreg.baselines._classifier import Classifier, design_for
-from probreg.design.moments import Moments
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError, check_share, listing
 from probreg.results.source import Source
+from probreg.tables.moments import Moments
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.baselines._classifier import Classifier, design_for
 from probreg.classical.collinearity import SINGULAR, unit_columns
 from probreg.errors import check_whole, warn
-from probreg.families import Array
 from probreg.results.source import Source
 from probreg.threads import serial_blas
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 # A tail is long if the log-density has fallen less than this, this far out. A normal's falls by 8.
 LEAST_FALL, PROBE_SDS = 4.8, 4.0

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.qr import stack, weighted_triangle
 from probreg.design.rows import Block, Rows
-from probreg.families import Array
 
 
 def compress_linear(rows: Rows, nobs: int, anchor: Array, y_shift: float) -> Block:

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
 from probreg.bayes.target import Target
 from probreg.classical.qr import inverse
-from probreg.families import Array
 
 _OFF_GRID = 0.01  # the share of proposals for log sigma that come from a t, to cover everything
 

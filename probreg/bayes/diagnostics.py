@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 from scipy.special import ndtri
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 HIGH_R_HAT = 1.01
 LOW_ESS = 400

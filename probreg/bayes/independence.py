@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg import progress
+from probreg.arrays import Array
 from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation
 from probreg.bayes.target import Target
-from probreg.families import Array
 
 _PILOT = 500
 _LEAST_EFFICIENCY = 0.8

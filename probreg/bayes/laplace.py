@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.linalg import qr
 
+from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
 from probreg.bayes.target import Target
 from probreg.classical.newton import in_basis, maximise
 from probreg.design.rows import Block
-from probreg.families import Array
 
 
 class Laplace(Approximation):

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.target import Target
-from probreg.families import Array
 from probreg.generative.arrays import PriorArrays
 
 Climb = Callable[[Target, Array], Approximation]  # to the nearest mode, from these coefficients

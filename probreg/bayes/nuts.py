@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from probreg import progress
+from probreg.arrays import Array
 from probreg.bayes import warp
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.target import Target
 from probreg.compat.quiet import importing
-from probreg.families import Array
 from probreg.generative.density import ValueAndGradient
 from probreg.threads import serial_blas
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
+from probreg.arrays import Array
 from probreg.bayes.target import Target
 from probreg.classical.newton import is_settled
 from probreg.classical.qr import inverse
 from probreg.compat.pymc import find_map
-from probreg.families import Array
 from probreg.generative.density import ValueAndGradient
 
 LogDensity = Callable[[Array], ValueAndGradient]

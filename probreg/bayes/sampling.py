@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.bayes import independence
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.conditional import settle
@@ -11,7 +12,6 @@ from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
 from probreg.bayes.laplace import Laplace
 from probreg.bayes.modes import SEVERAL_MODES, Modes, find_modes
 from probreg.bayes.target import Target
-from probreg.families import Array
 
 
 @dataclass(frozen=True)

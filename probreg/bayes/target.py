@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg import limits
+from probreg.arrays import Array
 from probreg.classical.newton import Quadratic, likelihood
 from probreg.classical.qr import inverse, triangle
 from probreg.design.rows import Block, Rows
 from probreg.errors import ConvergenceError, DataError
-from probreg.families import Array, Family
+from probreg.families import Family
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.density import Density, ValueAndGradient
 

@@ -10,8 +10,8 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr
 
+from probreg.arrays import Array
 from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Unwhitened
-from probreg.families import Array
 
 Unwhiten = Callable[[Array], Unwhitened]
 Height = Callable[[Array], float]  # the log-density in whitened coordinates

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.qr import inverse, triangle
 from probreg.design.rows import BLOCK_ROWS, Block
-from probreg.families import Array, Family
+from probreg.families import Family
 
 
 @dataclass(frozen=True)

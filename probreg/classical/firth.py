@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.newton import (
     Objective,
     Optimum,
@@ -20,7 +21,7 @@ from probreg.classical.newton import (
 )
 from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.rows import Block, Rows
-from probreg.families import LOGISTIC, Array
+from probreg.families import LOGISTIC
 
 # The objective is concave wherever no row's linear predictor has a variance above 2.
 _SAFE_VARIANCE = 0.5

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.newton import likelihood, maximise
 from probreg.design.build import Design
-from probreg.design.moments import Moments
-from probreg.families import Array
+from probreg.tables.moments import Moments
 
 
 def kernel(design: Design, coef: Array) -> float:

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.newton import Optimum, likelihood, maximise
 from probreg.classical.qr import inverse, stack, weighted_triangle
 from probreg.classical.separation import Separation, find_separation
 from probreg.design.rows import Rows
-from probreg.families import LOGISTIC, Array
+from probreg.families import LOGISTIC
 
 _STEPS_BEFORE_DOUBT = 15
 _TALL, _THINNING = 50_000, 8

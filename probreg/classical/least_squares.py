@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from probreg.arrays import Array
 from probreg.classical.collinearity import unit_columns
 from probreg.classical.qr import inverse, stack, weighted_triangle
 from probreg.design.rows import Block, Rows
-from probreg.families import Array
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.qr import inverse
 from probreg.design.rows import Block, Rows
-from probreg.families import Array, Family
+from probreg.families import Family
 
 
 class Quadratic(NamedTuple):

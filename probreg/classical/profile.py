@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.special import ndtr, ndtri
 
+from probreg.arrays import Array
 from probreg.classical.newton import Objective, Optimum, maximise
 from probreg.errors import ConvergenceError
-from probreg.families import Array
 
 _STAGES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # standard errors
 _ROUNDING = 1e-4  # in the objective; the climbs stop well within this

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from probreg.arrays import Array
 from probreg.design.rows import Block, Rows
-from probreg.families import Array
 
 
 def triangle(A: Array) -> Array:

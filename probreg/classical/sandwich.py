@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.newton import in_basis
 from probreg.classical.qr import stack, triangle
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
-from probreg.families import Array, Family
+from probreg.families import Family
 
 
 def hc3_root(rows: Rows, family: Family, coef: Array, root: Array) -> Array:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical.collinearity import find_rank, unit_columns
 from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.rows import Block, Rows
 from probreg.errors import ConvergenceError
-from probreg.families import Array
 
 _ROWS_PER_ROUND = 200
 _MOST_COLUMNS_TO_NARROW = 60

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.compat.quiet import importing
-from probreg.families import Array
 
 with importing():
     import arviz as az

@@ -7,9 +7,9 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
+from probreg.arrays import Array
 from probreg.compat.arviz import OLD, az, from_groups
 from probreg.compat.quiet import quietly
-from probreg.families import Array
 
 Chains = dict[str, Array]  # chains by draws, for each name
 

@@ -6,7 +6,7 @@ import formulaic
 import numpy as np
 from formulaic.transforms import cubic_spline
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 
 def cubic_basis(x: Array, **options: Any) -> Array:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.compat.quiet import importing, quietly
-from probreg.families import Array
 
 with importing():
     import pymc as pm

@@ -1,1 +1,1 @@
-"""From files, tables and a formula to blocks of checked numbers."""
+"""From a table and a formula to blocks of checked numbers."""

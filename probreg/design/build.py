@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg.arrays import Array
 from probreg.design import numerals
 from probreg.design.encoding import Encoding, option_values
-from probreg.design.expressions import called, evaluate_labels, inside_out
-from probreg.design.formula import Formula, parse
 from probreg.design.learning import learn_encoding
-from probreg.design.levels import Tally
-from probreg.design.moments import Moments
-from probreg.design.parts import InMemory, Parts, add, is_dask
 from probreg.design.ranges import Ranges, ranges_of, widest
 from probreg.design.response import is_two_valued
 from probreg.design.rows import Block, Rows
-from probreg.design.tables import Table, as_frame, column_names, unknown_column
-from probreg.design.transforms import TRANSFORMS
 from probreg.errors import DataError, FormulaError, OptionError, check_choice, warn
-from probreg.families import LINEAR, LOGISTIC, Array, Family
+from probreg.families import LINEAR, LOGISTIC, Family
+from probreg.formula.expressions import called, evaluate_labels, inside_out
+from probreg.formula.parser import Formula, parse
+from probreg.formula.transforms import TRANSFORMS
+from probreg.tables.levels import Tally
+from probreg.tables.moments import Moments
+from probreg.tables.parts import InMemory, Parts, add, is_dask
+from probreg.tables.table import Table, as_frame, column_names, unknown_column
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def assemble(
 ) -> Design:
     """Encode the rows with a finished encoding."""
     used = used or tables.map(lambda table: usable_rows(table, encoding.options))
-    encoding.layout  # noqa: B018  (laid out here once, and not by each worker)
+    encoding.columns  # noqa: B018  (laid out here once, and not by each worker)
 
     def encode(table: Table) -> Block:
         return encoding.block(table, *encoding.options, response=True)
@@ -288,7 +289,7 @@ def _named_options(options: dict[str, Any], event: Any, available: list[str]) ->
 def _frames(frame: Any, names: list[str]) -> Parts[Any]:
     if not is_dask(frame):
         return InMemory(frame)
-    from probreg.design.dask_parts import OnDask
+    from probreg.tables.dask_parts import OnDask
 
     wanted = [name for name in frame.columns if str(name) in names]
     return OnDask(tuple(frame[wanted].to_delayed()))

@@ -11,8 +11,14 @@ import numpy as np
 import pandas as pd
 
 from probreg import limits
+from probreg.arrays import Array
 from probreg.design import numerals
-from probreg.design.expressions import (
+from probreg.design.response import Classes, check_counts
+from probreg.design.rows import Block
+from probreg.errors import DataError, listing
+from probreg.families import Family
+from probreg.formula.columns import Columns, lay_out
+from probreg.formula.expressions import (
     State,
     called,
     column_name,
@@ -22,14 +28,9 @@ from probreg.design.expressions import (
     label,
     operands,
 )
-from probreg.design.formula import Formula
-from probreg.design.layout import Layout, lay_out
-from probreg.design.levels import match_labels
-from probreg.design.response import Classes, check_counts
-from probreg.design.rows import Block
-from probreg.design.tables import Table, as_frame, column_names, suggestion
-from probreg.errors import DataError, listing
-from probreg.families import Array, Family
+from probreg.formula.parser import Formula
+from probreg.tables.levels import match_labels
+from probreg.tables.table import Table, as_frame, column_names, suggestion
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,12 @@ class Encoding:
     positional: bool = False  # made from arrays, so new rows may be a bare array too
 
     @functools.cached_property
-    def layout(self) -> Layout:
+    def columns(self) -> Columns:
         return lay_out(self.formula, self.state, ("sigma",) if self.family.has_sigma else ())
 
     @property
     def names(self) -> list[str]:
-        return self.layout.names
+        return self.columns.names
 
     @property
     def response(self) -> str:
@@ -141,7 +142,7 @@ class Encoding:
         targets = iter(X.T)
         if self.formula.intercept:
             next(targets)[:] = 1.0
-        for product in self.layout.products:
+        for product in self.columns.products:
             choices = itertools.product(*(range(len(coded.names)) for coded in reversed(product)))
             for choice, target in zip(choices, targets):
                 parts = [
@@ -158,7 +159,7 @@ class Encoding:
     def plain_columns(self, X: Array) -> dict[str, Array]:
         """The columns of a design matrix that are a table's own, unchanged."""
         found, position = {}, int(self.formula.intercept)
-        for product in self.layout.products:
+        for product in self.columns.products:
             name = column_name(product[0].factor)
             if len(product) == 1 and name is not None and product[0].coding is None:
                 found[name] = X[:, position]

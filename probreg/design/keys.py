@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from probreg.design.encoding import Encoding
-from probreg.design.expressions import FUNCTIONS, called, column_name, label, operands, reading_of
-from probreg.design.formula import parse
-from probreg.design.layout import INTERCEPT
-from probreg.design.transforms import arguments
 from probreg.errors import FormulaError
+from probreg.formula.columns import INTERCEPT
+from probreg.formula.expressions import FUNCTIONS, called, column_name, label, operands, reading_of
+from probreg.formula.parser import parse
+from probreg.formula.transforms import arguments
 
 
 def canonical_name(key: str, encoding: Encoding) -> str:
@@ -18,7 +18,7 @@ def canonical_name(key: str, encoding: Encoding) -> str:
 
     Quotes, spaces, backticks, keywords and the order of an interaction's factors may differ.
     """
-    known = {*encoding.layout.names, *encoding.layout.terms}
+    known = {*encoding.columns.names, *encoding.columns.terms}
     if not isinstance(key, str) or key in known or key.strip() == INTERCEPT:
         return key
     for suffixes in _splits(key, encoding):
@@ -52,7 +52,7 @@ def _splits(key: str, encoding: Encoding) -> Iterator[dict[ast.expr, str]]:
 
 
 def _suffixes(factor: ast.expr, encoding: Encoding) -> set[str]:
-    coded = (c for product in encoding.layout.products for c in product if c.factor is factor)
+    coded = (c for product in encoding.columns.products for c in product if c.factor is factor)
     return {"", *(name.removeprefix(label(factor)) for c in coded for name in c.names)}
 
 

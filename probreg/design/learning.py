@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from probreg.design import levels
-from probreg.design.advice import reading_remedy
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding, labelled_part, people
-from probreg.design.expressions import (
+from probreg.design.response import Classes
+from probreg.errors import DataError, ProbregError, listing
+from probreg.families import Family
+from probreg.formula.expressions import (
     called,
     column_name,
     evaluate,
@@ -17,15 +19,14 @@ from probreg.design.expressions import (
     inside_out,
     label,
 )
-from probreg.design.formula import Formula
-from probreg.design.levels import Tally
-from probreg.design.parts import Parts
-from probreg.design.response import Classes
-from probreg.design.spelling import spelled
-from probreg.design.tables import Table
-from probreg.design.transforms import TRANSFORMS, arguments
-from probreg.errors import DataError, ProbregError, listing
-from probreg.families import Array, Family
+from probreg.formula.parser import Formula
+from probreg.formula.transforms import TRANSFORMS, arguments
+from probreg.tables import levels
+from probreg.tables.advice import reading_remedy
+from probreg.tables.levels import Tally
+from probreg.tables.parts import Parts
+from probreg.tables.spelling import spelled
+from probreg.tables.table import Table
 
 
 def learn_encoding(

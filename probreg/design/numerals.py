@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from probreg.design.expressions import called, column_name, columns, inside_out, operands
-from probreg.design.formula import Formula
-from probreg.design.readings import is_missing_code
-from probreg.design.tables import Column, Label, Table, as_number
+from probreg.formula.expressions import called, column_name, columns, inside_out, operands
+from probreg.formula.parser import Formula
+from probreg.tables.readings import is_missing_code
+from probreg.tables.table import Column, Label, Table, as_number
 
 Contents = Counter[tuple[str, str]]  # by column, whether it holds a "number", "code" or "word"
 

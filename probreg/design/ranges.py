@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding, labelled_part
-from probreg.design.expressions import columns
-from probreg.design.tables import Table
-from probreg.families import Array
+from probreg.formula.expressions import columns
+from probreg.tables.table import Table
 
 Ranges = dict[str, list[float]]  # the least and the greatest value, by column
 

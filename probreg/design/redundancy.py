@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.design.build import Design
 from probreg.design.encoding import Encoding, labelled_part
-from probreg.design.expressions import column_name, label
-from probreg.design.layout import INTERCEPT
-from probreg.design.spelling import spelled
-from probreg.design.tables import Table
 from probreg.errors import listing
-from probreg.families import Array
+from probreg.formula.columns import INTERCEPT
+from probreg.formula.expressions import column_name, label
+from probreg.tables.spelling import spelled
+from probreg.tables.table import Table
 
 Term = tuple[ast.expr, ...]
 _MOST_NAMED = 4
@@ -55,7 +55,7 @@ Spreads = dict[tuple[ast.expr, ast.expr], Spread]  # by the factor, and the one 
 def explain(design: Design, dependent: Array) -> str:
     """Why the design columns at these positions depend on each other."""
     encoding, rows, p = design.encoding, design.totals.rows, len(design.names)
-    involved = list(dict.fromkeys(encoding.layout.terms[column] for column in dependent))
+    involved = list(dict.fromkeys(encoding.columns.terms[column] for column in dependent))
     terms = [term for term in encoding.formula.terms if _name(term) in involved]
     if blurred := _lost_in_rounding(design, dependent):
         return blurred
@@ -82,7 +82,7 @@ def _lost_in_rounding(design: Design, dependent: Array) -> str | None:
     sds, sizes = moments.sd(), moments.rms
     for j in dependent:
         if 0 < sds[j] < _LAST_DIGITS * sizes[j]:
-            term = design.encoding.layout.terms[j]
+            term = design.encoding.columns.terms[j]
             centred = (
                 f"center({spelled(term) if term in design.encoding.formula.available else term})"
             )

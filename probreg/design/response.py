@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from probreg.design import expressions
-from probreg.design.levels import Tally
-from probreg.design.spelling import spelled
-from probreg.design.tables import Column, Label, Table, as_number
+from probreg.arrays import Array
 from probreg.errors import DataError, listing
-from probreg.families import Array
+from probreg.formula import expressions
+from probreg.tables.levels import Tally
+from probreg.tables.spelling import spelled
+from probreg.tables.table import Column, Label, Table, as_number
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from probreg.design.parts import InMemory, Parts, Result, add
-from probreg.families import Array
+from probreg.arrays import Array
+from probreg.tables.parts import InMemory, Parts, Result, add
 from probreg.threads import serial_blas, thread_map
 
 BLOCK_ROWS = 4096

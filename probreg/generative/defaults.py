@@ -7,9 +7,9 @@ import numpy as np
 
 from probreg.design.build import Design
 from probreg.design.keys import canonical_name
-from probreg.design.tables import suggestion
 from probreg.errors import PriorError, listing
 from probreg.generative.priors import Exponential, Normal, Priors
+from probreg.tables.table import suggestion
 
 
 def check_priors(priors: Priors | None, design: Design) -> Priors:
@@ -24,7 +24,7 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
         raise PriorError("The formula has no intercept. Remove intercept= from the priors.")
     if not isinstance(priors.coef, Mapping):
         return priors
-    layout, first = design.encoding.layout, int(design.intercept)
+    layout, first = design.encoding.columns, int(design.intercept)
     known = dict.fromkeys([*layout.names[first:], *layout.terms[first:]])
     named = {}
     for key, prior in priors.coef.items():
@@ -44,7 +44,7 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
 def resolve(priors: Priors, design: Design) -> Priors:
     """The priors in force: one for each coefficient, by name."""
     columns, response, offset = design.moments
-    layout, first, linear = design.encoding.layout, int(design.intercept), design.family.has_sigma
+    layout, first, linear = design.encoding.columns, int(design.intercept), design.family.has_sigma
     y_unit = float(response.unit(design.intercept)) if linear else 1.0
     width = priors.default_scale * y_unit
     slope_width = (priors.slope_scale or priors.default_scale) * y_unit

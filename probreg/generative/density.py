@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from probreg import progress
+from probreg.arrays import Array
 from probreg.compat.pymc import numba_kernel, pm, pt, pytensor, quietly, without_checks
 from probreg.design.rows import Block
-from probreg.families import FAMILIES, Array, Family
+from probreg.families import FAMILIES, Family
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.model import Inputs, prior_inputs, regression
 

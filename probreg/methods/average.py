@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from probreg.families import Array
+from probreg.arrays import Array
 from probreg.methods.problem import Problem
 from probreg.reporting.text import number
 

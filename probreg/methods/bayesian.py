@@ -7,6 +7,7 @@ import numpy as np
 
 from probreg import limits
 from probreg.analysis.uncertainty import Wald
+from probreg.arrays import Array
 from probreg.bayes import sampling
 from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS
 from probreg.bayes.modes import SEVERAL_MODES
@@ -18,7 +19,6 @@ from probreg.classical.newton import Optimum
 from probreg.classical.separation import Separation
 from probreg.compat.pymc import draw, quietly
 from probreg.errors import OptionError, PriorError, check_whole, listing
-from probreg.families import Array
 from probreg.generative.model import plain_model
 from probreg.generative.priors import Flat
 from probreg.methods.average import moved_average

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from probreg.analysis.uncertainty import Wald
+from probreg.arrays import Array
 from probreg.classical import descent, firth, goodness, least_squares, qr
 from probreg.classical.newton import likelihood
 from probreg.classical.sandwich import hc3_root
 from probreg.classical.separation import Separation
 from probreg.design.build import Design
 from probreg.errors import ConvergenceError, OptionError, check_choice, check_whole
-from probreg.families import Array
 from probreg.generative.priors import Priors
 from probreg.methods.problem import Problem
 from probreg.results.estimate import Estimate

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg.arrays import Array
 from probreg.classical import goodness
 from probreg.design.build import Design
 from probreg.errors import OptionError, listing
-from probreg.families import Array
 from probreg.seeds import generator
 
 

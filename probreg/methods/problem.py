@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.classical import irls
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
 from probreg.classical.newton import Optimum
 from probreg.classical.separation import Separation
 from probreg.design.build import Design
-from probreg.design.expressions import label
 from probreg.design.redundancy import explain
 from probreg.errors import CollinearityError, SeparationError, listing
-from probreg.families import Array
+from probreg.formula.expressions import label
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.defaults import resolve
 from probreg.generative.priors import Priors

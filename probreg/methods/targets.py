@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.bayes.compression import compress_linear, compress_logistic
 from probreg.bayes.target import Target
 from probreg.classical import irls
@@ -12,7 +13,6 @@ from probreg.classical.separation import Separation
 from probreg.design.redundancy import explain
 from probreg.design.rows import Rows
 from probreg.errors import CollinearityError, ExactFitError, PriorError, SeparationError, listing
-from probreg.families import Array
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.priors import Flat
 from probreg.methods.problem import Problem

@@ -9,9 +9,9 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from probreg.design.tables import column_names, unknown_column
 from probreg.errors import DataError
 from probreg.reporting.text import printable
+from probreg.tables.table import column_names, unknown_column
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")

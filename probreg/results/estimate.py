@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from probreg.analysis.uncertainty import Wald
+from probreg.arrays import Array
 from probreg.classical import firth, newton, profile
 from probreg.errors import ConvergenceError, OptionError, check_choice, check_share, warn
-from probreg.families import Array
 from probreg.reporting.text import number
 from probreg.results.fit import Fit
 from probreg.threads import serial_blas

@@ -12,16 +12,16 @@ import pandas as pd
 from probreg.analysis import effects, prediction, scores
 from probreg.analysis.scales import Scale, choose_scale
 from probreg.analysis.uncertainty import Uncertainty
+from probreg.arrays import Array
 from probreg.compat.dask import without_rows
-from probreg.design.parts import InMemory, is_dask
 from probreg.design.rows import Block
-from probreg.design.tables import Table
 from probreg.errors import OptionError, check_choice, check_share, warn
-from probreg.families import Array
 from probreg.generative.priors import Priors
 from probreg.reporting import records, text
 from probreg.reporting.atomic import PathLike
 from probreg.results.source import Source
+from probreg.tables.parts import InMemory, is_dask
+from probreg.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

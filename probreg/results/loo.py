@@ -9,11 +9,11 @@ import pandas as pd
 
 from probreg.analysis.loo import total_and_se
 from probreg.analysis.scales import log_of_response
+from probreg.arrays import Array
 from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
-from probreg.design.tables import Table
 from probreg.errors import DataError, OptionError
-from probreg.families import Array
+from probreg.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,13 +10,13 @@ from scipy.special import ndtr
 from probreg.analysis import checks
 from probreg.analysis.effects import levels_of
 from probreg.analysis.scales import Scale
+from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.design.tables import Table, suggestion
 from probreg.errors import OptionError, check_choice, listing
-from probreg.families import Array
 from probreg.reporting.plots import coefficients, data, draws
 from probreg.reporting.plots.data import Axis
 from probreg.reporting.text import number
+from probreg.tables.table import Table, suggestion
 
 _MOST_ROWS, _REPLICAS, _LINES = 20_000, 50, 40
 

@@ -11,10 +11,10 @@ from probreg import limits
 from probreg.analysis import loo, prediction
 from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Draws
+from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError, listing, warn
-from probreg.families import Array
 from probreg.results.fit import Fit
 from probreg.results.loo import Loo, make_loo
 from probreg.seeds import generator

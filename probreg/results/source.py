@@ -8,8 +8,8 @@ from probreg.analysis.effects import Changes, usual_changes
 from probreg.design.build import Design, usable_rows
 from probreg.design.encoding import Encoding
 from probreg.design.ranges import Ranges, extrapolation, far_outside
-from probreg.design.tables import Table
 from probreg.errors import DataError, listing, warn
+from probreg.tables.table import Table
 
 
 @dataclass(frozen=True)

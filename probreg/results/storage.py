@@ -16,13 +16,11 @@ from probreg.analysis.uncertainty import Wald
 from probreg.bayes.diagnostics import Diagnostics
 from probreg.design.build import assemble
 from probreg.design.encoding import Encoding
-from probreg.design.formula import parse
-from probreg.design.parts import InMemory
 from probreg.design.response import Classes
-from probreg.design.tables import Column, Table
-from probreg.design.transforms import check_learned
 from probreg.errors import DataError, ProbregError
 from probreg.families import FAMILIES
+from probreg.formula.parser import parse
+from probreg.formula.transforms import check_learned
 from probreg.generative import priors
 from probreg.reporting.atomic import PathLike, write_whole
 from probreg.reporting.text import METHODS
@@ -31,6 +29,8 @@ from probreg.results.fit import Fit
 from probreg.results.posterior import Posterior
 from probreg.results.seal import is_bare_hdf5, is_sealed, seal_for
 from probreg.results.source import Source
+from probreg.tables.parts import InMemory
+from probreg.tables.table import Column, Table
 from probreg.version import __version__
 
 FORMAT_VERSION = 2

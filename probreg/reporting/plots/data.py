@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from scipy.special import betaincinv, ndtri
 
 from probreg.analysis.quartiles import Counted
-from probreg.families import Array
+from probreg.arrays import Array
 from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
 
 _MOST_POINTS, _MOST_TICKS = 2000, 25

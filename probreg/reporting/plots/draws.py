@@ -12,7 +12,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from probreg.families import Array
+from probreg.arrays import Array
 from probreg.generative import priors
 from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
 

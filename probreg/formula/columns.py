@@ -13,12 +13,12 @@ import pandas as pd
 from formulaic.transforms.contrasts import TreatmentContrasts
 
 from probreg import limits
+from probreg.arrays import Array
 from probreg.compat.formulaic import formula_in_order
-from probreg.design.expressions import State, called, label
-from probreg.design.formula import Formula
-from probreg.design.transforms import TRANSFORMS, arguments
 from probreg.errors import DataError, FormulaError, listing
-from probreg.families import Array
+from probreg.formula.expressions import State, called, label
+from probreg.formula.parser import Formula
+from probreg.formula.transforms import TRANSFORMS, arguments
 
 INTERCEPT = "Intercept"
 
@@ -33,13 +33,13 @@ class Coded:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Columns:
     products: list[list[Coded]]
     names: list[str]  # of the coefficients
     terms: list[str]  # that each coefficient belongs to
 
 
-def lay_out(formula: Formula, state: State, taken: tuple[str, ...]) -> Layout:
+def lay_out(formula: Formula, state: State, taken: tuple[str, ...]) -> Columns:
     """Lay out the columns; `taken` are names that a coefficient may not have."""
     categorical = [f for f in formula.factors if "levels" in state.get(label(f), {})]
     widths = {factor: _width(factor, state) for factor in formula.factors}
@@ -75,7 +75,7 @@ def lay_out(formula: Formula, state: State, taken: tuple[str, ...]) -> Layout:
     distinct = _distinct(names, terms, (INTERCEPT, *taken))
     terms = [new if old == term else term for old, new, term in zip(names, distinct, terms)]
     first = [INTERCEPT] if formula.intercept else []
-    return Layout(products, first + distinct, first + terms)
+    return Columns(products, first + distinct, first + terms)
 
 
 def _width(factor: ast.expr, state: State) -> int:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg import limits
-from probreg.design.advice import advise, are_amounts, reading_remedy
-from probreg.design.spelling import spelled
-from probreg.design.tables import Column, Label, as_number
+from probreg.arrays import Array
 from probreg.errors import DataError, listing
-from probreg.families import Array
+from probreg.tables.advice import advise, are_amounts, reading_remedy
+from probreg.tables.spelling import spelled
+from probreg.tables.table import Column, Label, as_number
 
 # Finds a column's labels in all rows. A remedy must read those of the dropped rows too.
 Labels = Callable[[], Iterable[Label]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 
 @dataclass(frozen=True)

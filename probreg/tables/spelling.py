@@ -3,9 +3,7 @@
 import keyword
 import re
 
-from probreg.design.transforms import CONTRASTS
-
-CONSTANTS = ("True", "False", "None", *CONTRASTS)
+CONSTANTS = ("True", "False", "None", "Treatment", "Sum", "Helmert", "Diff", "Poly")
 TEXT = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 

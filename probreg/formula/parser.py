@@ -13,12 +13,12 @@ from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode
 
 from probreg import limits
-from probreg.design import expressions
-from probreg.design.foreign import check_functions
-from probreg.design.readings import Reading
-from probreg.design.spelling import CONSTANTS, TEXT, is_plain, spelled
-from probreg.design.tables import unknown_column
 from probreg.errors import FormulaError
+from probreg.formula import expressions
+from probreg.formula.foreign import check_functions
+from probreg.tables.readings import Reading
+from probreg.tables.spelling import CONSTANTS, TEXT, is_plain, spelled
+from probreg.tables.table import unknown_column
 
 _WORDS = re.compile(
     rf"""(?P<text>{TEXT})

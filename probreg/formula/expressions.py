@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from probreg import limits
-from probreg.design.levels import match_labels
-from probreg.design.readings import READINGS, Reading
-from probreg.design.spelling import CONSTANTS
-from probreg.design.tables import Column, Table
-from probreg.design.transforms import CONTRASTS, TRANSFORMS, arguments
+from probreg.arrays import Array
 from probreg.errors import DataError, FormulaError
-from probreg.families import Array
+from probreg.formula.transforms import CONTRASTS, TRANSFORMS, arguments
+from probreg.tables.levels import match_labels
+from probreg.tables.readings import READINGS, Reading
+from probreg.tables.spelling import CONSTANTS
+from probreg.tables.table import Column, Table
 
 State = Mapping[str, Any]  # what was learned from the training rows, by expression
 

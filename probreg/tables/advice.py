@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from probreg.design.readings import Days, Numbers, Reading, is_missing_code
-from probreg.design.spelling import spelled
+from probreg.tables.readings import Days, Numbers, Reading, is_missing_code
+from probreg.tables.spelling import spelled
 
 _MEASURE = re.compile(r"[-+(\N{MINUS SIGN}]?(?P<before>\D*?)-?[.,]?\d(?:.*\d)?(?P<after>\D*?)\)?")
 _CURRENCY_CODES = ("USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "Rs", "Rs.", "kr")

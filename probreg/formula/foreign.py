@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from probreg.design.expressions import CALLABLE
-from probreg.design.spelling import TEXT
-from probreg.design.tables import suggestion
 from probreg.errors import FormulaError
+from probreg.formula.expressions import CALLABLE
+from probreg.tables.spelling import TEXT
+from probreg.tables.table import suggestion
 
 _QUOTED = rf"{TEXT}|`[^`]+`"
 _CALL = re.compile(rf"{_QUOTED}|\d[\w.]*|(?P<function>[^\W\d](?:[\w.]|::)*)\s*\(")

@@ -10,8 +10,8 @@ from dask.delayed import Delayed
 
 from probreg import progress
 from probreg.compat.dask import active_client, callbacks_with
-from probreg.design.parts import Part, Parts, Result, add
 from probreg.errors import DataError, ProbregError
+from probreg.tables.parts import Part, Parts, Result, add
 from probreg.threads import serial_blas
 
 _FAN_IN = 8

@@ -16,12 +16,12 @@ import numpy as np
 from formulaic.transforms import basis_spline, contrasts
 
 from probreg import limits
+from probreg.arrays import Array
 from probreg.compat.formulaic import cubic_basis
-from probreg.design.moments import Moments, quantiles
-from probreg.design.parts import InMemory, Parts
-from probreg.design.readings import READINGS
 from probreg.errors import FormulaError, warn
-from probreg.families import Array
+from probreg.tables.moments import Moments, quantiles
+from probreg.tables.parts import InMemory, Parts
+from probreg.tables.readings import READINGS
 
 Sample = Parts[tuple[Array, Array]]  # values, and their frequencies
 Learned = dict[str, Any]

@@ -13,12 +13,12 @@ import pandas as pd
 from pandas.api import types
 from pandas.io.stata import StataMissingValue
 
-from probreg.design.advice import advise, reading_remedy
-from probreg.design.parts import is_dask
-from probreg.design.readings import Days, Reading, in_days, is_missing_code
-from probreg.design.spelling import spelled
+from probreg.arrays import Array
 from probreg.errors import DataError, UnknownColumnError, listing
-from probreg.families import Array
+from probreg.tables.advice import advise, reading_remedy
+from probreg.tables.parts import is_dask
+from probreg.tables.readings import Days, Reading, in_days, is_missing_code
+from probreg.tables.spelling import spelled
 
 Label = str | int | float | bool
 _MOST_ADVISED_ON = 5000  # distinct labels

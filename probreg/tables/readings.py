@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probreg.families import Array
+from probreg.arrays import Array
 
 _MISSING_CODE = re.compile(
     r"""\#[^\sa-z]+[!?] | \#[^\sa-z\d]+   # a spreadsheet's #DIV/0! or #N/A, in any language
