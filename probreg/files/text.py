@@ -22,11 +22,11 @@ ENCODINGS = [*UNICODE, "utf-8-sig", "cp1252"]
 SEPARATORS = ",;\t|"
 ACCENTED = r"(?<!\w)\w*[^\0-\x7f\xa0]\w*"
 ONE_COLUMN = "\x1f"  # a separator that no text holds
+BATCH = 10_000  # rows that are made into columns at a time, which takes several copies of them
 
 
 def read_text(raw: bytes, options: Options) -> pd.DataFrame:
-    text = _decode(raw, options).replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line.strip(" ") + "\n" for line in text.rstrip(" \n").split("\n")]
+    lines = _lines(raw, options)
     file, sep, skip = options.file, options.sep, int(options.skip_rows or 0)
     if hint := re.match(r'"?sep=([\t -~])"?[,; \t]*\n', lines[0]):  # Excel's own first line
         sep, skip = sep or hint[1], max(skip, 1)
@@ -39,6 +39,7 @@ def read_text(raw: bytes, options: Options) -> pd.DataFrame:
     # R leaves the names of the rows out of the header.
     named = set(counts) == {len(header) + 1} and any(rows[len(header)]) and rows[0].is_unique
     sure = sep in " \t" or lines[line - 1].startswith('"')
+    del lines  # as large as the file
     if named and (sure or rows.iloc[0, 0] == "1"):
         header = ["", *header]
         if not sure:  # or else the commas are decimal marks
@@ -51,7 +52,7 @@ def read_text(raw: bytes, options: Options) -> pd.DataFrame:
     return table_of(header, cells, None, replace(options, sep=sep))
 
 
-def _decode(raw: bytes, options: Options) -> str:
+def _lines(raw: bytes, options: Options) -> list[str]:
     file, given = options.file, options.encoding
     encoding = given or detect(raw, include_encodings=ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
     try:
@@ -66,7 +67,8 @@ def _decode(raw: bytes, options: Options) -> str:
             f"{file} is not Unicode, and was read as Western European, which gives {word[0]!r}. "
             f"Confirm that with {option('encoding', 'cp1252')}, or name the right encoding."
         )
-    return text.removeprefix("\N{BYTE ORDER MARK}")
+    text = text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n").replace("\r", "\n")
+    return [line.strip(" ") + "\n" for line in text.rstrip(" \n").split("\n")]
 
 
 def _separator(file: str, head: list[str]) -> str:
@@ -94,22 +96,30 @@ def _separator(file: str, head: list[str]) -> str:
 def _split(file: str, lines: list[str], sep: str, skip: int) -> tuple[pd.DataFrame, pd.Series]:
     """The cells, and each row's number of fields, by the line on which the row starts."""
     parse = partial(csv.reader, delimiter=sep, skipinitialspace=True)
-    reader, start, rows = parse(lines[skip:]), skip, {}
+    reader, start, rows, batches = parse(lines[skip:] or ["\n"]), skip, {}, []
     try:
         for row in reader:
             end = skip + reader.line_num
             if end > start + 1:  # or else an unmatched quote would swallow rows unnoticed
                 next(parse(lines[start:end], strict=True))
             rows[start + 1], start = "\r".join(row), end  # far lighter than a list of strings
+            if len(rows) == BATCH or end >= len(lines):
+                batches.append(_columns(rows))
+                rows.clear()
     except csv.Error as error:
         raise DataError(
             f"Cannot split line {start + 1} of {file} ({error}). Check that its quotes are closed."
         ) from error
+    cells = pd.concat(batches)  # with NaN where a row has no such field
+    return cells.fillna(""), cells.count(axis=1)
+
+
+def _columns(rows: dict[int, str]) -> pd.DataFrame:
     split = pc.split_pattern(pa.array(rows.values(), pa.large_string()), "\r")
-    fields = pd.Series(pc.list_value_length(split), list(rows))
-    padded = pc.list_slice(split, 0, width := max(fields, default=1), return_fixed_size_list=True)
-    text = pd.array(pc.utf8_trim(padded.flatten(), PADDING).fill_null(""), arrow_text())
-    return pd.DataFrame({i: text[i::width] for i in range(width)}, fields.index), fields
+    width = pc.max(pc.list_value_length(split)).as_py()
+    padded = pc.list_slice(split, 0, width, return_fixed_size_list=True)
+    text = pd.array(pc.utf8_trim(padded.flatten(), PADDING), arrow_text())
+    return pd.DataFrame({i: text[i::width] for i in range(width)}, pd.Index(rows))
 
 
 def _check_fields(file: str, header: list[str], rows: pd.DataFrame, counts: pd.Series) -> None:
