@@ -28,6 +28,7 @@ CHOICES = r"[1-9]?[0-9](?:,[1-9]?[0-9])*"  # the boxes that were ticked in a sur
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 PADDING = SPACES + "\t\r\n\0\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}"
+SAMPLE = 200  # rows that decide the separator, the header and a plain notation
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -58,7 +59,7 @@ def spell(cell: Any) -> str:
 
 def _parse(text: pd.Series, mark: str, thousands: str | None) -> pd.Series:
     """Read cells with this decimal mark; those that are not numbers become NaN."""
-    if mark == ".":
+    if mark == "." or not text.str.contains(".", regex=False).any():
         with suppress(ValueError):
             return _cast(text, "float64")
     found = text[_matches(text, _pattern(mark, thousands))].str.replace("\N{MINUS SIGN}", "-")
@@ -98,7 +99,13 @@ class Column:
             exact = self.stored.where(is_exact).astype(float)
         written = self.filled.where(exact.isna())
         given = options.decimal or OTHER_MARK.get(options.thousands or "")
-        point, comma = (_parse(written, given or m, options.thousands).fillna(exact) for m in ".,")
+        point = _parse(written, given or ".", options.thousands).fillna(exact)
+        # Where all cells may have points and most must, the slow second reading is spared.
+        points = ~_matches(written.dropna().head(SAMPLE), _pattern(","))
+        if not given and point.count() == self.filled.count() and 2 * points.sum() > len(points):
+            comma = exact
+        else:
+            comma = _parse(written, given or ",", options.thousands).fillna(exact)
         self.readings = {".": point, ",": comma}
         has_codes = _matches(written[point == np.floor(point)], "0[0-9]+").any()
         self.numeric = 2 * point.fillna(comma).count() > self.filled.count() and not has_codes

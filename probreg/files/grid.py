@@ -10,10 +10,9 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from probreg.errors import DataError, listing, warn
-from probreg.files.cells import is_number, is_value, typed
+from probreg.files.cells import SAMPLE, is_number, is_value, typed
 from probreg.files.options import Options, option
 
-SAMPLE = 200  # rows that decide the separator and the header
 FOOTER = 20  # rows that may be notes or totals
 SUBTOTAL = r"(?:grand |sub-? ?)?totals?:?"
 TOTAL = rf"(?i){SUBTOTAL}|(?:sum|mean|average|summe|gesamt):?"

@@ -12,8 +12,8 @@ from chardet import detect
 
 from probreg.compat.pandas import arrow_text
 from probreg.errors import DataError, OptionError, warn
-from probreg.files.cells import PADDING, is_value
-from probreg.files.grid import SAMPLE, extent_of, header_line, is_note, table_of
+from probreg.files.cells import PADDING, SAMPLE, is_value
+from probreg.files.grid import extent_of, header_line, is_note, table_of
 from probreg.files.options import Options, option
 
 # A table has too few words to tell legacy code pages apart, so only the commonest is among them.
