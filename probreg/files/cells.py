@@ -1,16 +1,13 @@
 """Decide what the cells of a table mean: numbers, flags, dates, text or gaps."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from probreg.compat.pandas import arrow_text, usual_text
 from probreg.errors import DataError, listing, warn
@@ -62,13 +59,10 @@ def _parse(text: pd.Series, mark: str, thousands: str | None) -> pd.Series:
     if mark == "." or not text.str.contains(".", regex=False).any():
         with suppress(ValueError):
             return _cast(text, "float64")
-    found = text[_matches(text, _pattern(mark, thousands))].str.replace("\N{MINUS SIGN}", "-")
+    text = text.str.replace("\N{MINUS SIGN}", "-")
+    found = text[text.str.fullmatch(_pattern(mark, thousands), na=False)]
     digits = found.str.replace(f"[{OTHER_MARK[mark]}{SPACES}{APOSTROPHES}_]", "", regex=True)
     return _cast(digits.str.replace(mark, "."), "float64").reindex(text.index)
-
-
-def _matches(text: pd.Series, pattern: str) -> np.ndarray:
-    return np.array(pc.match_substring_regex(pa.array(text), f"^(?:{pattern})$").fill_null(False))
 
 
 def _cast(text: pd.Series, dtype: str) -> pd.Series:
@@ -78,7 +72,7 @@ def _cast(text: pd.Series, dtype: str) -> pd.Series:
 
 def _choices(cells: pd.Series) -> list[list[int]]:
     """The distinct cells as lists of ticked boxes, if every cell may be one."""
-    distinct = cells.unique() if _matches(cells, CHOICES).all() else []
+    distinct = cells.unique() if cells.str.fullmatch(CHOICES).all() else []
     lists = [[int(box) for box in cell.split(",")] for cell in distinct]
     possible = all(len(set(boxes)) == len(boxes) for boxes in lists)
     return lists if possible and any(len(boxes) > 1 for boxes in lists) else []
@@ -91,7 +85,7 @@ class Column:
         self.name, self.options, self.where = name, options, f"In {options.file}, column {name!r},"
         self.stored = None if stored is None else stored.loc[cells.index, cells.name]
         self.text = cells.mask(cells.isin(["", *(options.na_values or [])]))
-        gaps = _matches(self.text, GAP)
+        gaps = self.text.str.fullmatch(GAP, na=False)
         self.gaps, self.filled = set(self.text[gaps].unique()), self.text.mask(gaps)
         exact = pd.Series(np.nan, cells.index)
         if self.stored is not None:  # no notation applies to a workbook's own numbers
@@ -101,13 +95,13 @@ class Column:
         given = options.decimal or OTHER_MARK.get(options.thousands or "")
         point = _parse(written, given or ".", options.thousands).fillna(exact)
         # Where all cells may have points and most must, the slow second reading is spared.
-        points = ~_matches(written.dropna().head(SAMPLE), _pattern(","))
+        points = ~written.dropna().head(SAMPLE).str.fullmatch(_pattern(","))
         if not given and point.count() == self.filled.count() and 2 * points.sum() > len(points):
             comma = exact
         else:
             comma = _parse(written, given or ",", options.thousands).fillna(exact)
         self.readings = {".": point, ",": comma}
-        has_codes = _matches(written[point == np.floor(point)], "0[0-9]+").any()
+        has_codes = written[point == np.floor(point)].str.fullmatch("0[0-9]+", na=False).any()
         self.numeric = 2 * point.fillna(comma).count() > self.filled.count() and not has_codes
         self.two_way = point.notna() & comma.notna() & (point != comma)
         votes = {".": comma[point.notna()].isna().sum(), ",": point[comma.notna()].isna().sum()}
@@ -179,7 +173,7 @@ class Column:
         if self.stored is not None and all(isinstance(c, date) for c in self.stored[text.notna()]):
             return pd.to_datetime(self.stored.where(text.notna()))
         # macOS stores an accent apart from its letter, which would make a second, identical level.
-        return usual_text(text.map(partial(unicodedata.normalize, "NFC"), na_action="ignore"))
+        return usual_text(text.str.normalize("NFC"))
 
     def _text_gaps(self, levels: list[str], numeric_gaps: set[str]) -> set[str]:
         if "" in (self.options.na_values or []):
