@@ -85,8 +85,9 @@ class Column:
         self.name, self.options, self.where = name, options, f"In {options.file}, column {name!r},"
         self.stored = None if stored is None else stored.loc[cells.index, cells.name]
         self.text = cells.mask(cells.isin(["", *(options.na_values or [])]))
-        gaps = self.text.str.fullmatch(GAP, na=False)
-        self.gaps, self.filled = set(self.text[gaps].unique()), self.text.mask(gaps)
+        words = self.text[~self.text.str.lstrip("-").between("0", ":")]  # no digit comes first
+        self.gaps = {word for word in words.dropna().unique() if re.fullmatch(GAP, word)}
+        self.filled = self.text.mask(self.text.isin(self.gaps))
         exact = pd.Series(np.nan, cells.index)
         if self.stored is not None:  # no notation applies to a workbook's own numbers
             is_exact = self.stored.map(type).isin([int, float]) & self.filled.notna()
