@@ -1,7 +1,6 @@
 """Find the table in a grid of cells: its header, its body and its footer."""
 
 import re
-import unicodedata
 from itertools import count
 from statistics import multimode
 
@@ -112,16 +111,14 @@ def _without_footer(file: str, cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def distinct_names(file: str, header: list[str]) -> list[str]:
-    names = [unicodedata.normalize("NFC", name) for name in header]
-    taken, seen = set(names), set()
-    for place, name in enumerate(names):
-        if not name or name in seen:
-            numbered = (f"{name}_{n + 1}" if name else f"unnamed_{n}" for n in count(1))
-            names[place] = next(new for new in numbered if new not in taken)
-            taken.add(names[place])
-        if name and name in seen:
+    written = pd.Index(header, dtype=object).str.normalize("NFC")
+    names = list(written)
+    for place in np.flatnonzero(written.duplicated() | (written == "")):
+        name, taken = names[place], set(names)
+        numbered = (f"{name}_{n + 1}" if name else f"unnamed_{n}" for n in count(1))
+        names[place] = next(new for new in numbered if new not in taken)
+        if name:
             warn(f"{file} repeats the column name {name!r}; the repeat is now {names[place]!r}.")
-        seen.add(name)
     return names
 
 
