@@ -22,9 +22,7 @@ def usual_text(text: pd.Series) -> pd.Series:
 def from_arrow(table: pa.Table, **options: Any) -> pd.DataFrame:
     """Convert a table. Arrow 19 refuses the unsigned codes that polars gives to categories."""
     for place, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(
-            field.type.index_type
-        ):
+        if pa.types.is_dictionary(field.type):
             signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
             table = table.set_column(place, field.name, table.column(place).cast(signed))
     return table.to_pandas(**options)
