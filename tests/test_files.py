@@ -545,3 +545,8 @@ def test_spsss_labels_and_missing_codes(tmp_path):
 )
 def test_empty_rows_are_kept_on_request(read, content, gaps):
     assert list(np.flatnonzero(read(content, keep_empty_rows=True).x.isna())) == gaps
+
+
+def test_ticked_choices_between_tabs_stay_text_beside_decimal_points(read):
+    with pytest.warns(ProbregWarning, match="read as text"):
+        assert list(read("y\tq\n0.5\t1\n1.5\t1,2\n2.5\t2,3\n").q) == ["1", "1,2", "2,3"]

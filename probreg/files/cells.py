@@ -119,7 +119,7 @@ class Column:
         suspect = sep == "," or (sep in ("\t", "|", None) and ascending and 1 in sizes)
         if "," in marks or not suspect:
             return False
-        ticked = ascending and sep == ","
+        ticked = ascending and (sep == "," or "." in marks)
         warn(
             f"{self.where} cells such as '1,2' may be ticked choices or numbers, and were read as "
             f"{'text' if ticked else 'numbers'}. To read {self.name!r} with decimal commas, "
