@@ -550,3 +550,10 @@ def test_empty_rows_are_kept_on_request(read, content, gaps):
 def test_ticked_choices_between_tabs_stay_text_beside_decimal_points(read):
     with pytest.warns(ProbregWarning, match="read as text"):
         assert list(read("y\tq\n0.5\t1\n1.5\t1,2\n2.5\t2,3\n").q) == ["1", "1,2", "2,3"]
+
+
+@pytest.mark.parametrize("code", [-9, -9.0, "-9.0"])
+def test_a_missing_code_may_be_given_as_a_float(tmp_path, code):
+    pd.DataFrame({"age": [30, -9]}).to_stata(tmp_path / "data.dta", write_index=False)
+    table = read_data(tmp_path / "data.dta", na_values=code)
+    assert_frame_equal(table, pd.DataFrame({"age": [30, np.nan]}))

@@ -48,7 +48,7 @@ def read_labelled(raw: bytes, suffix: str, source: Path, options: Options) -> pd
         table, about = getattr(pyreadstat, f"read_{name}")(io.BytesIO(raw), **settings)
         if name == "sas7bdat" and (catalogue := next(filter(Path.exists, catalogues), None)):
             about.value_labels = pyreadstat.read_sas7bcat(catalogue, **settings)[1].value_labels
-    gaps, partly = set(options.na_values or []), []
+    gaps, partly = {gap.removesuffix(".0") for gap in options.na_values or []}, []
     for column, codes in table.items():
         labels = about.value_labels.get(about.variable_to_label.get(column), {})
         present = sorted(set(codes.dropna().tolist()) - {""})
