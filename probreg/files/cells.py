@@ -65,6 +65,10 @@ def _parse(text: pd.Series, mark: str, thousands: str | None) -> pd.Series:
     return _cast(digits.str.replace(mark, "."), "float64").reindex(text.index)
 
 
+def _gaps(text: pd.Series) -> set[str]:
+    return set(filter(re.compile(GAP).fullmatch, text.dropna().unique().tolist()))
+
+
 def _cast(text: pd.Series, dtype: str) -> pd.Series:
     # Arrow rounds correctly, as float() does; pandas.to_numeric does not.
     return pd.Series(np.array(pa.array(text).cast(dtype)), text.index)
@@ -85,22 +89,21 @@ class Column:
         self.name, self.options, self.where = name, options, f"In {options.file}, column {name!r},"
         self.stored = None if stored is None else stored.loc[cells.index, cells.name]
         self.text = cells.mask(cells.isin(["", *(options.na_values or [])]))
-        words = self.text[~self.text.str.lstrip("-").between("0", ":")]  # no digit comes first
-        self.gaps = {word for word in words.dropna().unique() if re.fullmatch(GAP, word)}
-        self.filled = self.text.mask(self.text.isin(self.gaps))
-        exact = pd.Series(np.nan, cells.index)
+        exact, written = pd.Series(np.nan, cells.index), self.text
         if self.stored is not None:  # no notation applies to a workbook's own numbers
-            is_exact = self.stored.map(type).isin([int, float]) & self.filled.notna()
-            exact = self.stored.where(is_exact).astype(float)
-        written = self.filled.where(exact.isna())
+            is_exact = self.stored.map(type).isin([int, float]) & self.text.notna()
+            exact, written = self.stored.where(is_exact).astype(float), written.mask(is_exact)
+        if gaps := _gaps(written.head(SAMPLE)):  # without them, a fast cast usually succeeds
+            written = written.mask(written.isin(gaps))
         given = options.decimal or OTHER_MARK.get(options.thousands or "")
-        point = _parse(written, given or ".", options.thousands).fillna(exact)
+        point, comma = _parse(written, given or ".", options.thousands), exact
         # Where all cells may have points and most must, the slow second reading is spared.
         points = ~written.dropna().head(SAMPLE).str.fullmatch(_pattern(","))
-        if not given and point.count() == self.filled.count() and 2 * points.sum() > len(points):
-            comma = exact
-        else:
+        if given or point.count() < written.count() or 2 * points.sum() <= len(points):
             comma = _parse(written, given or ",", options.thousands).fillna(exact)
+        point = point.fillna(exact)
+        self.gaps = _gaps(self.text[point.isna() & comma.isna()])
+        self.filled = self.text.mask(self.text.isin(self.gaps)) if self.gaps else self.text
         self.readings = {".": point, ",": comma}
         has_codes = written[point == np.floor(point)].str.fullmatch("0[0-9]+", na=False).any()
         self.numeric = 2 * point.fillna(comma).count() > self.filled.count() and not has_codes
