@@ -1,4 +1,4 @@
-"""Linear and logistic regression with honest uncertainty.
+"""Regression with honest uncertainty.
 
 The public interface is the names listed here, `probreg.baselines` and `probreg.estimators`.
 Every other module is private.
@@ -10,6 +10,18 @@ import warnings as _warnings
 with _warnings.catch_warnings():
     from probreg import baselines
     from probreg.analysis.agreement import Finding
+    from probreg.distributions import (
+        Beta,
+        Cauchy,
+        Exponential,
+        Flat,
+        Gamma,
+        HalfCauchy,
+        HalfNormal,
+        HalfStudentT,
+        Normal,
+        StudentT,
+    )
     from probreg.errors import (
         CollinearityError,
         ConvergenceError,
@@ -22,30 +34,50 @@ with _warnings.catch_warnings():
         SeparationError,
     )
     from probreg.files.read import read_data
-    from probreg.generative.priors import (
-        Cauchy,
-        Exponential,
-        Flat,
-        HalfCauchy,
-        HalfNormal,
-        HalfStudentT,
-        Normal,
-        Priors,
-        StudentT,
-    )
+    from probreg.generative.priors import Priors
     from probreg.models import LinearModel, LogisticModel, Model
     from probreg.results.comparison import Comparison
     from probreg.results.estimate import Estimate
     from probreg.results.fit import Fit
-    from probreg.results.loo import Loo, compare_loo
+    from probreg.results.loading import load
+    from probreg.results.loo import Loo
     from probreg.results.posterior import Posterior
-    from probreg.results.storage import load
+    from probreg.results.ranking import compare_loo
     from probreg.version import __version__
 
 __all__ = [
-    "Cauchy", "CollinearityError", "Comparison", "ConvergenceError", "DataError", "Estimate",
-    "Exponential", "Finding", "Fit", "Flat", "FormulaError", "HalfCauchy", "HalfNormal",
-    "HalfStudentT", "LinearModel", "LogisticModel", "Loo", "Model", "Normal", "OptionError",
-    "Posterior", "PriorError", "Priors", "ProbregError", "ProbregWarning", "SeparationError",
-    "StudentT", "__version__", "baselines", "compare_loo", "load", "read_data",
+    "Beta",
+    "Cauchy",
+    "CollinearityError",
+    "Comparison",
+    "ConvergenceError",
+    "DataError",
+    "Estimate",
+    "Exponential",
+    "Finding",
+    "Fit",
+    "Flat",
+    "FormulaError",
+    "Gamma",
+    "HalfCauchy",
+    "HalfNormal",
+    "HalfStudentT",
+    "LinearModel",
+    "LogisticModel",
+    "Loo",
+    "Model",
+    "Normal",
+    "OptionError",
+    "Posterior",
+    "PriorError",
+    "Priors",
+    "ProbregError",
+    "ProbregWarning",
+    "SeparationError",
+    "StudentT",
+    "__version__",
+    "baselines",
+    "compare_loo",
+    "load",
+    "read_data",
 ]  # fmt: skip

@@ -13,15 +13,20 @@ from typing import Any
 
 from probreg import progress
 from probreg.analysis.scales import log_of_response
-from probreg.design.build import guess_family
+from probreg.design.build import has_two_values
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
+from probreg.families import FAMILIES
+from probreg.families.base import Likelihood
 from probreg.files.read import read_data
 from probreg.generative.priors import parse_priors
-from probreg.models import LinearModel, LogisticModel
+from probreg.models import Model
 from probreg.reporting import records
 from probreg.reporting.atomic import check_destination
 from probreg.reporting.text import printable
-from probreg.results.storage import load
+from probreg.results import sheets
+from probreg.results.comparison import Comparison, compared_of
+from probreg.results.fit import Fit, answer_of
+from probreg.results.loading import load
 from probreg.tables.parts import is_dask
 from probreg.version import __version__
 
@@ -35,18 +40,15 @@ _READING = (
     "sheet",
     "na_values",
 )
-_MODEL = ("offset", "frequencies", "precisions", "trials", "event", "missing", "priors")
+_MODEL = ("offset", "frequencies", "precisions", "trials", "event", "exposure", "missing", "priors")
 _SAMPLING = ("draws", "chains", "seed", "sampler")
-_ONLY_FOR = {
-    "linear": ("precisions", "ols"),
-    "logistic": ("trials", "event", "irls", "firth"),
-}
 _FLAGS = {
     "firth()": "--method firth",
     "map()": "--method map",
     "sample()": "--method posterior",
     "missing='drop'": "--missing drop",
     **{f"{name}=": f"--{name}" for name in ("event", "trials", "precisions", "frequencies")},
+    **{f"{name}=": f"--{name}" for name in ("exposure", "family")},
 }
 _EXAMPLES = """examples:
   probreg compare houses.csv "price ~ size + C(zone)" --report report.html
@@ -107,8 +109,10 @@ def _table(arguments: argparse.Namespace, **options: Any) -> Any:
     reading = _given(arguments, _READING)
     if not Path(arguments.data).is_dir():
         return read_data(arguments.data, **reading, **options)
-    for name in reading:
-        raise OptionError(f"{_flag(name)} does not apply to a folder of Parquet files.")
+    if reading:
+        raise OptionError(
+            f"{_flag(next(iter(reading)))} does not apply to a folder of Parquet files."
+        )
     try:
         from probreg.files.folder import read_folder
     except ImportError:
@@ -123,34 +127,47 @@ def _flag(name: str) -> str:
     return "--" + {"priors": "prior"}.get(name, name).replace("_", "-")
 
 
-def _model(arguments: argparse.Namespace, output: str | None, method: str = "") -> tuple[Any, str]:
+def _model(
+    arguments: argparse.Namespace, output: str | None, method: str = ""
+) -> tuple[Model, str]:
     """The model, and why it has its family."""
     if output is not None and check_destination(output) == Path(arguments.data).resolve():
         raise DataError(f"Writing {output} would overwrite the data. Choose another name.")
     table, options = _table(arguments), _given(arguments, _MODEL)
-    family, why = arguments.family, "as asked"
-    if family is None and "trials" in options:
-        family, why = "logistic", "since --trials is given"
-    elif family is None:
-        family = guess_family(arguments.formula, table).name
-        why = f"since the response is {'' if family == 'logistic' else 'not '}two-valued"
-    other = "linear" if family == "logistic" else "logistic"
-    for name in set(_ONLY_FOR[other]) & {*options, method}:
-        wish = f"--method {name}" if name == method else _flag(name)
-        raise OptionError(f"{wish} needs --family {other}, and this model is {family}, {why}.")
+    name, why = arguments.family, "as asked"
+    if name is None and "trials" in options:
+        name, why = "logistic", "since --trials is given"
+    elif name is None and "exposure" in options:
+        name, why = "poisson", "since --exposure is given"
+    elif name is None:
+        two_valued = has_two_values(arguments.formula, table)
+        name = "logistic" if two_valued else "linear"
+        why = f"since the response is {'' if two_valued else 'not '}two-valued"
+    for wish in [*map(_flag, options), f"--method {method}"]:
+        suited = [other for other, family in FAMILIES.items() if wish in _own_flags(family)]
+        if suited and name not in suited:
+            needed = " or ".join(suited)
+            raise OptionError(f"{wish} needs --family {needed}, and this model is {name}, {why}.")
     if "priors" in options:
-        options["priors"] = parse_priors(options["priors"])
-    model = (LinearModel if family == "linear" else LogisticModel)(
-        arguments.formula, table, **options
-    )
-    return model, "" if arguments.family else f"The model is {family}, {why}; --family sets it."
+        parameters = [parameter.name for parameter in FAMILIES[name].parameters]
+        options["priors"] = parse_priors(options["priors"], parameters)
+    model = Model(arguments.formula, table, name, **options)
+    return model, "" if arguments.family else f"The model is {name}, {why}; --family sets it."
 
 
-def _show(arguments: argparse.Namespace, result: Any, note: str) -> None:
+def _own_flags(family: Likelihood) -> list[str]:
+    """Those that only some families take."""
+    flags = [*map(_flag, family.options), f"--method {'ols' if family.least_squares else 'irls'}"]
+    return [*flags, "--method firth"] if family.has_firth else flags
+
+
+def _show(arguments: argparse.Namespace, result: Comparison | Fit, note: str) -> None:
     if arguments.json:
-        print(
-            json.dumps(result._record() | {"family_note": note or None}, indent=2, allow_nan=False)
-        )
+        if isinstance(result, Comparison):
+            record = compared_of(result).record()
+        else:
+            record = sheets.record(answer_of(result))
+        print(json.dumps(record | {"family_note": note or None}, indent=2, allow_nan=False))
     else:
         print(f"{note}\n\n{result}" if note else result)
 
@@ -195,12 +212,15 @@ def _predict(arguments: argparse.Namespace) -> None:
     fit, table = load(arguments.fit), _table(arguments, keep_empty_rows=True)
     parts = (part.compute() for part in table.partitions) if is_dask(table) else [table]
 
-    if log_of_response(fit._source.encoding) and not arguments.back_transform:
-        _say(f"predicting {fit._source.encoding.response}; --back-transform undoes the log")
+    encoding, family = answer_of(fit).encoding, answer_of(fit).family
+    if log_of_response(encoding) and family.normal_noise and not arguments.back_transform:
+        _say(f"predicting {encoding.response}; --back-transform undoes the log")
 
     def rows(part: Any) -> Any:
         answers = fit.predict(part, arguments.kind, arguments.level, arguments.back_transform)
-        if fit.sigma is None and arguments.kind == "mean":
+        if answers.columns.nlevels > 1:
+            answers.columns = [f"{what}[{level}]" for what, level in answers.columns]
+        if (family.has_event or family.has_levels) and arguments.kind == "mean":
             answers["class"] = fit.classify(part)
         if arguments.keep and part is table:  # read again, so that IDs are copied as written
             with warnings.catch_warnings(action="ignore", category=ProbregWarning):
@@ -213,7 +233,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="probreg",
-        description="Linear and logistic regression with honest uncertainty.",
+        description="Regression with honest uncertainty.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -276,16 +296,17 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
 def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x + log(z) + C(group)'")
     add = parser.add_argument_group("the model").add_argument
-    add("--family", choices=tuple(_ONLY_FOR), help="default: logistic for a two-valued response")
+    add("--family", choices=tuple(FAMILIES), help="default: logistic for a two-valued response")
     add("--offset", metavar="COLUMN", help="added to the linear predictor")
     add("--frequencies", metavar="COLUMN", help="how many identical rows each stands for")
     add("--precisions", metavar="COLUMN", help="linear: a row's variance is sigma^2 / precision")
     add("--trials", metavar="COLUMN", help="logistic: the response counts successes out of these")
     add("--event", metavar="LABEL", help="logistic: the label to model as 1")
+    add("--exposure", metavar="COLUMN", help="counts: the time or size at risk")
     add("--missing", choices=("drop", "raise"), help="incomplete rows; default: drop")
     add(
         "--prior", dest="priors", action="append", metavar="NAME=PRIOR",
-        help="such as 'dose=Normal(0, 1)'; NAME is a term, Intercept, sigma, or * for all slopes",
+        help="such as 'dose=Normal(0, 1)'; NAME is a term, Intercept, a parameter, or * for all slopes",
     )  # fmt: skip
     add = parser.add_argument_group("sampling").add_argument
     add("--seed", type=int, help="to repeat a run exactly")

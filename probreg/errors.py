@@ -32,12 +32,20 @@ class OptionError(ProbregError, ValueError):
     """An argument has a value that the call cannot honour."""
 
 
+class NoMeanError(OptionError):
+    """A user's family has no mean, and something needs it."""
+
+
 class ConvergenceError(ProbregError):
     """A computation has no answer, or did not reach it."""
 
 
 class ExactFitError(ConvergenceError):
     """A linear model leaves no residual, so sigma collapses to zero."""
+
+
+class EdgeError(ConvergenceError):
+    """The likelihood rises all the way to the edge of a parameter's range."""
 
 
 class _TermsError(ProbregError, ValueError):

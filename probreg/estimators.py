@@ -14,6 +14,9 @@ from probreg.arrays import Array
 from probreg.errors import DataError, ExactFitError, OptionError, check_choice, warn
 from probreg.generative.priors import Priors
 from probreg.models import LinearModel, LogisticModel
+from probreg.models.model import problem_of
+from probreg.results.fit import answer_of
+from probreg.results.loading import as_fit
 from probreg.results.source import Source
 
 __all__ = ["ProbregClassifier", "ProbregRegressor"]
@@ -100,7 +103,8 @@ class _Estimator(BaseEstimator):
                 return self._sample(model)
             # Rounding steers a chain, so weights and repeats must reach it as the very same rows.
             merged = build(self._frame(rows[:, :-1]), rows[:, -1], frequencies=counts)
-            return replace(self._sample(merged), _source=Source.of(model._problem.design))
+            source = Source.of(problem_of(model).design)
+            return as_fit(replace(answer_of(self._sample(merged)), source=source))
         except ExactFitError:
             used = X if frequencies is None else X[frequencies > 0]
             needed = self._frame(X).iloc[:, _independent(used, self.fit_intercept)]

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import probreg as pr
-from probreg.methods import targets
+from probreg.bayes.shortcuts import compression
 from tests.support import allow_warnings
 
 
@@ -53,7 +53,7 @@ def test_a_skewed_posterior():
 
 @pytest.mark.parametrize("column", ["X", "y"])
 def test_a_fault_in_the_compression_is_found(table, monkeypatch, column):
-    honest = targets.compress_linear
+    honest = compression.as_triangle
 
     def faulty(*arguments):
         block = honest(*arguments)
@@ -61,10 +61,9 @@ def test_a_fault_in_the_compression_is_found(table, monkeypatch, column):
         wrong[1 if column == "X" else -1] *= 1.01  # a slope, or sigma alone
         return dataclasses.replace(block, **{column: wrong})
 
-    monkeypatch.setattr(targets, "compress_linear", faulty)
-    codes = found(pr.LinearModel("y ~ x", table).compare(seed=1))
-    assert ("x" if column == "X" else "sigma") in codes["computation"].terms
-    assert "agreement" not in codes
+    monkeypatch.setattr(compression, "as_triangle", faulty)
+    comparison = pr.LinearModel("y ~ x", table).compare(seed=1)
+    assert list(comparison.fits) == ["ols"] and list(found(comparison)) == ["computation"]
 
 
 @allow_warnings

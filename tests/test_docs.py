@@ -8,10 +8,10 @@ import shutil
 import pytest
 
 from docs import api
-from probreg import models
 from probreg.cli import main
 from probreg.files import read
-from probreg.generative import priors
+from probreg.generative import family, priors
+from probreg.models import model, named
 from tests.support import ROOT, allow_warnings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,7 +42,7 @@ def test_examples_run(page, capsys):
             assert main(shlex.split(line)[1:]) == 0
 
 
-@pytest.mark.parametrize("module", [models, priors, read])
+@pytest.mark.parametrize("module", [model, named, family, priors, read])
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed

@@ -25,7 +25,7 @@ from tests.support import allow_warnings, finish, start_python
 def test_columns_and_names_are_formulaics(table, terms):
     model, expected = pr.LinearModel(f"y ~ {terms}", table), formulaic.model_matrix(terms, table)
     assert model.terms == list(expected.columns)
-    assert_allclose(model._problem.design.rows.whole.X, expected.astype(float), atol=1e-12)
+    assert_allclose(model.design_matrix(), expected.astype(float), atol=1e-12)
     fit = model.ols()
     assert_allclose(fit.predict(table.iloc[[5]]), fit.predict().iloc[[5]])
 

@@ -12,8 +12,9 @@ from scipy.special import expit
 import probreg as pr
 from probreg.bayes import sampling, warp
 from probreg.compat.pymc import find_map, pm, pytensor
-from probreg.generative import density
+from probreg.generative import once
 from probreg.methods.targets import make_target
+from probreg.models.model import problem_of
 
 MIXED = {"x": pr.StudentT(4, 0.2, 1), "z": pr.Flat(), "g[T.b]": pr.Cauchy(0, 2)}
 LINEAR = {"offset": "off", "frequencies": "f", "precisions": "w"}
@@ -32,13 +33,13 @@ MODELS = [
 
 def interpreted(plain, variables=None, jacobian=True):
     logp = plain.logp(variables, jacobian=jacobian)
-    mode = pytensor.compile.mode.Mode("py", None)
+    mode = pytensor.compile.mode.Mode("py", "stabilize")
     return pytensor.function(plain.value_vars, logp, mode=mode, on_unused_input="ignore")
 
 
 def as_values(plain, target, point):
-    theta, prior = point[: target.size].copy(), target.prior
-    theta[0] += target.y_shift
+    theta, prior = point[target.layout.coef].copy(), target.prior
+    theta[0] += target.shift
     values = {
         "theta_normal": theta[~prior.flat & ~prior.student],
         "theta_student": theta[prior.student],
@@ -51,8 +52,9 @@ def as_values(plain, target, point):
 @pytest.mark.parametrize(("kind", "formula", "options", "priors"), MODELS)
 def test_every_density_is_the_plain_models(table, kind, formula, options, priors, monkeypatch):
     model = kind(formula, table, priors=priors, **options)
-    plain, target = model.to_pymc(), make_target(model._problem, model._problem.prior_arrays)
-    points = np.random.default_rng(0).normal(0, 0.5, (6, target.size + target.family.has_sigma))
+    problem, plain = problem_of(model), model.to_pymc()
+    target = make_target(problem, problem.prior_arrays)
+    points = np.random.default_rng(0).normal(0, 0.5, (6, target.layout.size))
     if kind is pr.LogisticModel:
         points[-1] *= 300  # far past where a naive logistic overflows
 
@@ -72,13 +74,14 @@ def test_every_density_is_the_plain_models(table, kind, formula, options, priors
     assert_same_up_to_a_constant(target.scores(points), of_plain())
     mode_density = target.mode_density()
     assert_same_up_to_a_constant([mode_density(p)[0] for p in points], of_plain(jacobian=False))
-    twin = [model.loglik(coef, sigma) for coef, sigma in map(target.report, points)]
+    reported = map(target.layout.split, target.layout.constrain(target.uncentre(points)))
+    twin = [model.loglik(coef, *map(float, others.values())) for coef, others in reported]
     assert_allclose(twin, of_plain(variables=plain.observed_RVs), rtol=1e-11)
 
 
 @pytest.mark.parametrize(("kind", "formula", "options", "priors"), [MODELS[1], MODELS[7]])
 def test_whitening_carries_the_jacobian_and_the_gradient(table, kind, formula, options, priors):
-    problem = kind(formula, table.head(14), priors=priors, **options)._problem
+    problem = problem_of(kind(formula, table.head(14), priors=priors, **options))
     target = make_target(problem, problem.prior_arrays)
     shape, _ = sampling.approximate(target)
     skewed = np.log1p(np.exp(np.linspace(-5, 5, 41)))
@@ -152,7 +155,7 @@ def test_find_map_is_given_the_gradient():
 def test_mle_and_map_go_through_find_map(table, monkeypatch):
     def idle(model, return_raw=False, **_):
         point = {"z": np.zeros(3)}
-        return (point, "raw") if return_raw else point
+        return (point, "raw") if return_raw else {"posterior": {"z": pd.Series(point["z"])}}
 
     monkeypatch.setattr(pm, "find_MAP", idle)
     model = pr.LinearModel("y ~ x", table)
@@ -168,7 +171,8 @@ def test_a_second_model_of_a_family_compiles_nothing(table, monkeypatch):
     other = pr.LinearModel("y ~ x + z + g", table, priors=pr.Priors(MIXED), **LINEAR)
     for sampler in ("auto", "nuts"):
         assert other.sample(seed=1, sampler=sampler).converged
-    assert len(density._once(density._compiled, "linear", "exponential").signatures) == 1
+    kernels = [built[1] for key, built in once._built.items() if key[-1] == "compiled"]
+    assert {len(kernel.signatures) for kernel in kernels} == {1}
 
 
 def test_default_priors_with_options(table):

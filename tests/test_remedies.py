@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import probreg as pr
 from probreg.design.keys import canonical_name
+from probreg.models.model import problem_of
 from tests.support import allow_warnings
 
 NINE, FIFTY = np.resize(np.arange(1, 10), 200), np.resize(np.arange(20, 70), 200)
@@ -181,7 +182,7 @@ def test_a_bar_inside_a_call_is_or(table):
 def test_any_spelling_of_a_name_finds_it(table, key, name):
     data = table.rename(columns={"w": "a: b", "off": "sigma"})
     model = pr.LinearModel("y ~ `a: b` * C(g, Treatment('b')) + I(x**2) + poly(z, 2) + sigma", data)
-    assert canonical_name(key, model._problem.design.encoding) == name
+    assert canonical_name(key, problem_of(model).design.encoding) == name
 
 
 @allow_warnings

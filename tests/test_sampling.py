@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_limits
 
 import probreg as pr
 from benchmarks import calibration
-from probreg import families
 from probreg.bayes import nuts, sampling, warp
 from probreg.bayes.diagnostics import diagnose
 from probreg.compat.arviz import az
+from probreg.families.logistic import Logistic
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
 both_samplers = pytest.mark.parametrize("sampler", ["auto", "nuts"])
@@ -45,7 +45,7 @@ def test_an_unseeded_run_records_its_seed(table):
 def test_idata_works_with_arviz_and_agrees_with_it(table, sampler):
     posterior = pr.LinearModel("y ~ x + g", table).sample(501, 3, seed=1, sampler=sampler)
     idata = posterior.idata
-    assert len(az.summary(idata)) == 5
+    assert len(az.summary(idata, var_names=["coef", "sigma"])) == 5
     assert_array_equal(
         idata["posterior"]["coef"].values.reshape(1503, 4), posterior.draws.iloc[:, :4]
     )
@@ -94,8 +94,8 @@ def test_slow_independence_chains_fall_back_to_nuts(table, monkeypatch):
 
 
 def test_scores_that_disagree_with_pymc_fail_loudly(table, monkeypatch):
-    honest = families.Logistic.summed_kernels
-    monkeypatch.setattr(families.Logistic, "summed_kernels", lambda *a: 1.001 * honest(*a))
+    honest = Logistic.summed_kernels
+    monkeypatch.setattr(Logistic, "summed_kernels", lambda *a: 1.001 * honest(*a))
     with pytest.raises(pr.ConvergenceError, match="PyMC model gives"):
         pr.LogisticModel("hit ~ x", table).sample(seed=1)
 
@@ -278,8 +278,8 @@ def test_simulation_based_calibration(family):
 
 
 def test_calibration_catches_a_planted_bias(monkeypatch):
-    honest = sampling.Target.report
-    monkeypatch.setattr(sampling.Target, "report", lambda self, at: honest(self, at + 0.1))
+    honest = sampling.Target.uncentre
+    monkeypatch.setattr(sampling.Target, "uncentre", lambda self, at: honest(self, at + 0.1))
     assert calibration.uniformity(calibration.ranks("linear", "auto", 120)).min() < 1e-4
 
 

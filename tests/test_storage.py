@@ -6,9 +6,12 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy import stats
 
 import probreg as pr
+from probreg.results.fit import answer_of
 from probreg.results.seal import seal_for
+from probreg.results.sheets import record
 from probreg.results.storage import FORMAT_VERSION
 from tests.support import ROOT, allow_warnings, finish, start_python
 
@@ -35,7 +38,7 @@ def test_a_fit_comes_back_whole(table, tmp_path, method, data):
         fit.save(tmp_path / "fit.nc", data=data)
         loaded = pr.load(tmp_path / "fit.nc")
         assert type(loaded) is type(fit) and str(loaded) == str(fit)
-        assert loaded.priors == fit.priors and loaded._record() == fit._record()
+        assert loaded.priors == fit.priors and record(answer_of(loaded)) == record(answer_of(fit))
         rows = None if data else table
         assert_frame_equal(loaded.predict(rows, "observation"), fit.predict(rows, "observation"))
         assert_frame_equal(loaded.effects(new=table.head(9)), fit.effects(new=table.head(9)))
@@ -161,6 +164,18 @@ def test_every_released_format_opens(version):
     errors = (penguins.sex == "male") - estimate.predict(penguins).estimate
     assert errors @ penguins.bill_depth_mm == pytest.approx(0, abs=1e-4)  # the score equation
     assert set(estimate.classify(penguins)) == {"female", "male"}
+
+
+@pytest.mark.parametrize("method", ["ols", "mle"])
+def test_a_version_1_estimate_keeps_its_sigma(method):
+    penguins = pd.read_csv(ROOT / "data" / "penguins.csv").dropna().head(200)
+    fit = pr.load(FIXTURES / f"v1-{method}.nc")
+    line = stats.linregress(penguins.flipper_length_mm, np.log(penguins.body_mass_g))
+    errors = np.log(penguins.body_mass_g) - line.intercept - line.slope * penguins.flipper_length_mm
+    df = 198 if method == "ols" else 200
+    sigma = np.sqrt(errors @ errors / df)
+    assert_allclose(fit.parameters.loc["sigma"].iloc[:2], [sigma, sigma / np.sqrt(2 * df)], 1e-5)
+    assert_allclose(fit.se.iloc[1], line.stderr * np.sqrt(198 / df), 1e-5)
 
 
 def test_predicting_from_a_file_imports_no_pymc():

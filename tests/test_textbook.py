@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import probreg as pr
 from probreg.classical.descent import cost_and_gradient
+from probreg.models.model import problem_of
 
 
 def models(table):
@@ -43,10 +44,11 @@ def test_one_predictor_gives_the_formula_from_sums(table):
 
 def test_gradients_match_finite_differences(table):
     for model in models(table):
-        design, at = model._problem.design, np.linspace(-0.3, 0.4, 5)
+        design, at = problem_of(model).design, np.linspace(-0.3, 0.4, 6)
+        at = at[: design.layout.size]
 
         def cost(coef, design=design):
-            return cost_and_gradient(design.family, design.rows.whole, coef)
+            return cost_and_gradient(design.family, design.layout, design.rows.whole, coef)
 
         assert_allclose(cost(at)[1], optimize.approx_fprime(at, lambda c: cost(c)[0]), atol=1e-5)
 

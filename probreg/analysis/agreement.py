@@ -13,6 +13,8 @@ _WIDER = 1.25  # one standard error or interval, over another
 _END_MOVED = 0.1  # of the interval's width
 _END_ERROR = 2.7  # of a 2.5% quantile from n normal draws, in sds times root n
 _SIGMA_APART, _SIGMA_RATIO = 0.5, 1.1  # in standard errors, and as a ratio
+_VISIBLE = 0.002  # a relative gap that shows in three digits
+_COUNTS = {2: "the", 3: "three", 4: "four"}
 _LABELS = {"ols": "OLS", "irls": "IRLS"}
 
 
@@ -23,8 +25,8 @@ class Finding:
     Attributes
     ----------
     code : str
-        One of ``agreement``, ``prior``, ``skew``, ``width``, ``separation``, ``collinearity``
-        and ``computation``.
+        One of ``agreement``, ``prior``, ``skew``, ``width``, ``separation``, ``collinearity``,
+        ``edge`` and ``computation``.
     terms : tuple of str
         The parameters that it is about.
     message : str
@@ -39,23 +41,45 @@ class Finding:
 Tables = Mapping[str, pd.DataFrame]  # each method's summary of every parameter
 
 
-def findings(tables: Tables, terms: list[str], nobs: int, known: list[Finding]) -> list[Finding]:
-    """Compare the methods. `terms` are the coefficients; `known` is what is missing or failed."""
+@dataclass(frozen=True)
+class Answers:
+    tables: Tables
+    terms: list[str]  # the coefficients
+    nobs: int
+    by_moments: str | None  # a parameter that the classical fit does not take by likelihood
+    classical_note: str | None  # why its errors differ from the MLE's
+
+
+def findings(answers: Answers, known: list[Finding]) -> list[Finding]:
+    """Compare the methods. `known` says what is missing or failed, and why."""
+    tables, terms, found = answers.tables, answers.terms, [*known]
     classical = next((method for method in _LABELS if method in tables), None)
-    found = [*known]
+    names = [name for name in next(iter(tables.values())).index if name != answers.by_moments]
     if classical and "mle" in tables:
-        found += _computation(tables, terms, nobs, classical)
-    if classical and "map" in tables:
-        found += _prior(tables.get("mle", tables[classical].loc[terms]), tables["map"])
+        found += _computation(answers, names, classical)
+    if (unbiased := "mle" if "mle" in tables else classical) and "map" in tables:
+        found += _prior(
+            tables[unbiased] if unbiased == "mle" else tables[unbiased].loc[terms], tables["map"]
+        )
     if "map" in tables and "posterior" in tables:
-        found += _skew(tables["map"].loc[terms], tables["posterior"].loc[terms])
-    if classical and len(tables) == 4 and all(f.code != "computation" for f in found):
-        found += _widths(tables, _undisputed(terms, found))
-        if agreed := _undisputed(terms, found):
-            found.append(_agreement(tables, classical, agreed, len(agreed) == len(terms)))
-        if classical == "ols" and _undisputed(["sigma"], found):
-            found.append(_sigmas(tables, nobs, len(terms)))
+        found += _skew(tables["map"].loc[names], tables["posterior"].loc[names])
+    if not ({"mle", "posterior"} <= set(tables)) or any(f.code == "computation" for f in found):
+        return found
+    found += _widths(tables, _undisputed(names, found))
+    if agreed := _undisputed(terms, found):
+        found.append(_agreement(tables, classical or "mle", agreed, len(agreed) == len(terms)))
+    if classical == "ols" and _undisputed(["sigma"], found):
+        found.append(_sigmas(tables, answers.nobs, len(terms)))
+    if classical and answers.classical_note:
+        found += _classical_errors(tables, terms, answers.classical_note)
     return found
+
+
+def _classical_errors(tables: Tables, terms: list[str], note: str) -> Iterator[Finding]:
+    gap = (tables["irls"].se / tables["mle"].se - 1)[terms].abs().max()
+    if _VISIBLE < gap < _WIDER - 1:
+        differ = f"The standard errors of IRLS and the MLE differ by up to {gap:.1%}"
+        yield Finding("agreement", (), f"{differ}, as they should: {note}")
 
 
 def _undisputed(names: list[str], found: list[Finding]) -> list[str]:
@@ -68,8 +92,9 @@ def _gap(one: pd.DataFrame, yardstick: pd.DataFrame) -> pd.Series:
     return (one.estimate - yardstick.estimate).abs() / (yardstick.se + rounding / _MISSED)
 
 
-def _computation(tables: Tables, terms: list[str], nobs: int, classical: str) -> Iterator[Finding]:
-    gap = _gap(tables["mle"], tables[classical])
+def _computation(answers: Answers, names: list[str], classical: str) -> Iterator[Finding]:
+    tables, terms, nobs = answers.tables, answers.terms, answers.nobs
+    gap = _gap(tables["mle"], tables[classical])[names]
     if classical == "ols":
         expected = tables["ols"].estimate["sigma"] * np.sqrt(1 - len(terms) / nobs)
         gap["sigma"] = abs(tables["mle"].estimate["sigma"] / expected - 1) * np.sqrt(2 * nobs)
@@ -141,8 +166,8 @@ def _agreement(tables: Tables, classical: str, agreed: list[str], every: bool) -
     return Finding(
         "agreement",
         tuple(agreed),
-        f"All four methods agree on {which}: no estimate is more than "
-        f"{np.ceil(largest * 100) / 100:.2f} standard errors from {_LABELS[classical]}.",
+        f"All {_COUNTS[len(tables)]} methods agree on {which}: no estimate is more than "
+        f"{np.ceil(largest * 100) / 100:.2f} standard errors from {_LABELS.get(classical, 'the MLE')}.",
     )
 
 

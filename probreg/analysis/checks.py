@@ -14,6 +14,8 @@ from probreg.design.rows import Block
 from probreg.tables.levels import match_labels
 from probreg.tables.table import Column, Label, Table
 
+_MOST_BARS = 50
+
 
 def bins(values: Array, weight: Array, count: int) -> Array:
     """Number the rows by bins of about equal weight; equal values share a bin."""
@@ -27,7 +29,7 @@ def bins(values: Array, weight: Array, count: int) -> Array:
 
 def binned(block: Block, chance: Array, along: Array, group: Array) -> pd.DataFrame:
     """For each group of rows: its position, and its predicted and observed share of events."""
-    trials = block.frequency * block.weight
+    trials = block.people
     total = np.bincount(group, trials)
     return pd.DataFrame(
         {
@@ -37,6 +39,29 @@ def binned(block: Block, chance: Array, along: Array, group: Array) -> pd.DataFr
             "se": np.sqrt(np.bincount(group, trials * chance * (1 - chance))) / total,
             "trials": total,
         }
+    )
+
+
+def rootogram(block: Block, replicas: Array) -> pd.DataFrame:
+    """How often each count occurs, in the data and in the middle 95% of the replicas."""
+    largest = max(np.quantile(replicas, 0.995), np.quantile(block.y, 0.995))
+    smallest = min(replicas.min(), block.y.min())
+    width = np.ceil((largest - smallest + 1) / _MOST_BARS)
+    edges = np.arange(smallest, largest + width + 1, width)
+
+    def tally(counts: Array) -> Array:
+        return np.histogram(np.minimum(counts, largest), edges - 0.5, weights=block.frequency)[0]
+
+    simulated = np.array([tally(replica) for replica in replicas])
+    lower, upper = np.quantile(simulated, [0.025, 0.975], axis=0)
+    return pd.DataFrame(
+        {
+            "observed": tally(block.y),
+            "expected": simulated.mean(axis=0),
+            "lower": lower,
+            "upper": upper,
+        },
+        edges[:-1] + (width - 1) / 2,
     )
 
 

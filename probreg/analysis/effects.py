@@ -138,31 +138,39 @@ def average_effects(
     changes: Iterable[Change],
     level: float,
 ) -> pd.DataFrame:
-    def average(name: str, value: Label | Shift) -> Any:
+    # Found once, so that a change in a column of trials or frequencies moves no one's weight.
+    counts = people(table, encoding.options)
+    counts = np.ones(len(table)) if counts is None else counts
+    options = ["precisions"] if scale.log is not None else []
+
+    def average(name: str, value: Label | Shift) -> Array:
         try:
             if isinstance(value, Shift):
                 changed = table.with_numbers(name, table.numbers(name) + value.amount)
             else:
                 changed = table.with_value(name, value)
-            block = encoding.block(changed, *encoding.options)
+            block = encoding.block(changed, *options).with_extras(frequencies=counts)
         except DataError as error:
             raise DataError(
                 f"{name!r} cannot be set to {value}. With that value: {error}"
             ) from None
-        rows = Rows.of(block)
-        total = rows.reduce(
-            lambda b: uncertainty.total(scale, b, people_in(b)), size=uncertainty.block_rows
-        )
-        return total / people_in(block).sum()
 
-    def people_in(block: Block) -> Array:
-        return block.frequency if encoding.family.has_sigma else block.frequency * block.weight
+        def total(part: Block) -> Array:
+            with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
+                return uncertainty.total(scale, part, part.frequency)
 
-    names, rows = [], []
+        return Rows.of(block).reduce(total, size=uncertainty.block_rows) / counts.sum()
+
+    names, rows, family = [], [], encoding.family
     for name, *ends in changes:
-        names.append(name)
-        change = uncertainty.change(scale, average(name, ends[0]), average(name, ends[1]), level)
         shown = [str(end) if isinstance(end, Shift) else end for end in ends]
-        rows.append([*change, *shown])
+        starts, stops = (np.atleast_2d(average(name, end)) for end in ends)
+        for number, (start, stop) in enumerate(zip(starts, stops)):
+            with np.errstate(invalid="ignore", over="ignore"):
+                row = [*uncertainty.change(scale, start, stop, level), *shown]
+            names.append(name)
+            rows.append([*row, family.levels[number]] if family.has_levels else row)
     columns = ["estimate", "se", "lower", "upper", "from", "to"]
+    if family.has_levels:
+        columns.append("level")
     return pd.DataFrame(rows, pd.Index(names, name="variable"), columns)

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from probreg import progress
-from probreg.analysis.uncertainty import Draws
+from probreg.analysis.draws import Draws
 from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.families import Family
+from probreg.families.base import Likelihood
 from probreg.tables.moments import Moments
 
 
@@ -16,13 +16,13 @@ def pareto_k_limit(draws: int) -> float:
     return min(1 - 1 / float(np.log10(draws)), 0.7)
 
 
-def log_likelihood(family: Family, draws: Draws, block: Block) -> Array:
+def log_likelihood(family: Likelihood, draws: Draws, block: Block) -> Array:
     """Rows by draws, for one observation of each row."""
-    sigma = draws.sigmas if family.has_sigma else 1.0
-    return family.loglik(block.y[:, None], draws.etas(block), block.weight[:, None], sigma)
+    etas = block.eta(draws.coefs)
+    return family.loglik(block.y[:, None], etas, block.weight[:, None], **draws.parameters)
 
 
-def pointwise(family: Family, draws: Draws, block: Block, r_eff: float) -> Array:
+def pointwise(family: Likelihood, draws: Draws, block: Block, r_eff: float) -> Array:
     """For each row: the held-out log score, the in-sample one, and Pareto k."""
     from probreg.compat.arviz import psis
 

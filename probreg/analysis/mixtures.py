@@ -6,10 +6,13 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from probreg.arrays import Array
+from probreg.families.base import Likelihood
+from probreg.layout import Parameters
 
 _NODES = 256
 _SDS_PAST_THE_END = 2.5
 _HALVINGS = 40
+_LARGEST = 1e300
 
 
 def tails(level: float) -> Array:
@@ -27,21 +30,51 @@ def nodes(level: float) -> tuple[Array, Array]:
     return ndtr(scores), np.diff(edges, prepend=0.0, append=1.0)
 
 
-def whole_quantile(cdf: Callable[[Array], Array], share: float, most: Array) -> Array:
-    """For each row, the least whole number from 0 to `most` at which `cdf` reaches the share."""
-    low, high = np.zeros(len(most)), most.astype(float)
-    while np.any((middle := (low + high) // 2) < high):
+def count_interval(
+    family: Likelihood,
+    etas: Array,
+    weights: Array,
+    weight: Array,
+    parameters: Parameters,
+    level: float,
+) -> Array:
+    """Rows by lower and upper, for counts mixed over weighted nodes."""
+    if family.has_event and np.all(weight == 1):
+        chance = family.mean(etas) @ weights
+        ends = 1 - chance[:, None] < tails(level)
+        return np.where(np.isnan(chance)[:, None], np.nan, ends)
+
+    def cdf(count: Array) -> Array:
+        return family.cdf(count[:, None], etas, weight, **parameters) @ weights
+
+    guess = np.ceil(family.mean(etas, **parameters) @ weights * weight[:, 0]) + 1
+    return np.column_stack([_whole_quantile(cdf, share, guess) for share in tails(level)])
+
+
+def _whole_quantile(cdf: Callable[[Array], Array], share: float, guess: Array) -> Array:
+    """For each row, the least whole number at which `cdf` reaches the share."""
+    low, high = np.zeros(len(guess)), guess
+    while (short := (cdf(high) < share) & (high < _LARGEST)).any():
+        low, high = np.where(short, high, low), np.where(short, 2 * high, high)
+    # Past 2**53, neighbouring counts are the same float.
+    while np.any(high - low > high * 2.0**-52):
+        middle = np.floor((low + high) / 2)
         short = cdf(middle) < share
-        if not np.any(np.where(short, middle + 1 > low, middle < high)):
-            break  # past 2**53, neighbours are the same float
         low, high = np.where(short, middle + 1, low), np.where(short, high, middle)
     return high
 
 
-def quantile(cdf: Callable[[Array], Array], share: float, low: Array, high: Array) -> Array:
-    """For each row, where a continuous `cdf` reaches the share, between two bounds."""
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        short = cdf(middle) < share
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-    return (low + high) / 2
+def exact_interval(
+    family: Likelihood, etas: Array, weight: Array, parameters: Parameters, level: float
+) -> Array:
+    """Rows by lower and upper, for a continuous response mixed equally over draws."""
+    ends = []
+    for share in tails(level):
+        each = family.quantile(share, etas, weight, **parameters)
+        low, high = each.min(axis=1), each.max(axis=1)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            short = family.cdf(middle[:, None], etas, weight, **parameters).mean(axis=1) < share
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        ends.append((low + high) / 2)
+    return np.column_stack(ends)

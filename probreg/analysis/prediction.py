@@ -1,6 +1,7 @@
 """Answers for the rows of a table, a block at a time, with NaN for incomplete rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,11 +39,22 @@ def for_each_row(
     return answers
 
 
+def likeliest(encoding: Encoding, table: Table, chances: Array) -> pd.Series:
+    """The label of each row's most probable level."""
+    return _labelled(encoding, table, encoding.family.levels, chances.argmax(axis=1), chances[:, 0])
+
+
 def classify(encoding: Encoding, table: Table, values: Array, threshold: float) -> pd.Series:
     """The event's label where a value is above the threshold, and the other label elsewhere."""
     classes = encoding.classes
-    labels = pd.Series([0, 1] if classes is None else [classes.other, classes.event])
-    chosen = labels.take((values > threshold).astype(int)).set_axis(table.index)
+    labels = [0, 1] if classes is None else [classes.other, classes.event]
+    return _labelled(encoding, table, labels, (values > threshold).astype(int), values)
+
+
+def _labelled(
+    encoding: Encoding, table: Table, labels: Sequence[Any], codes: Array, values: Array
+) -> pd.Series:
+    chosen = pd.Series(labels).take(codes).set_axis(table.index)
     if (incomplete := np.isnan(values)).any():
         chosen = chosen.astype(object).mask(incomplete)
     return chosen.rename(encoding.response)

@@ -1,6 +1,6 @@
 """How well predicted means match the responses: residuals, and scores."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit
@@ -8,50 +8,79 @@ from scipy.special import logit
 from probreg.arrays import Array
 from probreg.classical.newton import likelihood, maximise
 from probreg.design.rows import Block, Rows
-from probreg.families import LOGISTIC, Family
+from probreg.errors import OptionError
+from probreg.families.base import Likelihood
+from probreg.families.logistic import Logistic
+from probreg.layout import Layout, Parameters
 from probreg.tables.moments import Moments
 
 _ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Rows with their predicted means, and eta and the other parameters at the estimate."""
+
+    block: Block
+    mean: Array
+    eta: Array
+    parameters: Parameters
 
 
 def _log_odds(chance: Array) -> Array:
     return logit(np.clip(chance, 1e-300, 1 - 2**-53))
 
 
-def residuals(family: Family, block: Block, mean: Array, kind: str) -> Array:
-    eta = mean if family.has_sigma else _log_odds(mean)
-    raw = (block.y if family.has_sigma else block.y / block.weight) - mean
+def residuals(family: Likelihood, fitted: Fitted, kind: str) -> Array:
+    block = fitted.block
+    raw = family.as_mean(block.y, block.weight) - fitted.mean
     if kind == "pearson":
-        return raw * np.sqrt(block.weight / family.mean_slope(eta))
+        return raw / np.sqrt(family.variance(fitted.eta, block.weight, **fitted.parameters))
     if kind == "deviance":
-        gap = family.saturated(block.y, block.weight) - family.kernel(block.y, eta, block.weight)
-        return np.sign(raw) * np.sqrt(2 * np.maximum(gap, 0))
+        deviance = family.deviance(block.y, fitted.eta, block.weight, **fitted.parameters)
+        if family.has_levels or np.isnan(deviance).all():
+            raise OptionError(
+                f"The family {family.name!r} has no deviance residuals. Use kind='pearson'."
+            )
+        return np.sign(raw) * np.sqrt(np.maximum(deviance, 0))
     return raw
 
 
-def scores(family: Family, block: Block, mean: Array) -> dict[str, float]:
-    return _linear(block, mean) if family.has_sigma else _logistic(block, mean)
+def scores(family: Likelihood, block: Block, mean: Array) -> dict[str, float]:
+    if family.has_levels:
+        return _of_levels(block, mean)
+    return _of_events(block, mean) if family.has_event else _of_numbers(block, mean)
 
 
-def _linear(block: Block, mean: Array) -> dict[str, float]:
+def _of_levels(block: Block, chances: Array) -> dict[str, float]:
+    observed = block.y[:, None] == np.arange(chances.shape[1])
+    each = {
+        "log_loss": -np.log(np.maximum(chances[observed], 1e-300)),
+        "brier": np.sum((observed - chances) ** 2, axis=1),
+        "accuracy": chances.argmax(axis=1) == block.y,
+    }
+    return {name: np.average(values, weights=block.frequency) for name, values in each.items()}
+
+
+def _of_numbers(block: Block, mean: Array) -> dict[str, float]:
     observed = Moments.of(block.y, block.frequency)
     errors = block.frequency @ (block.y - mean) ** 2
     r2 = 1 - errors / observed.squares if observed.squares else np.nan
     return {"rmse": np.sqrt(errors / observed.count), "r2": r2}
 
 
-def _logistic(block: Block, chance: Array) -> dict[str, float]:
+def _of_events(block: Block, chance: Array) -> dict[str, float]:
     """Each trial counts as one observation."""
     events, trials = block.frequency * block.y, block.frequency * block.weight
     others, eta = trials - events, _log_odds(chance)
     ones = np.ones((len(block), 1))
     return {
-        "log_loss": -LOGISTIC.kernel(events, eta, trials).sum() / trials.sum(),
+        "log_loss": -Logistic().kernel(events, eta, trials).sum() / trials.sum(),
         "brier": (events @ (1 - chance) ** 2 + others @ chance**2) / trials.sum(),
         "auc": _auc(chance, events, others),
-        "calibration_intercept": _last_coefficient(replace(block, X=ones, offset=eta)),
+        "calibration_intercept": _last_coefficient(replace(block, X=ones).with_extras(offset=eta)),
         "calibration_slope": _last_coefficient(
-            replace(block, X=np.column_stack([ones, eta - eta[0]]), offset=0 * eta)
+            replace(block, X=np.column_stack([ones, eta - eta[0]])).with_extras(offset=0 * eta)
         ),
     }
 
@@ -74,5 +103,6 @@ def _auc(chance: Array, events: Array, others: Array) -> float:
 def _last_coefficient(block: Block) -> float:
     """Of a logistic regression on these columns; NaN where it does not exist."""
     size = block.X.shape[1]
-    fit = maximise(likelihood(Rows.of(block), LOGISTIC), np.zeros(size), np.eye(size), max_iter=40)
-    return fit.coef[-1] if fit.converged else np.nan
+    objective = likelihood(Rows.of(block), Logistic(), Layout.unnamed(size))
+    fit = maximise(objective, np.zeros(size), np.eye(size), max_iter=40)
+    return fit.point[-1] if fit.converged else np.nan

@@ -7,11 +7,11 @@ import pandas as pd
 
 from probreg.analysis import prediction
 from probreg.arrays import Array
-from probreg.design.build import Design
+from probreg.design.design import Design
 from probreg.design.rows import BLOCK_ROWS
 from probreg.errors import OptionError
 from probreg.generative.priors import Priors
-from probreg.models import LogisticModel
+from probreg.models.model import Model, problem_of
 from probreg.reporting import text
 from probreg.results.source import Source
 from probreg.tables.table import Table
@@ -64,19 +64,20 @@ class Classifier:
     def __repr__(self) -> str:
         source, table = self._source, self.coef.map(text.number).to_frame("weight")
         title = f"{self.method.replace('_', ' ').capitalize()}: {source.encoding.formula.text}"
-        warnings = [*source.notes, *["It did not converge."] * (not self.converged)]
+        warnings = source.notes if self.converged else (*source.notes, "It did not converge.")
         return text.render(text.Sheet(title, source.facts, table, warnings=warnings))
 
 
 def design_for(name: str, model: Any) -> Design:
     """The model's design, unless it has an option that a baseline cannot honour."""
-    if not isinstance(model, LogisticModel):
-        raise OptionError(f"{name} takes a LogisticModel, not a {type(model).__name__}.")
-    design = model._problem.design
+    if not isinstance(model, Model) or not problem_of(model).design.family.has_firth:
+        raise OptionError(f"{name} takes a LogisticModel, not this {type(model).__name__}.")
+    design = problem_of(model).design
     refused = {
         "offset": "offset" in design.encoding.options,
-        "priors": model._problem.stated != Priors(),
+        "priors": problem_of(model).stated != Priors(),
     }
-    for option in (option for option, given in refused.items() if given):
-        raise OptionError(f"{name} cannot honour {option}=. Build the model without it.")
+    for option, given in refused.items():
+        if given:
+            raise OptionError(f"{name} cannot honour {option}=. Build the model without it.")
     return design

@@ -80,7 +80,7 @@ def naive_bayes(model: Any) -> NaiveBayes:
     other, event = design.rows.reduce(by_class)
     variance = (other.squares + event.squares) / (other.count + event.count)
     if np.any(variance == 0):
-        constant = [name for name, v in zip(design.names[1:], variance) if v == 0]
+        constant = [name for name, v in zip(design.columns[1:], variance) if v == 0]
         raise DataError(
             f"{listing(constant)} is constant within each class, so it has no normal distribution. "
             "Leave it out."

@@ -1,4 +1,4 @@
-"""What both samplers need to know about a posterior's shape. It is never returned as the answer."""
+"""An approximation of a posterior, which guides both samplers. It is never the answer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -18,7 +18,7 @@ class Approximation(ABC):
     mode: Array
     root: Array  # of theta's covariance at the mode
     log_volume: float  # with the density at the mode, this estimates the mass around it
-    doubts: tuple[str, ...] = ()  # what NUTS, which explores locally, might get wrong
+    has_other_peaks = False  # which its proposals cover, but NUTS and a mode may miss
 
     @abstractmethod
     def propose(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
@@ -37,8 +37,10 @@ class Approximation(ABC):
         return points
 
 
-def standard_t(rng: np.random.Generator, count: int, size: int) -> tuple[Array, Array]:
-    """Multivariate t draws, and their log-densities: near normal, with tails to spare."""
-    nu = max(10, 4 * size)
+def standard_t(
+    rng: np.random.Generator, count: int, size: int, nu: float | None = None
+) -> tuple[Array, Array]:
+    """Multivariate t draws, and their log-densities; by default near normal, with tails to spare."""
+    nu = nu or max(10, 4 * size)
     z = rng.standard_normal((count, size)) / np.sqrt(rng.chisquare(nu, (count, 1)) / nu)
     return z, -0.5 * (nu + size) * np.log1p(np.sum(z**2, axis=1) / nu)

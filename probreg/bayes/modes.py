@@ -15,7 +15,7 @@ from probreg.bayes.approximation import Approximation
 from probreg.bayes.target import Target
 from probreg.generative.arrays import PriorArrays
 
-Climb = Callable[[Target, Array], Approximation]  # to the nearest mode, from these coefficients
+Climb = Callable[[Target, Array], Approximation]  # to the nearest mode, from a point
 
 _MOST_STARTS = 40
 _NEGLIGIBLE = 9.0  # log mass below the main mode's
@@ -25,59 +25,63 @@ SEVERAL_MODES = (
     "The posterior has more than one mode, since a heavy-tailed prior disagrees with the data. "
     "This answer may describe only one of them, and so be wrong. Widen or move that prior."
 )
+SEVERAL_SIGMAS = (
+    "The posterior has more than one mode in sigma, since the priors and the data disagree. This "
+    "answer may describe only one of them, and so be wrong. Use sample() with sampler='auto'."
+)
 
 
 @dataclass(frozen=True)
 class Modes:
-    shapes: list[Approximation]  # the one with the most mass first
+    approximations: list[Approximation]  # the one with the most mass first
     torn: bool  # whether another has enough of the mass to matter
 
 
 def find_modes(target: Target, climb: Climb) -> Modes:
-    prior, p = target.prior, target.size
-    by_data = climb(target.with_prior(prior.widened()), prior.mu)
+    prior = target.prior
+    by_data = climb(target.with_prior(prior.widened()), target.start)
     found: list[Approximation] = []
     masses: list[float] = []
 
     def try_from(start: Array) -> None:
-        shape = climb(target, start)
-        if all(_apart(shape, known, prior) for known in found):
-            found.append(shape)
-            masses.append(target.scores(shape.mode[None])[0] + shape.log_volume)
+        near = climb(target, start)
+        if all(_apart(near, known, prior) for known in found):
+            found.append(near)
+            masses.append(target.scores(near.mode[None])[0] + near.log_volume)
 
-    try_from(prior.mu)
-    try_from(by_data.mode[:p])
+    try_from(target.at(prior.mu))
+    try_from(by_data.mode)
     searched: list[int] = []
     starts = 0
     while waiting := [i for i in np.argsort(masses)[::-1] if i not in searched]:
         if masses[waiting[0]] < max(masses) - 2 * _NEGLIGIBLE or starts >= _MOST_STARTS:
             break
         searched.append(waiting[0])
-        theta = found[waiting[0]].mode[:p]
-        for other in _other_choices(prior, found[waiting[0]], by_data):
+        here = found[waiting[0]]
+        for other in _other_choices(prior, here, by_data):
             if (starts := starts + 1) > _MOST_STARTS:
                 break
-            try_from(climb(target.with_prior(other), theta).mode[:p])
+            try_from(climb(target.with_prior(other), here.mode).mode)
     order = np.argsort(masses)[::-1]
     torn = len(order) > 1 and masses[order[0]] - masses[order[1]] < _NEGLIGIBLE
     return Modes([found[i] for i in order], bool(torn))
 
 
 def _apart(one: Approximation, other: Approximation, prior: PriorArrays) -> bool:
-    narrower = np.minimum(*(np.linalg.norm(shape.root, axis=1) for shape in (one, other)))
+    narrower = np.minimum(*(np.linalg.norm(near.root, axis=1) for near in (one, other)))
     gaps = np.abs(one.mode - other.mode)[: len(narrower)]
     return bool(np.any((gaps > _APART * narrower) & prior.student))
 
 
 def _other_choices(
-    prior: PriorArrays, shape: Approximation, by_data: Approximation
+    prior: PriorArrays, near: Approximation, by_data: Approximation
 ) -> Iterator[PriorArrays]:
     """Normal priors that hold a coefficient which is in its tail, or let go one that is not."""
     p = len(prior.mu)
-    theta, pull = shape.mode[:p], prior.precision(shape.mode[:p])
+    theta, pull = near.mode[:p], prior.precision(near.mode[:p])
     in_tail = prior.in_tail(theta)
     # Where each coefficient would go if its own prior alone were lifted.
-    share = np.minimum(pull * np.sum(shape.root[:p] ** 2, axis=1), 1 - 1e-9)
+    share = np.minimum(pull * np.sum(near.root[:p] ** 2, axis=1), 1 - 1e-9)
     would_leave = prior.in_tail(prior.mu + (theta - prior.mu) / (1 - share)) & ~in_tail
     # Those that the data mind least about come first, in case the search is cut short.
     objection = np.abs(by_data.mode[:p] - prior.mu) / np.linalg.norm(by_data.root[:p], axis=1)

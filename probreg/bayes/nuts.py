@@ -31,16 +31,16 @@ _STATISTICS = {
 
 def sample(
     target: Target,
-    shape: Approximation,
+    approximation: Approximation,
     draws: int,
     chains: int,
     rng: np.random.Generator,
     careful: bool,
 ) -> tuple[Array, dict[str, Array]]:
     """Chains by draws of points, and statistics of each draw."""
-    density, threaded = target.nuts_density(shape.probes(1.0)[:3])
-    unwhiten = _coordinates(target, shape, density, rng)
-    size, tune = len(shape.mode), 1000 if careful else 150
+    density, threaded = target.nuts_density(approximation.probes(1.0)[:3])
+    unwhiten = _coordinates(target, approximation, density, rng)
+    size, tune = len(approximation.mode), 1000 if careful else 150
 
     def log_density(z: Array) -> tuple[float, Array]:
         with np.errstate(all="ignore"):  # far out, an overflow is reported as a divergence
@@ -80,20 +80,20 @@ def sample(
 
 def _coordinates(
     target: Target,
-    shape: Approximation,
+    approximation: Approximation,
     density: Callable[[Array], ValueAndGradient],
     rng: np.random.Generator,
 ) -> warp.Unwhiten:
     """Whitened, and bent where a wall or a heavy tail would slow the chains."""
-    unwhiten: warp.Unwhiten = shape.unwhiten
+    unwhiten: warp.Unwhiten = approximation.unwhiten
 
     def height(z: Array) -> float:  # through the bends made so far
         point, log_jacobian, _ = unwhiten(z)
         return density(point)[0] + log_jacobian
 
-    size = len(shape.mode)
+    size = len(approximation.mode)
     with serial_blas(), np.errstate(all="ignore"):
-        if not target.family.has_sigma and (walls := warp.fixed_walls(height, size, rng)):
+        if not target.family.is_location and (walls := warp.fixed_walls(height, size, rng)):
             unwhiten = warp.normalised(unwhiten, walls)
         if target.prior.student.any() and (heavy := warp.heavy_sides(height, size)).any():
             unwhiten = warp.stretched(unwhiten, heavy)

@@ -4,29 +4,26 @@ The search never starts from the classical answer, and nothing but find_MAP move
 fault in the model or in its compression shows as a disagreement with OLS or IRLS.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from probreg.arrays import Array
 from probreg.bayes.target import Target
-from probreg.classical.newton import is_settled
-from probreg.classical.qr import inverse
+from probreg.classical.newton import is_settled, made_definite, whitening
 from probreg.compat.pymc import find_map
-from probreg.generative.density import ValueAndGradient
-
-LogDensity = Callable[[Array], ValueAndGradient]
+from probreg.generative.density import LogDensity, ValueAndGradient
 
 _ROUNDS = 60
 _AIM, _ACCEPTED = 1e-7, 1e-4  # distances from the mode, in standard errors
+_PRIORS_MATTER = 0.1  # their share of the precision, summed over the coefficients
+_CHECKED_SDS = 2.0
 
 
 @dataclass(frozen=True)
 class Mode:
     point: Array
-    root: Array  # of the inverse curvature; its rows for theta give theta's covariance
+    root: Array  # of the inverse curvature
     value: float
     distance: float  # the norm of the whitened gradient
     converged: bool
@@ -34,44 +31,47 @@ class Mode:
 
 def find_mode(target: Target, other_starts: list[Array]) -> Mode:
     """The highest mode that is reached from the priors' centre, or from the other starts."""
-    mode = _climb(target, _start(target))
-    prior, p = target.prior, target.size
-    share = prior.precision(mode.point[:p]) @ np.sum(mode.root[:p] ** 2, axis=1)
-    if target.family.has_sigma and not share < 0.1:
+    prior, coef = target.prior, target.layout.coef
+    mode = _climb(target, target.at(np.where(prior.flat, target.start[coef], prior.mu)))
+    share = prior.precision(mode.point[coef]) @ np.sum(mode.root[coef] ** 2, axis=1)
+    if target.layout.others and not prior.flat.all() and not share < _PRIORS_MATTER:
         # Priors that matter can hold a mode of their own, so come from the data's side as well.
         weak = target.with_prior(prior.widened())
-        other_starts = [*other_starts, _climb(weak, _start(weak)).point]
+        other_starts = [*other_starts, _climb(weak, weak.start).point]
     for start in other_starts:
         other = _climb(target, start)
         if other.converged and (other.value > mode.value + 1e-6 or not mode.converged):
             mode = other
+    # The curvature came from the family's twin. Scoring checks that against the PyMC model.
+    step = np.nan_to_num(mode.root).sum(axis=1) * _CHECKED_SDS / np.sqrt(len(mode.point))
+    target.scores(np.array([mode.point - step, mode.point, mode.point + step]))
     return mode
-
-
-def _start(target: Target) -> Array:
-    theta, block = target.prior.mu, target.rows.whole
-    if not target.family.has_sigma or block is None:
-        return theta
-    return np.append(theta, 0.5 * np.log(np.mean((block.y - block.eta(theta)) ** 2)))
 
 
 def _climb(target: Target, point: Array) -> Mode:
     """Run find_MAP, whiten again where it stopped, and repeat until the gradient says enough."""
     density = target.mode_density()
     value, gradient = density(point)
-    basis, _ = _whiten(target, density, point, None)
-    distance, settled = float(np.linalg.norm(gradient @ basis)), False
+    basis, settled = target.whitener(point), False
+    if target.layout.others:
+        basis, _ = _whiten(target, point, basis)
+    distance = float(np.linalg.norm(gradient @ basis))
     for _ in range(_ROUNDS):
         previous = distance
         if distance > 0:
             point = point + _search(density, point, value, gradient, basis)
         value, gradient = density(point)
-        basis, settled = _whiten(target, density, point, basis)
+        basis, settled = _whiten(target, point, basis)
         distance = float(np.linalg.norm(gradient @ basis))
         at_rounding_floor = distance == previous or previous < distance < 0.01
         if not np.isfinite(distance) or (settled and (distance < _AIM or at_rounding_floor)):
             break
-    root = _exact_root(target, density, point, basis)
+        if target.edges.leaves(point, gradient):
+            break
+    root: Array | None = basis
+    if target.layout.others or target.prior.student.any():
+        exact = whitening(target.quadratic(point, basis, jacobian=False, exact=True).curvature)
+        root = None if exact is None else basis @ exact
     converged = root is not None and settled and distance < _ACCEPTED
     return Mode(point, np.nan * basis if root is None else root, value, distance, converged)
 
@@ -94,39 +94,21 @@ def _search(
     return unit @ find_map(whitened, len(point), gtol=1e-3 / max(distance, 1.0))
 
 
-def _whiten(
-    target: Target, density: LogDensity, point: Array, old: Array | None
-) -> tuple[Array, bool]:
-    """A basis that whitens the curvature here, and whether the old one nearly did."""
-    if target.family.has_sigma:
-        # A flat prior gives 2n. Far from the mode that is a safer guess than the true curvature.
-        bend = max(-_sigma_column(target, density, point)[-1], 0.1 * target.nobs)
-        basis = block_diag(target.whitener(point[:-1], np.exp(point[-1])), bend**-0.5)
-        return basis, True
-    if old is None:
-        return target.whitener(point), False
-    curvature = target.quadratic(point, old).curvature
-    try:
-        return old @ inverse(np.linalg.cholesky(curvature, upper=True)), is_settled(curvature)
-    except np.linalg.LinAlgError:
-        return old, False
+def _whiten(target: Target, point: Array, old: Array) -> tuple[Array, bool]:
+    """A basis that whitens the curvature here, and whether the old one nearly did.
 
-
-def _sigma_column(target: Target, density: LogDensity, point: Array) -> Array:
-    """The Hessian's column for log sigma, by differences of PyMC's gradient."""
-    nudge = np.append(np.zeros(target.size), 1e-4)
-    return (density(point + nudge)[1] - density(point - nudge)[1]) / 2e-4
-
-
-def _exact_root(target: Target, density: LogDensity, point: Array, basis: Array) -> Array | None:
-    """Correct the basis for Student tails and for sigma's cross terms; None off a maximum."""
-    p, prior = target.size, target.prior
-    excess = prior.precision(point[:p]) - prior.curvature(point[:p])
-    curvature = np.eye(len(point)) - (basis[:p].T * excess) @ basis[:p]
-    if target.family.has_sigma:
-        column = -_sigma_column(target, density, point) @ basis * basis[-1, -1]
-        curvature[-1], curvature[:, -1] = column, column
-    try:
-        return basis @ inverse(np.linalg.cholesky(curvature, upper=True))
-    except np.linalg.LinAlgError:
-        return None
+    The coefficients and the rest are whitened apart, since far from the mode each part is concave
+    where the whole is not.
+    """
+    coef, rest = target.layout.coef, target.layout.rest
+    curvature = target.quadratic(point, old, jacobian=False).curvature
+    curvature[coef, rest], curvature[rest, coef] = 0.0, 0.0
+    basis = old.copy()
+    for part in (coef, rest):
+        if not curvature[part, part].size:
+            continue
+        whitener = whitening(made_definite(curvature[part, part]))
+        if whitener is None:
+            return old, False
+        basis[:, part] = old[:, part] @ whitener
+    return basis, is_settled(curvature)

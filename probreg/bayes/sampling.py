@@ -7,16 +7,16 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes import independence
 from probreg.bayes.approximation import Approximation
-from probreg.bayes.conditional import settle
 from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
 from probreg.bayes.laplace import Laplace
-from probreg.bayes.modes import SEVERAL_MODES, Modes, find_modes
+from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS, Climb, Modes, find_modes
+from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
 
 
 @dataclass(frozen=True)
 class Run:
-    draws: Array  # chains by draws by parameters: the coefficients, then sigma
+    draws: Array  # chains by draws by parameters
     statistics: dict[str, Array]
     diagnostics: Diagnostics
     sampler: str
@@ -42,19 +42,19 @@ def run(
     force_nuts: bool,
     mle: tuple[Array, Array] | None,
 ) -> Run:
-    """`mle`, a logistic MLE and its root if there is one, shortens the search for the mode."""
+    """`mle`, the classical MLE and its root if there is one, shortens the search for the mode."""
     rng = np.random.default_rng(seed)
-    shape, doubts = approximate(target, mle)
+    approximation, doubts = approximate(target, mle)
 
     def finish(result: tuple[Array, dict[str, Array]], sampler: str, reason: str) -> Run:
-        coef, sigma = target.report(result[0])
-        values = coef if sigma is None else np.dstack([coef, sigma])
+        values = target.layout.constrain(target.uncentre(result[0]))
         return Run(values, result[1], diagnose(values), sampler, reason)
 
     if force_nuts or doubts:
         reason = "it was asked for" if force_nuts else "the posterior has several modes"
     elif isinstance(
-        result := independence.sample(target, shape, draws, chains, rng), independence.Unsuitable
+        result := independence.sample(target, approximation, draws, chains, rng),
+        independence.Unsuitable,
     ):
         reason = result.reason
     elif (done := finish(result, "independence", "its proposals matched the posterior")).mixed():
@@ -65,23 +65,32 @@ def run(
     from probreg.bayes import nuts
 
     for careful in (False, True):
-        done = finish(nuts.sample(target, shape, draws, chains, rng, careful), "nuts", reason)
+        done = finish(
+            nuts.sample(target, approximation, draws, chains, rng, careful), "nuts", reason
+        )
         if done.mixed():
             break
-    return replace(done, doubts=doubts or shape.doubts)
+    if approximation.has_other_peaks and not doubts:
+        doubts = (SEVERAL_SIGMAS,)
+    return replace(done, doubts=doubts)
 
 
 def approximate(
     target: Target, mle: tuple[Array, Array] | None = None
 ) -> tuple[Approximation, tuple[str, ...]]:
-    """The shape around the main mode, and a warning if another mode has some of the mass."""
+    """The approximation at the main mode, and a warning if another mode has some of the mass."""
     if target.prior.student.any():
         modes = all_modes(target)
-        return modes.shapes[0], (SEVERAL_MODES,) if modes.torn else ()
+        return modes.approximations[0], (SEVERAL_MODES,) if modes.torn else ()
     if mle is not None:
         return Laplace(target, *mle), ()
-    return (settle if target.family.has_sigma else Laplace)(target, target.prior.mu), ()
+    prior, coef = target.prior, target.layout.coef
+    return _climb(target)(target, target.at(np.where(prior.flat, target.start[coef], prior.mu))), ()
 
 
 def all_modes(target: Target) -> Modes:
-    return find_modes(target, settle if target.family.has_sigma else Laplace)
+    return find_modes(target, _climb(target))
+
+
+def _climb(target: Target) -> Climb:
+    return conditional.settle if conditional.applies(target) else Laplace

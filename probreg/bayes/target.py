@@ -1,25 +1,28 @@
-"""The posterior to be explored: the PyMC model's density on compressed, centred rows."""
+"""The posterior to be explored: the PyMC model's density on centred, perhaps compressed, rows."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from probreg import limits
 from probreg.arrays import Array
-from probreg.classical.newton import Quadratic, likelihood
+from probreg.classical import newton
+from probreg.classical.edges import Edges
+from probreg.classical.newton import Quadratic
 from probreg.classical.qr import inverse, triangle
 from probreg.design.rows import Block, Rows
-from probreg.errors import ConvergenceError, DataError
-from probreg.families import Family
+from probreg.errors import DataError
+from probreg.families.base import TILE, Likelihood
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.density import Density, ValueAndGradient
+from probreg.generative.checks import require_same
+from probreg.generative.density import Density, LogDensity, ValueAndGradient
+from probreg.layout import Layout
 
 _SCORING_ROWS = 512
 _CHECKED_POINTS = 3
-_HALF_LOG_2PI = 0.5 * np.log(2 * np.pi)
-_CHECKED_ROWS = 32_768
+_GRAPH_ROWS = 16_384
 # From here on NumPy's vectorised exp and log beat the compiled graph's scalar ones.
 TALL = 4_000
 THREADED = 25_000  # with fewer rows, chains in threads only fight for the GIL
@@ -27,107 +30,118 @@ THREADED = 25_000  # with fewer rows, chains in threads only fight for the GIL
 
 @dataclass(frozen=True)
 class Target:
-    """A point is theta, followed by log sigma in a linear model."""
+    """Its points hold theta: the coefficients, with the intercept at the priors' anchor."""
 
-    family: Family
+    family: Likelihood
+    layout: Layout
     rows: Rows
     prior: PriorArrays
-    y_shift: float  # taken off the response, and so off the intercept and its prior
+    start: Array  # a point at the baseline
+    edges: Edges
+    shift: float  # taken off the response, and so off the intercept and its prior
     nobs: int
-    R: Array  # R'R is X'WX, at sigma = 1 or at even odds
+    R: Array  # R'R is X'WX, with W the frequencies times the weights
+    rounding: float  # of a sum of log-likelihoods
 
     @functools.cached_property
     def density(self) -> Density:
-        return Density.of(self.family, self.prior)
-
-    @property
-    def size(self) -> int:
-        return len(self.prior.mu)
+        return Density(self.family, self.layout, self.prior)
 
     def with_prior(self, prior: PriorArrays) -> "Target":
         return replace(self, prior=prior)
 
-    def uncentre(self, theta: Array) -> Array:
-        """The same change of the coefficients (along the last axis), with the intercept at zero."""
-        coef = theta.copy()
-        coef[..., 0] -= theta @ self.prior.anchor
-        return coef
+    def at(self, theta: Array) -> Array:
+        """The starting point, with these coefficients."""
+        return np.concatenate([theta, self.start[self.layout.rest]])
 
-    def report(self, points: Array) -> tuple[Array, Array | None]:
-        """The coefficients and sigma, as users know them."""
-        coef = self.uncentre(points[..., : self.size])
-        coef[..., 0] += self.y_shift
-        return coef, np.exp(points[..., -1]) if self.family.has_sigma else None
+    def uncentre(self, points: Array) -> Array:
+        """The same points, for the columns and the response as they were given."""
+        moved = self.layout.uncentre(points, self.prior.anchor)
+        moved[..., 0] += self.shift
+        return moved
 
-    def whitener(self, theta: Array, sigma: float = 1.0) -> Array:
-        """Whitens theta exactly given sigma, or roughly in a logistic model; from X alone."""
-        pull = np.diag(np.sqrt(self.prior.precision(theta)))
-        return inverse(triangle(np.concatenate([self.R / sigma, pull])))
+    def whitener(self, point: Array) -> Array:
+        """From the design alone, as if every row had the mean curvature at this point."""
+        layout, values = self.layout, self.layout.constrain(point)
 
-    def quadratic(self, theta: Array, basis: Array) -> Quadratic:
-        """A logistic log posterior and its derivatives in NumPy, to guide a search."""
-        value, gradient, curvature = likelihood(self.rows, self.family)(theta, basis)
-        precision = self.prior.precision(theta)
-        return Quadratic(
-            value + self.prior.kernel(theta),
-            gradient + (precision * (self.prior.mu - theta)) @ basis,
-            curvature + (basis.T * precision) @ basis,
-        )
+        def sums(block: Block) -> tuple[Array, float]:
+            curvature = newton.row_derivatives(self.family, layout, values, block).curvature
+            diagonal = np.abs(np.einsum("jjn->jn", curvature))
+            return diagonal.sum(axis=1), block.counted(block.weight).sum()
 
-    def mode_density(self) -> Callable[[Array], ValueAndGradient]:
+        curvature, weight = self.rows.reduce(sums)
+        curvature = np.where(np.isfinite(curvature) & (curvature > 0), curvature, weight)
+        pull, R = np.sqrt(self.prior.precision(point[layout.coef])), self.R[:, layout.used]
+        each = [
+            inverse(triangle(np.concatenate([R * np.sqrt(total / weight), np.diag(pull[place])])))
+            for place, total in zip(layout.per_predictor, curvature)
+        ]
+        return block_diag(*each, np.eye(len(point[layout.rest])) / np.sqrt(self.nobs))
+
+    def quadratic(
+        self, point: Array, basis: Array, jacobian: bool = True, exact: bool = False
+    ) -> Quadratic:
+        """The log posterior and its derivatives. Unless `exact`, heavy tails count as concave."""
+        layout, density = self.layout, self.density
+        fit = self.edges.walled(newton.likelihood(self.rows, self.family, layout))(point, basis)
+        prior, pull = density.log_prior(point, jacobian)
+        in_theta = self.prior.precision(point[layout.coef])
+        if exact and self.prior.student.any():  # the coefficients' priors are independent
+            along = np.zeros(layout.size)
+            along[layout.coef] = 1.0
+            in_theta = density.prior_curvature(point, along, jacobian)[layout.coef]
+        curvature = fit.curvature + (basis[layout.coef].T * in_theta) @ basis[layout.coef]
+        for j in range(layout.rest.start, layout.size):
+            column = density.prior_curvature(point, np.eye(1, layout.size, j)[0], jacobian)
+            curvature += np.outer(column @ basis, basis[j])
+        return Quadratic(fit.value + prior, fit.gradient + pull @ basis, curvature)
+
+    def mode_density(self) -> LogDensity:
         """PyMC's log posterior without the Jacobian, so that flat priors give the MLE."""
         density, rows = self.density, self.rows
 
         def evaluate(point: Array) -> ValueAndGradient:
-            prior, pull = density.prior(point)
+            if self.edges.forbids(point):
+                return -np.inf, np.zeros(len(point))
+            prior, pull = density.log_prior(point, jacobian=False)
             value, gradient = rows.reduce(
-                lambda b: density.likelihood(point, b), size=_CHECKED_ROWS
+                lambda block: density.likelihood_gradient(point, block), size=_GRAPH_ROWS
             )
-            return float(prior + value), pull + gradient
+            return prior + value, pull + gradient
 
-        # Built now: worker threads could not do it while find_MAP holds PyTensor.
-        density.likelihood(np.zeros(self.size + self.family.has_sigma), _no_rows(self.size))
         return evaluate
 
     def scores(self, points: Array) -> Array:
         """The log posterior of many points, in one pass, with a few checked against PyMC."""
-        family, density, p = self.family, self.density, self.size
-        coefs = np.vstack([points[:, :p].T, np.ones(len(points))])
+        density = self.density
         checked = np.linspace(0, len(points) - 1, _CHECKED_POINTS).astype(int)
+        kernels = _Kernels(self.family, self.layout, self.layout.constrain(points))
 
-        def kernels(block: Block) -> Array:
-            X = np.column_stack([block.X, block.offset])
-            return family.summed_kernels(X, block.y, block.frequency * block.weight, coefs)
+        def stated(block: Block) -> Array:
+            constant = block.counted(self.family.constant(block.y, block.weight)).sum()
+            return np.array([density.log_likelihood(p, block) for p in points[checked]]) - constant
 
-        with np.errstate(all="ignore"):
-            fast, stated = self.rows.reduce_each(
-                (kernels, _SCORING_ROWS),
-                (lambda block: density.likelihoods(points[checked], block), _CHECKED_ROWS),
-            )
-            if family.has_sigma:
-                log_sigma = points[:, -1]
-                fast = fast * np.exp(-2 * log_sigma) - self.nobs * (log_sigma + _HALF_LOG_2PI)
-            _check(fast[checked], stated)
-            return np.nan_to_num(fast + density.priors(points), nan=-np.inf, neginf=-np.inf)
+        fast, slow = self.rows.reduce_each((kernels.summed, _SCORING_ROWS), (stated, _GRAPH_ROWS))
+        require_same(fast[checked], slow, self.rounding)
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(fast + density.log_priors(points), nan=-np.inf, neginf=-np.inf)
 
-    def nuts_density(self, near: Array) -> tuple[Callable[[Array], ValueAndGradient], bool]:
+    def nuts_density(self, near: Array) -> tuple[LogDensity, bool]:
         """The log posterior for NUTS, and whether chains gain from running in threads."""
-        block = self._gathered()
-        if len(block) < TALL:
+        block, family, layout = self._gathered(), self.family, self.layout
+        if len(block) < TALL or not (family.has_twin and layout.is_plain):
             return self.density.compiled(block), False
-        family, prior = self.family, self.density.compiled(_no_rows(self.size))
+        prior = self.density.compiled(block[:0])
         pieces = [replace(b, X=np.asfortranarray(b.X)) for b in block.split(32_768)]
 
         def evaluate(point: Array) -> ValueAndGradient:
             value, gradient = prior(point)
             for piece in pieces:
-                kernel, slope, _ = family.derivatives(piece.y, piece.eta(point), piece.weight)
-                # Unlike @, np.dot lets go of the GIL when its result is short.
-                value, gradient = value + kernel.sum(), gradient + np.dot(slope, piece.X)
+                kernel, slope = newton.value_and_gradient(family, layout, point, piece)
+                value, gradient = value + kernel, gradient + slope
             return value, gradient
 
-        stated = self.density.priors(near) + self.density.likelihoods(near, block)
-        _check(np.array([evaluate(point)[0] for point in near]), stated)
+        require_same(np.array([evaluate(p)[0] for p in near]), self.scores(near), self.rounding)
         return evaluate, len(block) >= THREADED
 
     def _gathered(self) -> Block:
@@ -143,14 +157,31 @@ class Target:
         return self.rows.parts.reduce(lambda block: block, Block.join)
 
 
-def _no_rows(columns: int) -> Block:
-    return Block(np.empty((0, columns)), *[np.empty(0)] * 4)
+@dataclass(frozen=True)
+class _Kernels:
+    """The kernel of the log-likelihood at many parameter values."""
 
+    family: Likelihood
+    layout: Layout
+    values: Array
 
-def _check(fast: Array, stated: Array) -> None:
-    if not np.allclose(fast, stated, rtol=1e-9, atol=1e-3, equal_nan=True):
-        raise ConvergenceError(
-            f"The fast log-density gave {fast}, where the PyMC model gives {stated}. This is a fault "
-            "in probreg, so no draws are returned. Please report it; pm.sample on model.to_pymc() "
-            "does not use the fast path."
-        )
+    @functools.cached_property
+    def _with_offset(self) -> Array:
+        """The coefficients in columns, over a 1 for the offset."""
+        return np.vstack([self.values.T, np.ones(len(self.values))])
+
+    def summed(self, block: Block) -> Array:
+        family, y, weight = self.family, block.y, block.weight
+        with np.errstate(all="ignore"):
+            if self.layout.is_plain:
+                X = np.column_stack([block.X, block.offset])
+                sums = family.summed_kernels(X, y, weight, block.frequency, self._with_offset)
+                if sums is not None:
+                    return sums
+            frequency, tiles = np.ascontiguousarray(block.frequency), []
+            draws = TILE * (_SCORING_ROWS // max(len(block), 1))
+            for start in range(0, len(self.values), draws):
+                coef, parameters = self.layout.split(self.values[start : start + draws])
+                each = family.kernel(y[:, None], block.eta(coef), weight[:, None], **parameters)
+                tiles.append(frequency @ each)
+        return np.concatenate(tiles)

@@ -14,15 +14,17 @@ from probreg.classical.newton import (
     Objective,
     Optimum,
     Quadratic,
-    block_quadratic,
     in_basis,
     likelihood,
     maximise,
+    weighted_square,
 )
 from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.rows import Block, Rows
-from probreg.families import LOGISTIC
+from probreg.families.logistic import Logistic
+from probreg.layout import Layout
 
+_LOGISTIC = Logistic()
 # The objective is concave wherever no row's linear predictor has a variance above 2.
 _SAFE_VARIANCE = 0.5
 _FAR_ROWS = 5
@@ -40,15 +42,15 @@ def penalised_likelihood(rows: Rows, frame: Array) -> Objective:
         root = frame @ inverse(R)
 
         def part(block: Block) -> Quadratic:
-            eta, f = block.eta(coef), block.frequency
-            kernel, slope, weight = (
-                f * v for v in LOGISTIC.derivatives(block.y, eta, block.weight)
-            )
+            eta = block.eta(coef)
+            each = _LOGISTIC.derivatives(block.y, eta, block.weight)
+            kernel, (slope,), ((weight,),) = map(block.counted, each)
             leverage = weight * np.sum(in_basis(block, root) ** 2, axis=1)
             # As if each row had `leverage` more trials, half of them successes.
-            slope = slope + leverage * (0.5 - LOGISTIC.mean(eta))
-            weight = weight + leverage * LOGISTIC.mean_slope(eta)
-            return block_quadratic(in_basis(block, basis), kernel.sum(), slope, weight)
+            slope = slope + leverage * (0.5 - _LOGISTIC.mean(eta))
+            weight = weight + _LOGISTIC.information(eta, leverage)
+            Z = in_basis(block, basis)
+            return Quadratic(kernel.sum(), slope @ Z, weighted_square(Z, weight))
 
         kernel, gradient, curvature = rows.reduce(part)
         return Quadratic(kernel + np.log(np.abs(np.diag(R))).sum(), gradient, curvature)
@@ -56,13 +58,17 @@ def penalised_likelihood(rows: Rows, frame: Array) -> Objective:
     return objective
 
 
-def solve(rows: Rows, start: Array, frame: Array) -> Optimum:
-    """`frame` whitens the design. The result's root is that of the unpenalised information."""
+def solve(rows: Rows, start: Array, frame: Array) -> list[Optimum]:
+    """The peaks, the highest first, with the root of the unpenalised information there.
+
+    `frame` whitens the design.
+    """
     objective = penalised_likelihood(rows, frame)
     optimum = maximise(objective, start, frame, max_iter=1000)
-    if optimum.converged and (highest := peaks(rows, optimum, frame)[0]) is not optimum:
-        optimum = maximise(objective, highest.coef, highest.root, max_iter=1000)
-    return replace(optimum, root=_information_root(rows, optimum.coef, frame))
+    highest, *others = peaks(rows, optimum, frame) if optimum.converged else [optimum]
+    if highest is not optimum:
+        optimum = maximise(objective, highest.point, highest.root, max_iter=1000)
+    return [replace(optimum, root=_information_root(rows, optimum.point, frame)), *others]
 
 
 def peaks(rows: Rows, first: Optimum, frame: Array) -> list[Optimum]:
@@ -71,7 +77,7 @@ def peaks(rows: Rows, first: Optimum, frame: Array) -> list[Optimum]:
     for searched, peak in enumerate(found):  # the list grows as it is walked
         if searched == _MOST_PEAKS:
             break
-        for start in _other_starts(rows, peak.coef, frame):
+        for start in _other_starts(rows, peak.point, frame):
             other = maximise(objective, start, frame, tolerance=1e-3)
             if other.converged and not any(_is_same(other, known) for known in found):
                 found.append(other)
@@ -79,7 +85,7 @@ def peaks(rows: Rows, first: Optimum, frame: Array) -> list[Optimum]:
 
 
 def _is_same(one: Optimum, other: Optimum) -> bool:
-    return bool(np.linalg.norm(np.linalg.solve(other.root, one.coef - other.coef)) < _SAME_PEAK)
+    return bool(np.linalg.norm(np.linalg.solve(other.root, one.point - other.point)) < _SAME_PEAK)
 
 
 def _other_starts(rows: Rows, coef: Array, frame: Array) -> Iterator[Array]:
@@ -92,7 +98,8 @@ def _other_starts(rows: Rows, coef: Array, frame: Array) -> Iterator[Array]:
             for goal in np.sign(eta) * np.array([-2.0, 2.0, 20.0]):
                 yield coef + root @ whitened * (goal - eta) / variance
     if len(far) and np.sum((far.X[0] @ root) ** 2) > _SAFE_VARIANCE:
-        path = maximise(likelihood(rows, LOGISTIC), coef, root, max_iter=12).path
+        unpenalised = likelihood(rows, _LOGISTIC, Layout.unnamed(len(coef)))
+        path = maximise(unpenalised, coef, root, max_iter=12).path
         yield from (point for _, point in path[3::3])
         yield path[-1][1]
 
@@ -110,7 +117,7 @@ def _information_root(rows: Rows, coef: Array, frame: Array) -> Array:
 
 def _information_triangle(rows: Rows, coef: Array, frame: Array) -> Array:
     def part(block: Block) -> Array:
-        weight = block.frequency * block.weight * LOGISTIC.mean_slope(block.eta(coef))
+        weight = _LOGISTIC.information(block.eta(coef), block.people)
         return triangle(in_basis(block, frame) * np.sqrt(weight)[:, None])
 
     return rows.reduce(part, stack)

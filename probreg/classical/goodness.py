@@ -1,46 +1,79 @@
 """The log-likelihood and deviances of a fit."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.newton import likelihood, maximise
-from probreg.design.build import Design
+from probreg.design.design import Design
+from probreg.design.rows import Block, Rows
 from probreg.tables.moments import Moments
 
-
-def kernel(design: Design, coef: Array) -> float:
-    family = design.family
-    return float(
-        design.rows.reduce(
-            lambda b: (b.frequency * family.kernel(b.y, b.eta(coef), b.weight)).sum()
-        )
-    )
+_ROWS = 65_536
 
 
-def loglik(design: Design, kernel: float, sigma: float = 1.0) -> float:
-    totals = design.totals
-    if sigma == 0:
-        return np.inf
-    return float(kernel / sigma**2 - totals.nobs * np.log(sigma) + totals.constant)
+@dataclass(frozen=True)
+class Goodness:
+    loglik: float | None
+    deviance: float
+    null_deviance: float
 
 
-def deviance(design: Design, kernel: float) -> float:
-    return max(2 * (design.totals.saturated - kernel), 0.0)
-
-
-def null_deviance(design: Design) -> float:
-    """With the offset and the weights, and the intercept if the model has one."""
-    family, rows, totals = design.family, design.rows, design.totals
+def of_least_squares(design: Design, rss: float) -> Goodness:
+    """With sigma where the likelihood is highest."""
+    nobs = design.totals.nobs
+    loglik = -nobs / 2 * (1 + np.log(rss / nobs)) + design.totals.constant if rss else np.inf
     if not design.intercept:
-        return deviance(design, kernel(design, np.zeros(len(design.names))))
-    if family.has_sigma:
-        spread = rows.reduce(
-            lambda b: Moments.of(b.y - b.offset, b.frequency * b.weight), size=2**16
-        )
-        return float(spread.squares)
-    log_odds = np.log([totals.y / (totals.weight - totals.y)])
-    if "offset" not in design.encoding.options:
-        best = family.kernel(np.array([totals.y]), log_odds, np.array([totals.weight]))
-        return deviance(design, float(best[0]))
-    alone = likelihood(rows.columns(slice(1)), family)
-    return deviance(design, maximise(alone, log_odds - design.moments[2].mean, np.eye(1)).value)
+        null = design.rows.reduce(lambda b: b.counted(b.weight) @ (b.y - b.offset) ** 2, size=_ROWS)
+    else:
+        null = design.rows.reduce(
+            lambda b: Moments.of(b.y - b.offset, b.counted(b.weight)), size=_ROWS
+        ).squares
+    return Goodness(float(loglik), rss, float(null))
+
+
+def at(design: Design, values: Array) -> Goodness:
+    family, (coef, parameters) = design.family, design.layout.split(values)
+
+    def sums(block: Block) -> tuple[float, float]:
+        given = block.y, block.eta(coef), block.weight
+        deviance = block.counted(family.deviance(*given, **parameters)).sum()
+        if family.least_squares:
+            return 0.0, deviance
+        return block.counted(family.kernel(*given, **parameters)).sum(), deviance
+
+    with np.errstate(all="ignore"):
+        kernel, deviance = design.rows.reduce(sums)
+    if family.least_squares:
+        return of_least_squares(design, float(deviance))
+    if np.isnan(deviance):
+        return Goodness(float(kernel + design.totals.constant), np.nan, np.nan)
+    null = _null_deviance(design, values)
+    return Goodness(float(kernel + design.totals.constant), max(float(deviance), 0.0), null)
+
+
+def _null_deviance(design: Design, values: Array) -> float:
+    """With the offset, the weights and any intercept. Other parameters keep the fit's values."""
+    family, totals, rows = design.family, design.totals, design.rows.columns(slice(1))
+    layout = replace(design.layout, columns=design.layout.columns[:1])
+    parameters = design.layout.split(values)[1]
+    point = layout.unconstrain(layout.join(np.zeros(layout.coef.stop), parameters))
+    if design.intercept:
+        searched, basis = rows, np.eye(layout.size)[:, layout.intercepts[0]]
+        if family.pools_trials and "offset" not in design.encoding.options:
+            trials = {"trials": np.array([totals.weight])}
+            searched = Rows.of(Block(np.ones((1, 1)), np.array([totals.y]), trials))
+        else:
+            point[layout.coef], basis = design.baseline.eta, basis * design.baseline.unit
+            if layout.used.start:
+                point = design.baseline_point()[design.layout.rest]
+        point = maximise(likelihood(searched, family, layout), point, basis).point
+    coef, parameters = layout.split(layout.constrain(point))
+
+    def deviance(block: Block) -> float:
+        each = family.deviance(block.y, block.eta(coef), block.weight, **parameters)
+        return block.counted(each).sum()
+
+    with np.errstate(all="ignore"):
+        return float(rows.reduce(deviance, size=_ROWS))

@@ -1,55 +1,131 @@
-"""The logistic MLE by iteratively reweighted least squares, with a proof that it exists or not."""
+"""The MLE by iteratively reweighted least squares, with a proof that it exists or not."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from probreg.arrays import Array
+from probreg.classical.edges import Edges
 from probreg.classical.newton import Optimum, likelihood, maximise
-from probreg.classical.qr import inverse, stack, weighted_triangle
+from probreg.classical.qr import design_triangle, inverse, stack, weighted_triangle
 from probreg.classical.separation import Separation, find_separation
-from probreg.design.rows import Rows
-from probreg.families import LOGISTIC
+from probreg.design.design import Design
+from probreg.design.rows import Block, Rows
+from probreg.families.base import Likelihood
+from probreg.layout import Layout
 
 _STEPS_BEFORE_DOUBT = 15
 _TALL, _THINNING = 50_000, 8
 
 
-def factorise(rows: Rows) -> Array:
-    """R of the design beside the working response at even odds: the first step of IRLS."""
-    return rows.reduce(lambda b: weighted_triangle(b, 4 * b.y / b.weight - 2 - b.offset), stack)
+def factorise(rows: Rows, family: Likelihood) -> Array:
+    """R of the design beside a rough eta: the first step of IRLS."""
+
+    def part(block: Block) -> Array:
+        rough = family.rough_eta(block.y, block.weight)
+        return weighted_triangle(block, block.y if rough is None else rough - block.offset)
+
+    return rows.reduce(part, stack)
 
 
-def solve(rows: Rows, factor: Array, intercept: bool) -> Optimum | Separation:
-    p = factor.shape[1] - 1
-    R, root = factor[:p, :p], inverse(factor[:, :p])
-    objective = likelihood(rows, LOGISTIC)
-    for start in _starts(rows, root @ factor[:p, p], 2 * root):
-        early = maximise(objective, *start, _STEPS_BEFORE_DOUBT)
-        if early.converged and _proves_finite(early, R):
+@dataclass(frozen=True)
+class Search:
+    """Newton's method on one model's likelihood, kept within its edges."""
+
+    design: Design
+    edges: Edges
+
+    def climb(
+        self, rows: Rows, point: Array, basis: Array, steps: int, tolerance: float = 1e-8
+    ) -> Optimum:
+        objective = self.edges.walled(likelihood(rows, self.design.family, self.design.layout))
+        return maximise(objective, point, basis, steps, tolerance, self.edges.leaves)
+
+
+def solve(design: Design, factor: Array) -> Optimum | Separation:
+    rows, R = design.rows, factor[: len(design.columns), :-1]
+    search = Search(design, edges_of(design))
+    for start in _starts(search, *first_guess(design, factor)):
+        early = search.climb(rows, *start, _STEPS_BEFORE_DOUBT)
+        if early.converged and _proves_finite(early, R, design.layout):
             return early
-    if (separation := find_separation(rows, R, intercept)) is not None:
-        return separation
-    late = maximise(objective, early.coef, early.root)
+    if (found := separation(design, R)) is not None:
+        return found
+    late = search.climb(rows, early.point, early.root, steps=200)
     return replace(late, path=early.path + late.path[1:])
 
 
-def _starts(rows: Rows, coef: Array, basis: Array) -> Iterator[tuple[Array, Array]]:
+def edges_of(design: Design) -> Edges:
+    # Without other parameters the baseline is not needed, and may cost a pass.
+    return Edges.of(design.layout, design.baseline.edges if design.layout.others else {})
+
+
+def separation(design: Design, R: Array, flat: Array | None = None) -> Separation | None:
+    """Among all the parameters, or those at the positions `flat`. Its columns are such positions."""
+    family = design.family
+
+    def as_binary(block: Block) -> Block:
+        binary = family.as_binary(block.X, block.y, block.weight)
+        assert binary is not None
+        return Block(binary.X, binary.y, {"trials": binary.trials})
+
+    first = design.first_rows
+    if (example := family.as_binary(first.X, first.y, first.weight)) is None:
+        return None
+    rows, intercept = design.rows.map(as_binary), design.intercept
+    if example.X is not first.X:  # the family has made other columns
+        R, intercept = design_triangle(rows)[: example.X.shape[1]], False
+    if flat is None:
+        return find_separation(rows, R, intercept)
+    flat = flat[flat < R.shape[1]]
+    if len(flat) == 0:
+        return None
+    rows = rows.columns(flat)
+    found = find_separation(rows, design_triangle(rows)[: len(flat)], intercept and flat[0] == 0)
+    return None if found is None else replace(found, columns=flat[found.columns])
+
+
+def first_guess(design: Design, factor: Array) -> tuple[Array, Array]:
+    """A point from the rough eta's least-squares fit, and a basis that roughly whitens there."""
+    layout, p, first = design.layout, len(design.columns), design.first_rows
+    root = inverse(factor[:, :p])
+    if design.family.rough_eta(first.y, first.weight) is None:
+        coef = np.zeros(layout.coef.stop)
+    else:
+        coef = root @ factor[:p, p]
+    if layout.is_plain:
+        return coef, root
+    baseline = design.baseline
+    point = layout.unconstrain(layout.join(coef, baseline.parameters))
+    each = [baseline.unit * root[layout.used, layout.used]] * len(layout.per_predictor)
+    basis = block_diag(*each, np.eye(len(point[layout.rest])) / np.sqrt(design.totals.nobs))
+    if layout.used.start:  # without the intercept's row, the root is that of centred columns
+        basis = layout.uncentre(basis.T, design.anchor).T
+    return point, basis
+
+
+def _starts(search: Search, point: Array, basis: Array) -> Iterator[tuple[Array, Array]]:
     """For a tall table, first the answer of some of its rows, which saves about two passes."""
-    if rows.whole is not None and len(rows.whole) >= _TALL:
-        few = Rows.of(rows.whole[np.arange(0, len(rows.whole), _THINNING)])
-        rough = maximise(likelihood(few, LOGISTIC), coef, basis, _STEPS_BEFORE_DOUBT, tolerance=1.0)
+    whole = search.design.rows.whole
+    if whole is not None and len(whole) >= _TALL:
+        few = Rows.of(whole[np.arange(0, len(whole), _THINNING)])
+        rough = search.climb(few, point, basis, _STEPS_BEFORE_DOUBT, tolerance=1.0)
         if rough.converged:
-            yield rough.coef, basis
-    yield coef, basis
+            yield rough.point, basis
+    yield point, basis
 
 
-def _proves_finite(optimum: Optimum, R: Array) -> bool:
+def _proves_finite(optimum: Optimum, R: Array, layout: Layout) -> bool:
     """A Newton step that moves no linear predictor by 0.5 proves that the MLE is finite.
 
     The norm of ``R @ step`` bounds every move. The proof holds in floating point only while no
     direction has lost nearly all of its weight.
     """
-    least_weight = np.linalg.norm(R @ optimum.root, 2) ** -2
-    return bool(np.linalg.norm(R @ optimum.step) < 0.5 and least_weight > 1e-10)
+    R = R[layout.used, layout.used]
+    for place in layout.per_predictor:
+        widest = np.linalg.norm(R @ optimum.root[place], 2) if R.size else 0.0
+        if not (np.linalg.norm(R @ optimum.step[place]) < 0.5 and widest < 1e5):
+            return False
+    return True

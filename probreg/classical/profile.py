@@ -15,8 +15,8 @@ _STAGES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # standard errors
 _ROUNDING = 1e-4  # in the objective; the climbs stop well within this
 
 
-def intervals(objective: Objective, peaks: list[Optimum], level: float) -> Array:
-    """For each coefficient, the outermost values that the likelihood-ratio test just rejects.
+def intervals(objective: Objective, peaks: list[Optimum], count: int, level: float) -> Array:
+    """For the `count` coefficients, the outermost values that the likelihood-ratio test just rejects.
 
     `peaks` are the objective's, the highest first.
     """
@@ -24,12 +24,12 @@ def intervals(objective: Objective, peaks: list[Optimum], level: float) -> Array
 
     critical, top = ndtri(0.5 + level / 2), peaks[0]
     inside = [peak for peak in peaks if top.value - peak.value < critical**2 / 2]
-    bounds = np.empty((len(top.coef), 2))
-    for j in range(len(top.coef)):
+    bounds = np.empty((count, 2))
+    for j in range(count):
         fall = _profile(objective, peaks, j)
         for side, outermost in enumerate((min, max)):
-            peak = outermost(inside, key=lambda peak, j=j: peak.coef[j])
-            centre, se = peak.coef[j], np.linalg.norm(peak.root[j])
+            peak = outermost(inside, key=lambda peak, j=j: peak.point[j])
+            centre, se = peak.point[j], np.linalg.norm(peak.root[j])
 
             def excess(t: float, centre: Any = centre, se: Any = se, fall: Any = fall) -> float:
                 return fall(centre + t * se) - critical
@@ -45,7 +45,7 @@ def intervals(objective: Objective, peaks: list[Optimum], level: float) -> Array
 
 def p_values(objective: Objective, peaks: list[Optimum]) -> Array:
     """Likelihood-ratio tests that each coefficient is zero."""
-    falls = [_profile(objective, peaks, j)(0.0) for j in range(len(peaks[0].coef))]
+    falls = [_profile(objective, peaks, j)(0.0) for j in range(len(peaks[0].point))]
     return 2 * ndtr(-np.array(falls))
 
 
@@ -70,7 +70,7 @@ def _profile(objective: Objective, peaks: list[Optimum], j: int) -> Callable[[fl
 
 def _ridge(objective: Objective, peak: Optimum, j: int) -> Callable[[float], float | None]:
     """The height of the ridge that runs from one peak; None where it cannot be followed."""
-    coef, root, se = peak.coef, peak.root, np.linalg.norm(peak.root[j])
+    coef, root, se = peak.point, peak.root, np.linalg.norm(peak.root[j])
     others = root @ null_space(root[j][None, :] / se)
     # The best coefficients by distance; each search starts on the line through the nearest.
     known = {0.0: (coef, peak.value)}
@@ -80,7 +80,7 @@ def _ridge(objective: Objective, peak: Optimum, j: int) -> Callable[[float], flo
         heading = (known[nearest][0] - coef) / nearest if nearest else root @ root[j] / se
         best = maximise(objective, coef + t * heading, others, max_iter=1000, tolerance=1e-5)
         if best.converged:
-            known[t] = best.coef, best.value
+            known[t] = best.point, best.value
 
     def height(value: float) -> float | None:
         t = float((value - coef[j]) / se)

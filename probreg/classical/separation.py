@@ -38,7 +38,7 @@ class _Frame:
     @classmethod
     def of(cls, R: Array, intercept: bool) -> "_Frame":
         # Centring is exact for a column such as epoch seconds, where whitening alone loses digits.
-        anchor = np.append(0.0, R[0, 1:] / R[0, 0]) * intercept
+        anchor = np.append(0.0, R[0, 1:] / R[0, 0]) if intercept else np.zeros(R.shape[1])
         R = R - np.outer(R[:, 0], anchor)
         return cls(anchor, inverse(R), min(1e-14 * np.linalg.cond(unit_columns(R)), 1e-6))
 

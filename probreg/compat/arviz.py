@@ -1,6 +1,6 @@
 """ArviZ 0.x and ArviZ 1.x: the container, and PSIS."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,11 @@ with importing():
     import arviz as az
 
 OLD = az.__version__.startswith("0.")
+
+if TYPE_CHECKING:
+    import xarray
+
+    InferenceData: TypeAlias = az.InferenceData | xarray.DataTree  # under 0.x, and under 1.x
 
 
 def from_groups(

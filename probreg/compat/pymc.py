@@ -13,7 +13,7 @@ with importing():
     import pytensor
     import pytensor.tensor as pt
 
-__all__ = ["find_map", "numba_kernel", "pm", "pt", "pytensor", "quietly", "without_checks"]
+__all__ = ["find_map", "numba_kernel", "pm", "pt", "pytensor", "quietly"]
 
 
 class _Evaluate(pytensor.graph.Op):
@@ -39,7 +39,7 @@ class _Evaluate(pytensor.graph.Op):
 def find_map(density: Callable[[Array], tuple[float, Array]], size: int, gtol: float) -> Array:
     """Maximise a log-density with ``pm.find_MAP``, starting from zero."""
     options = {"ftol": 0.0, "gtol": gtol, "maxfun": 4000, "maxcor": 30}
-    with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+    with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE", cxx="", floatX="float64"):
         with pm.Model(model=None) as model:
             z = pm.Flat("z", shape=size)
             value, gradient, held = _Evaluate(density)(z)
@@ -70,7 +70,21 @@ def numba_kernel(function: Any) -> Callable[..., Any]:
     return function.vm.jit_fn
 
 
-def without_checks(outputs: list[Any]) -> list[Any]:
-    """Densities that give NaN, and do not raise, where a far step has made sigma zero."""
-    remove = pytensor.graph.rewriting.basic.out2in(pm.logprob.utils.local_remove_check_parameter)
-    return pytensor.graph.rewrite_graph(outputs, include=(), custom_rewrite=remove)
+def is_distribution(value: Any) -> bool:
+    op = getattr(getattr(value, "owner", None), "op", None)
+    return isinstance(op, pt.random.op.RandomVariable | pm.SymbolicRandomVariable)
+
+
+def distribution_name(distribution: Any) -> str:
+    """As PyMC prints it."""
+    return distribution.owner.op._print_name[0]
+
+
+def distribution_mean(distribution: Any) -> Any:
+    """Raises NotImplementedError where PyMC knows none."""
+    from pymc.distributions.moments.means import mean
+
+    try:
+        return mean(distribution)
+    except pm.exceptions.UndefinedMomentException as error:
+        raise NotImplementedError from error

@@ -4,7 +4,7 @@ import ast
 import functools
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ import pandas as pd
 from probreg import limits
 from probreg.arrays import Array
 from probreg.design import numerals
-from probreg.design.response import Classes, check_counts
+from probreg.design.response import Classes, check_response
 from probreg.design.rows import Block
 from probreg.errors import DataError, listing
-from probreg.families import Family
+from probreg.families.base import Likelihood
 from probreg.formula.columns import Columns, lay_out
 from probreg.formula.expressions import (
     State,
@@ -29,34 +29,39 @@ from probreg.formula.expressions import (
     operands,
 )
 from probreg.formula.parser import Formula
+from probreg.layout import Layout
 from probreg.tables.levels import match_labels
 from probreg.tables.table import Table, as_frame, column_names, suggestion
+
+IN_ETA = ("offset", "exposure")  # the options that every prediction needs
 
 
 @dataclass(frozen=True)
 class Encoding:
-    family: Family
+    family: Likelihood
     formula: Formula
-    options: dict[str, str]  # offset, frequencies, precisions or trials, and the column of each
+    options: dict[str, str]  # such as offset or trials, and the column of each
     state: State
     classes: Classes | None
     positional: bool = False  # made from arrays, so new rows may be a bare array too
 
     @functools.cached_property
     def columns(self) -> Columns:
-        return lay_out(self.formula, self.state, ("sigma",) if self.family.has_sigma else ())
+        taken = tuple(name for parameter in self.family.parameters for name in parameter.names)
+        return lay_out(self.formula, self.state, taken)
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return self.family.layout(tuple(self.columns.names))
 
     @property
     def names(self) -> list[str]:
-        return self.columns.names
+        """Of the coefficients."""
+        return self.layout.names[self.layout.coef]
 
     @property
     def response(self) -> str:
         return label(self.formula.response)
-
-    @property
-    def weight_option(self) -> str:
-        return "precisions" if self.family.has_sigma else "trials"
 
     @property
     def levelled(self) -> dict[ast.expr, list[Any]]:
@@ -66,7 +71,7 @@ class Encoding:
 
     def needs(self, *options: str, response: bool = False) -> list[str]:
         """The columns that a task reads: the predictors, the offset and whatever else it names."""
-        named = [self.options[o] for o in ("offset", *options) if o in self.options]
+        named = [self.options[o] for o in (*IN_ETA, *options) if o in self.options]
         outcomes = self.formula.outcomes if response else []
         return list(dict.fromkeys([*outcomes, *self.formula.predictors, *named]))
 
@@ -102,20 +107,18 @@ class Encoding:
 
     def block(self, table: Table, *options: str, response: bool = False) -> Block:
         """Encode complete rows. An option that is not asked for, or not there, is neutral."""
-
-        def option(name: str, neutral: float) -> Array:
-            if name in ("offset", *options) and self.options.get(name) in table.columns:
-                return option_values(table, name, self.options[name]).copy()
-            return np.broadcast_to(neutral, len(table))
-
-        weight = option(self.weight_option, 1.0)
-        if "precisions" in self.options:
+        extras = {
+            option: option_values(table, option, name).copy()
+            for option, name in self.options.items()
+            if option in (*IN_ETA, *options) and name in table.columns
+        }
+        if "precisions" in extras:
             why = "which leaves that row's noise unbounded. Give a precision above zero."
-            table.refuse(weight == 0, self.options["precisions"], why)
-        y = self.encode_response(table, weight) if response else np.broadcast_to(0.0, len(table))
-        return Block(
-            self.matrix(table), y, option("offset", 0.0), option("frequencies", 1.0), weight
-        )
+            table.refuse(extras["precisions"] == 0, self.options["precisions"], why)
+        if "exposure" in extras:
+            extras["offset"] = extras.get("offset", 0.0) + np.log(extras["exposure"])
+        block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
+        return replace(block, y=self.encode_response(table, block.weight)) if response else block
 
     def encode_response(self, table: Table, weight: Array) -> Array:
         node = self.formula.response
@@ -124,12 +127,11 @@ class Encoding:
                 self.response, evaluate_labels(node, table, self.state), table
             )
         y = evaluate(node, table, self.state).copy()  # a plain column is still the user's array
-        if not self.family.has_sigma:
-            check_counts(self.response, y, weight, table)
+        check_response(self.family, self.response, y, weight, table)
         return y
 
     def matrix(self, table: Table) -> Array:
-        shape = len(table), len(self.names)
+        shape = len(table), len(self.columns.names)
         if shape[0] * shape[1] > limits.CELLS:
             raise DataError(
                 f"{shape[0]:,} rows by {shape[1]:,} design columns is over the limit of "
@@ -173,14 +175,14 @@ class Encoding:
             seen &= self._codes(factor, table) >= 0
         return seen
 
-    def events_by_level(self, table: Table) -> tuple[Array, ...]:
-        """For each of `levelled`, the successes and the failures at each level."""
+    def sides_by_level(self, table: Table) -> tuple[Array, ...]:
+        """For each of `levelled`, the total at each level of all that the family calls a side."""
         weight = np.ones(len(table))
         if "trials" in self.options:
             weight = table.numbers(self.options["trials"])
-        y = self.encode_response(table, weight)
+        sides = self.family.one_sided(self.encode_response(table, weight), weight).values()
         return tuple(
-            np.array([np.bincount(self._codes(f, table), n, len(levels)) for n in (y, weight - y)])
+            np.array([np.bincount(self._codes(f, table), side, len(levels)) for side in sides])
             for f, levels in self.levelled.items()
         )
 
@@ -220,7 +222,10 @@ def option_values(table: Table, option: str, name: str) -> Array:
     """The checked column of an offset, or of weights of one kind or another."""
     values = table.numbers(name, remedy="")  # an option names a column, and takes no call
     table.refuse(~(np.abs(values) < 1e150), name, f"but {option}= must be finite. Correct it.")
-    if option != "offset":
+    if option == "exposure":
+        why = "but an exposure must be above zero, since its log is the offset. Remove such rows."
+        table.refuse(values <= 0, name, why)
+    elif option != "offset":
         table.refuse(values < 0, name, f"but {option} cannot be negative. Correct or remove it.")
     if option in ("frequencies", "trials"):
         remedy = "For weights that scale a linear model's variance, use precisions=."

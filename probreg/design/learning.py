@@ -10,7 +10,7 @@ from probreg.arrays import Array
 from probreg.design.encoding import Encoding, labelled_part, people
 from probreg.design.response import Classes
 from probreg.errors import DataError, ProbregError, listing
-from probreg.families import Family
+from probreg.families.base import Likelihood
 from probreg.formula.expressions import (
     called,
     column_name,
@@ -30,7 +30,7 @@ from probreg.tables.table import Table
 
 
 def learn_encoding(
-    family: Family,
+    family: Likelihood,
     formula: Formula,
     options: dict[str, str],
     event: Any,
@@ -55,8 +55,10 @@ def learn_encoding(
                 state[label(node)] = _learn_transform(node, tables, frequency, dict(state))
 
     categorical = [f for f in formula.factors if called(f) == "C" or column_name(f) in text_columns]
-    has_classes = not family.has_sigma and "trials" not in options
-    counted = [labelled_part(f) for f in categorical] + [formula.response] * has_classes
+    has_classes = family.has_event and "trials" not in options
+    counted = [labelled_part(factor) for factor in categorical]
+    if has_classes:
+        counted.append(formula.response)
     tallies: tuple[Tally, ...] = ()
     if counted:
         tallies = tables.reduce(

@@ -3,26 +3,36 @@
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.design.encoding import Encoding, labelled_part
-from probreg.formula.expressions import columns
+from probreg.design.encoding import Encoding
+from probreg.formula.expressions import called, column_name, columns, evaluate, label, operands
+from probreg.formula.transforms import TRANSFORMS
 from probreg.tables.table import Table
 
-Ranges = dict[str, list[float]]  # the least and the greatest value, by column
+Ranges = dict[str, list[float]]  # the least and the greatest value, by column or expression
 
 _FAR = 3.0  # times the range's width
 
 
 def ranges_of(encoding: Encoding, table: Table) -> Ranges:
-    """Of complete rows. Factors are left out, since an unseen level is an error."""
-    factors = {name for factor in encoding.levelled for name in columns(labelled_part(factor))}
-    return {
-        name: [float(column.values.min()), float(column.values.max())]
-        for name, column in table.columns.items()
-        if name in encoding.formula.predictors
-        and name not in factors
-        and column.labels is None
-        and len(table)
-    }
+    """Of complete rows."""
+    if len(table) == 0:
+        return {}
+    return {name: [float(v.min()), float(v.max())] for name, v in measures(encoding, table).items()}
+
+
+def measures(encoding: Encoding, table: Table) -> dict[str, Array]:
+    """The numeric columns of complete rows, and what the terms compute from them, by name.
+
+    Factors are left out, since an unseen level is an error.
+    """
+    numeric = [factor for factor in encoding.formula.factors if factor not in encoding.levelled]
+    names = dict.fromkeys(name for factor in numeric for name in columns(factor))
+    found = {n: table.columns[n].values for n in names if table.columns[n].labels is None}
+    for factor in numeric:
+        inner = operands(factor)[0] if called(factor) in TRANSFORMS else factor
+        if column_name(inner) is None:
+            found.setdefault(label(inner), evaluate(inner, table, encoding.state))
+    return found
 
 
 def widest(one: Ranges, other: Ranges) -> Ranges:

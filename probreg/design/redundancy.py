@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.design.build import Design
+from probreg.design.design import Design
 from probreg.design.encoding import Encoding, labelled_part
 from probreg.errors import listing
 from probreg.formula.columns import INTERCEPT
@@ -54,7 +54,7 @@ Spreads = dict[tuple[ast.expr, ast.expr], Spread]  # by the factor, and the one 
 
 def explain(design: Design, dependent: Array) -> str:
     """Why the design columns at these positions depend on each other."""
-    encoding, rows, p = design.encoding, design.totals.rows, len(design.names)
+    encoding, rows, p = design.encoding, design.totals.rows, len(design.columns)
     involved = list(dict.fromkeys(encoding.columns.terms[column] for column in dependent))
     terms = [term for term in encoding.formula.terms if _name(term) in involved]
     if blurred := _lost_in_rounding(design, dependent):
@@ -69,7 +69,7 @@ def explain(design: Design, dependent: Array) -> str:
     if rows < p:
         return "; ".join([f"{p:,} coefficients cannot be told apart with {rows:,} rows", *said])
     if not causes:
-        return _combination([design.names[column] for column in dependent], involved)
+        return _combination([design.columns[column] for column in dependent], involved)
     explained = [set(term) for cause in causes[:_MOST_NAMED] for term in cause.terms]
     if others := [_name(t) for t in terms if not any(set(t) <= factors for factors in explained)]:
         said.append(f"also involved: {listing(others)}")
@@ -78,7 +78,7 @@ def explain(design: Design, dependent: Array) -> str:
 
 def _lost_in_rounding(design: Design, dependent: Array) -> str | None:
     """A column that does vary, but by too little of its size to tell it from the intercept."""
-    moments = design.moments[0]
+    moments = design.moments.columns
     sds, sizes = moments.sd(), moments.rms
     for j in dependent:
         if 0 < sds[j] < _LAST_DIGITS * sizes[j]:
@@ -87,7 +87,7 @@ def _lost_in_rounding(design: Design, dependent: Array) -> str | None:
                 f"center({spelled(term) if term in design.encoding.formula.available else term})"
             )
             return (
-                f"{design.names[j]!r} varies only in its last digits (an sd of {sds[j]:.3g} around "
+                f"{design.columns[j]!r} varies only in its last digits (an sd of {sds[j]:.3g} around "
                 f"{moments.mean[j]:.3g}). Unless that is mere rounding, write {centred}"
             )
     return None

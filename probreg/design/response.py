@@ -1,4 +1,4 @@
-"""The response of a logistic model: which label is the event, and what counts as counts."""
+"""The response: which label is the event, and which values a family allows."""
 
 import ast
 from collections import defaultdict
@@ -9,6 +9,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.errors import DataError, listing
+from probreg.families.base import Likelihood
 from probreg.formula import expressions
 from probreg.tables.levels import Tally
 from probreg.tables.spelling import spelled
@@ -44,7 +45,7 @@ class Classes:
         if len(labels) == 1:
             raise DataError(
                 f"The response {name!r} has one class only, {labels[0]!r}, in the rows used. "
-                "A logistic model needs rows of both classes."
+                "A model of events needs rows of both classes."
             )
         if len(labels) > 2:
             raise DataError(_too_many(response, labels))
@@ -86,11 +87,12 @@ def _too_many(response: ast.expr, labels: list[Label]) -> str:
     return f"The response {name!r} has more than two values: {listing(labels, 6)}. {remedy}"
 
 
-def check_counts(name: str, y: Array, trials: Array, table: Table) -> None:
-    bad = (y < 0) | (y > trials) | (y % 1 != 0)
-    if bad.any():
-        first = int(bad.argmax())
-        raise DataError(
-            f"The response {name!r} has {y[first]:g} in {table.row(first)}, with "
-            f"{trials[first]:g} trials. It must count successes: a whole number from 0 to trials."
-        )
+def check_response(family: Likelihood, name: str, y: Array, weight: Array, table: Table) -> None:
+    if len(y) == 0:
+        return
+    for fault in family.faults(y, weight):
+        if fault.rows.any():
+            first = int(fault.rows.argmax())
+            raise DataError(
+                f"The response {name!r} has {y[first]:.15g} in {table.row(first)}, {fault.why}"
+            )

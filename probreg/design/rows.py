@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,26 +16,69 @@ BLOCK_ROWS = 4096
 
 @dataclass(frozen=True)
 class Block:
+    """Some rows. `extras` holds whatever else the model has for each, by the option's name."""
+
     X: Array
     y: Array
-    offset: Array
-    frequency: Array
-    weight: Array  # precisions or trials
+    extras: dict[str, Array] = field(default_factory=dict)
+
+    def _extra(self, name: str, neutral: float) -> Array:
+        return self.extras[name] if name in self.extras else np.broadcast_to(neutral, len(self))
+
+    @property
+    def offset(self) -> Array:
+        """With the log of any exposure."""
+        return self._extra("offset", 0.0)
+
+    @property
+    def frequency(self) -> Array:
+        return self._extra("frequencies", 1.0)
+
+    @property
+    def weight(self) -> Array:
+        """Precisions or trials."""
+        return self._extra("trials" if "trials" in self.extras else "precisions", 1.0)
+
+    @property
+    def has_weight(self) -> bool:
+        return "trials" in self.extras or "precisions" in self.extras
+
+    @property
+    def people(self) -> Array:
+        """What each row counts for in an average."""
+        return self.frequency * self._extra("trials", 1.0)
+
+    def counted(self, values: Array) -> Array:
+        """Values whose last axis is the rows, each times its frequency."""
+        return values * self.frequency if "frequencies" in self.extras else values
+
+    def with_extras(self, **extras: Array) -> "Block":
+        return replace(self, extras=self.extras | extras)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, rows: Any) -> "Block":
-        return Block(*(array[rows] for array in vars(self).values()))
+        extras = {name: values[rows] for name, values in self.extras.items()}
+        return Block(self.X[rows], self.y[rows], extras)
 
     def split(self, size: int) -> list["Block"]:
         return [self[start : start + size] for start in range(0, max(len(self), 1), size)]
 
     def join(self, other: "Block") -> "Block":
-        return Block(*map(np.concatenate, zip(vars(self).values(), vars(other).values())))
+        # Only trials can be in one and not the other, where just one part was pooled.
+        extras = {
+            name: np.append(self._extra(name, 1.0), other._extra(name, 1.0))
+            for name in self.extras | other.extras
+        }
+        return Block(np.concatenate([self.X, other.X]), np.append(self.y, other.y), extras)
 
     def eta(self, coef: Array) -> Array:
-        return self.X @ coef + self.offset
+        """Rows by any leading axes of `coef`: draws, then predictors."""
+        eta = self.X @ coef if coef.ndim == 1 else np.tensordot(self.X, coef, (1, -1))
+        if "offset" in self.extras:
+            eta += self.offset.reshape(-1, *[1] * (coef.ndim - 1))
+        return eta
 
     def centred(self, anchor: Array) -> "Block":
         return replace(self, X=self.X - anchor)

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from probreg.design.build import Design
+from probreg.design.design import Design
 from probreg.design.keys import canonical_name
+from probreg.distributions import FORMS, Normal, range_of
 from probreg.errors import PriorError, listing
-from probreg.generative.priors import Exponential, Normal, Priors
+from probreg.generative.priors import Priors, SigmaPrior, on_parameters
 from probreg.tables.table import suggestion
 
 
@@ -18,14 +18,13 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
         return Priors()
     if not isinstance(priors, Priors):
         raise PriorError(f"priors={priors!r} must be a pr.Priors, such as pr.Priors(coef=...).")
-    if priors.sigma is not None and not design.family.has_sigma:
-        raise PriorError("A logistic model has no sigma. Remove sigma= from its priors.")
+    _check_parameters(priors, design)
     if priors.intercept is not None and not design.intercept:
         raise PriorError("The formula has no intercept. Remove intercept= from the priors.")
     if not isinstance(priors.coef, Mapping):
         return priors
-    layout, first = design.encoding.columns, int(design.intercept)
-    known = dict.fromkeys([*layout.names[first:], *layout.terms[first:]])
+    columns, first = design.encoding.columns, int(design.intercept)
+    known = dict.fromkeys([*columns.names[first:], *columns.terms[first:]])
     named = {}
     for key, prior in priors.coef.items():
         name = canonical_name(key, design.encoding)
@@ -41,24 +40,35 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
     return replace(priors, coef=named)
 
 
-def resolve(priors: Priors, design: Design) -> Priors:
-    """The priors in force: one for each coefficient, by name."""
-    columns, response, offset = design.moments
-    layout, first, linear = design.encoding.columns, int(design.intercept), design.family.has_sigma
-    y_unit = float(response.unit(design.intercept)) if linear else 1.0
-    width = priors.default_scale * y_unit
-    slope_width = (priors.slope_scale or priors.default_scale) * y_unit
+def _check_parameters(priors: Priors, design: Design) -> None:
+    family = design.family
+    ranges = {each.name: each.range for each in family.parameters if not each.is_intercept}
+    for name, prior in on_parameters(priors).items():
+        if name not in ranges:
+            has = f"It has {listing(ranges)}." if ranges else "It has coefficients only."
+            raise PriorError(f"A {family.name} model has no {name}. Remove its prior. {has}")
+        if range_of(prior) not in (None, ranges[name]):
+            suitable = [kind.__name__ for kind, form in FORMS.items() if form.range == ranges[name]]
+            raise PriorError(
+                f"{name} is {ranges[name].words}, and {prior} has another range. Use one of "
+                f"{', '.join(suitable)}."
+            )
 
+
+def resolve(priors: Priors, design: Design) -> Priors:
+    """The priors in force: one for each design column and each other parameter, by name."""
+    baseline, columns, first = design.baseline, design.encoding.columns, int(design.intercept)
+    slope_width = (priors.slope_scale or priors.default_scale) * baseline.unit
     named = priors.coef if isinstance(priors.coef, Mapping) else {}
     shared = None if isinstance(priors.coef, Mapping) else priors.coef
-    slopes = list(zip(layout.names, layout.terms, columns.unit(design.intercept)))[first:]
+    units = design.moments.columns.unit(design.intercept)
     coef = {
         name: named.get(name) or named.get(term) or shared or Normal(0, slope_width / unit)
-        for name, term, unit in slopes
+        for name, term, unit in list(zip(columns.names, columns.terms, units))[first:]
     }
-    intercept, sigma = priors.intercept, priors.sigma
+    intercept = priors.intercept
     if design.intercept and intercept is None:
-        intercept = Normal(response.mean if linear else 0.0 - offset.mean, width)
-    if linear and sigma is None:
-        sigma = Exponential(1 / (y_unit * np.sqrt(design.totals.weight / design.totals.nobs)))
-    return replace(priors, coef=coef, intercept=intercept, sigma=sigma)
+        intercept = Normal(baseline.eta, priors.default_scale * baseline.unit)
+    others: dict[str, Any] = baseline.priors | on_parameters(priors)
+    sigma = others.pop("sigma") if isinstance(others.get("sigma"), SigmaPrior) else None
+    return replace(priors, coef=coef, intercept=intercept, sigma=sigma, parameters=others or None)

@@ -1,13 +1,12 @@
-"""The PyMC model as functions of a point: theta, then log sigma if there is one.
+"""The PyMC model's log prior and log-likelihood, as functions of a point.
 
-The graph takes the data and the priors as inputs, so one serves every model of a family with the
-same kind of prior on sigma. Whatever is called only a few times runs as plain NumPy, with no
+The graph takes the data and the priors' numbers as inputs, so one serves every model of a family
+with the same kinds of prior. Whatever is called only a few times runs as plain NumPy, with no
 compiler; only NUTS, which needs many thousand gradients, is worth compiling with Numba.
 """
 
 import functools
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,123 +14,193 @@ import numpy as np
 
 from probreg import progress
 from probreg.arrays import Array
-from probreg.compat.pymc import numba_kernel, pm, pt, pytensor, quietly, without_checks
+from probreg.compat import graphs
+from probreg.compat.pymc import numba_kernel, pm, pt, pytensor
 from probreg.design.rows import Block
-from probreg.families import FAMILIES, Family
+from probreg.families.base import Likelihood
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.model import Inputs, prior_inputs, regression
+from probreg.generative.model import (
+    Beliefs,
+    Stated,
+    declare_priors,
+    linear_predictor,
+    response,
+)
+from probreg.generative.names import free_name
+from probreg.generative.once import once
+from probreg.layout import Layout
 
 ValueAndGradient = tuple[float, Array]
+LogDensity = Callable[[Array], ValueAndGradient]
 
 
-@functools.cache
-def _graph(family: str, noise: str) -> tuple[list[Any], dict[str, Any]]:
-    shapes = [(2, None), (3, None), (None,), (None,), (2,), (None, None), *[(None,)] * 4]
-    symbols = Inputs._make(
-        pt.tensor(name, shape=shape, dtype="int64" if name == "order" else "float64")
-        for name, shape in zip(Inputs._fields, shapes)
-    )
-    with pm.Model(model=None) as model:
-        regression(FAMILIES[family], noise, symbols, constants=False)
-    densities = {
-        "prior": model.logp(model.free_RVs, jacobian=False),
-        "prior_with_jacobian": model.logp(model.free_RVs),
-        "likelihood": model.logp(model.observed_RVs),
-    }
-    point, places = pt.dvector("point"), [pt.lvector() for _ in range(3)]
-    values = dict(zip(model.value_vars, [*(point[place] for place in places), point[-1]]))
-    replaced = pytensor.graph.graph_replace([*densities.values()], values, strict=False)
-    return [point, *places, *symbols], dict(zip(densities, without_checks(replaced)))
-
-
-def _interpreted(family: str, noise: str, part: str, batched: bool) -> Callable[..., Any]:
-    (point, *others), densities = _graph(family, noise)
-    if batched:
-        points = pt.dmatrix("points")
-        point, outputs = points, pytensor.graph.vectorize_graph(densities[part], {point: points})
-    else:
-        outputs = [densities[part], pytensor.grad(densities[part], point)]
-    mode = pytensor.compile.mode.Mode(linker="py", optimizer="merge")
-    function = pytensor.function([point, *others], outputs, mode=mode, on_unused_input="ignore")
-    function.trust_input = True
-    lock = threading.Lock()  # the function keeps its intermediate values in shared storage
-
-    def call(*arguments: Any) -> Any:
-        with lock, np.errstate(all="ignore"):
-            return function(*arguments)
-
-    return call
-
-
-def _compiled(family: str, noise: str) -> Callable[..., Any]:
-    progress.notice(
-        "Compiling the model for NUTS. The first time on a machine takes up to half a minute; "
-        "after that it loads from a cache."
-    )
-    inputs, densities = _graph(family, noise)
-    total = densities["prior_with_jacobian"] + densities["likelihood"]
-    outputs = [total, pytensor.grad(total, inputs[0])]
-    examples = [np.zeros([n or 1 for n in v.type.shape], v.dtype) + (v.ndim == 2) for v in inputs]
-    # With fast math, fresh and cached code round differently, so a seed would not repeat exactly.
-    with pytensor.config.change_flags(numba__fastmath=False):
-        function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
-        jitted = numba_kernel(function)
-        jitted(*examples)
-    return jitted
-
-
-_functions: dict[tuple[Any, ...], Callable[..., Any]] = {}
-
-
-def _once(build: Callable[..., Any], *key: Any) -> Callable[..., Any]:
-    if key not in _functions:
-        with quietly():
-            if key not in _functions:
-                _functions[key] = build(*key)
-    return _functions[key]
+@dataclass(frozen=True)
+class _Graph:
+    point: Any
+    beliefs: list[Any]  # the symbols that `Density.belief_values` fills
+    data: list[Any]  # those that `Density.data_values` fills
+    prior: Any
+    prior_with_jacobian: Any
+    likelihood: Any
 
 
 @dataclass(frozen=True)
 class Density:
-    family: Family
-    noise: str
-    arguments: tuple[Array, ...]  # those between the point and the data
+    family: Likelihood
+    layout: Layout
+    prior: PriorArrays
 
-    @classmethod
-    def of(cls, family: Family, prior: PriorArrays) -> "Density":
-        noise, inputs = prior_inputs(prior)
-        places = np.split(
-            np.argsort(inputs[3]), np.cumsum([inputs[0].shape[1], inputs[1].shape[1]])
-        )
-        return cls(family, noise, (*places, *inputs))
+    def log_prior(self, point: Array, jacobian: bool) -> ValueAndGradient:
+        def build(graph: _Graph) -> graphs.Function:
+            value = graph.prior_with_jacobian if jacobian else graph.prior
+            outputs = [value, _gradient(value, graph.point)]
+            return graphs.interpret([graph.point, *graph.beliefs], outputs)
 
-    def _call(self, part: str, at: Array, block: Block | None = None) -> Any:
-        # The likelihood does not depend on sigma's prior, so one copy of it serves them all.
-        noise = "flat" if part == "likelihood" else self.noise
-        function = _once(_interpreted, self.family.name, noise, part, at.ndim == 2)
-        return function(at, *self.arguments, *(_NO_DATA if block is None else vars(block).values()))
+        value, gradient = self._once(("prior", jacobian), build)(point, *self.belief_values)
+        return float(value), gradient
 
-    def priors(self, points: Array) -> Array:
-        """The log prior of each point, with the Jacobian of log sigma."""
-        return self._call("prior_with_jacobian", points)
+    def log_priors(self, points: Array) -> Array:
+        """Of each point, with the Jacobian."""
 
-    def likelihoods(self, points: Array, block: Block) -> Array:
-        """The log-likelihood of each point, without binomial coefficients."""
-        return self._call("likelihood", points, block)
+        def build(graph: _Graph) -> graphs.Function:
+            points = pt.dmatrix("points")
+            each = pytensor.graph.vectorize_graph(graph.prior_with_jacobian, {graph.point: points})
+            return graphs.interpret([points, *graph.beliefs], [each])
 
-    def prior(self, point: Array) -> ValueAndGradient:
-        """Without the Jacobian, as `find_MAP` wants it."""
-        return tuple(self._call("prior", point))
+        return self._once("priors", build)(points, *self.belief_values)[0]
 
-    def likelihood(self, point: Array, block: Block) -> ValueAndGradient:
-        return tuple(self._call("likelihood", point, block))
+    def prior_curvature(self, point: Array, along: Array, jacobian: bool) -> Array:
+        """Minus the log prior's Hessian, times a vector."""
 
-    def compiled(self, block: Block) -> Callable[[Array], ValueAndGradient]:
+        def build(graph: _Graph) -> graphs.Function:
+            along = pt.dvector("along")
+            slope = _gradient(graph.prior_with_jacobian if jacobian else graph.prior, graph.point)
+            outputs = [-_gradient(pt.dot(slope, along), graph.point)]
+            return graphs.interpret([graph.point, along, *graph.beliefs], outputs)
+
+        return self._once(("curvature", jacobian), build)(point, along, *self.belief_values)[0]
+
+    def log_likelihood(self, point: Array, block: Block) -> float:
+        return float(self._likelihood(point, block, with_gradient=False)[0])
+
+    def likelihood_gradient(self, point: Array, block: Block) -> ValueAndGradient:
+        value, gradient = self._likelihood(point, block, with_gradient=True)
+        return float(value), gradient
+
+    def _likelihood(self, point: Array, block: Block, with_gradient: bool) -> list[Any]:
+        def build(graph: _Graph) -> graphs.Function:
+            outputs = [graph.likelihood]
+            if with_gradient:
+                outputs.append(_gradient(graph.likelihood, graph.point))
+            return graphs.interpret([graph.point, *graph.beliefs, *graph.data], outputs)
+
+        function = self._once(("likelihood", with_gradient), build, block.has_weight)
+        return function(point, *self.belief_values, *self.data_values(block))
+
+    def compiled(self, block: Block) -> LogDensity:
         """The log posterior, with the Jacobian, in machine code."""
-        function = _once(_compiled, self.family.name, self.noise)
+        # With a weight even where the rows have none, so that a family compiles only once.
+        prepare, kernel = self._once("compiled", _compile, self.family.weight_option is not None)
         # Numba would compile again for each other layout of the arrays.
-        fixed = [np.array(a, order="C") for a in (*self.arguments, *vars(block).values())]
-        return lambda point: function(point, *fixed)
+        fixed = [
+            np.array(a, order="C") for a in prepare(*self.belief_values, *self.data_values(block))
+        ]
+        once((self._structure(True), "warm"), lambda: kernel(np.zeros(self.layout.size), *fixed))
+        return lambda point: kernel(point, *fixed)
+
+    @functools.cached_property
+    def belief_values(self) -> list[Array]:
+        beliefs = Beliefs.of(self.prior)
+        priors = [*beliefs.groups.values(), *beliefs.parameters.values()]
+        arguments = [np.asarray(argument) for stated in priors for argument in stated.arguments]
+        return [*arguments, *self.prior.groups.values(), beliefs.order]
+
+    def data_values(self, block: Block) -> list[Array]:
+        return [block.X[:, self.layout.used], block.y, block.offset, block.frequency, block.weight]
+
+    @functools.cached_property
+    def _kinds(self) -> Hashable:
+        stated = Beliefs.of(self.prior)
+        return tuple(stated.groups), tuple(each.kind for each in stated.parameters.values())
+
+    def _structure(self, weighted: bool) -> Hashable:
+        return self.family.key, self._kinds, weighted
+
+    def _once(self, name: Hashable, build: Callable[[_Graph], Any], weighted: bool = False) -> Any:
+        structure = self._structure(weighted)
+        return once(
+            (structure, name), lambda: build(once(structure, lambda: self._graph(weighted)))
+        )
+
+    def _graph(self, weighted: bool) -> _Graph:
+        layout, example = self.layout, Beliefs.of(self.prior)
+
+        def symbolic(priors: dict[str, Stated], symbol: Any) -> dict[str, Stated]:
+            return {n: Stated(s.kind, [symbol() for _ in s.arguments]) for n, s in priors.items()}
+
+        places = {name: pt.lvector() for name in example.groups}
+        beliefs = Beliefs(
+            groups=symbolic(example.groups, pt.dvector),
+            sizes={name: place.shape[0] for name, place in places.items()},
+            order=pt.lvector("order"),
+            parameters=symbolic(example.parameters, pt.dscalar),
+        )
+        X, (y, offset, frequency, weight) = pt.dmatrix("X"), pt.dvectors("y", "o", "f", "w")
+        with pm.Model(model=None) as model:
+            theta, parameters = declare_priors(layout, beliefs)
+            eta = linear_predictor(layout, X, theta, offset if layout.predictors is None else None)
+        # On stand-ins, or PyMC would take the priors for a part of a censored distribution.
+        given = {name: variable.type() for name, variable in parameters.items()}
+        stand_in = eta.type()
+        distribution = response(self.family, stand_in, weight if weighted else None, given)
+        each = graphs.stable_logp(distribution, y.astype(distribution.dtype))
+        stand_ins = {stand_in: eta} | {given[name]: parameters[name] for name in given}
+        each = pytensor.graph.graph_replace(each, stand_ins, strict=False)
+        (likelihood,) = model.replace_rvs_by_values([pt.sum(frequency * each)])
+
+        point = pt.dvector("point")
+        parts = {f"theta_{name}": point[place] for name, place in places.items()}
+        for parameter, place in layout.blocks.items():  # from the end, whatever the coefficients
+            start, name = place.start - layout.size, free_name(parameter)
+            size = len(parameter.names)
+            parts[name] = (
+                point[start]
+                if parameter.labels is None
+                else pt.specify_shape(point[start:][:size], size)
+            )
+        values = {model.rvs_to_values[model[name]]: part for name, part in parts.items()}
+        densities = [
+            graphs.without_checks(model.logp(jacobian=False)),
+            graphs.without_checks(model.logp()),
+            graphs.impossible_outside(likelihood),
+        ]
+        priors = [*beliefs.groups.values(), *beliefs.parameters.values()]
+        return _Graph(
+            point,
+            [*(a for stated in priors for a in stated.arguments), *places.values(), beliefs.order],
+            [X, y, offset, frequency, weight],
+            *pytensor.graph.graph_replace(densities, values, strict=False),
+        )
 
 
-_NO_DATA = (np.empty((0, 0)), *[np.empty(0)] * 4)
+def _gradient(value: Any, point: Any) -> Any:
+    return pytensor.grad(value, point, disconnected_inputs="ignore")
+
+
+def _compile(graph: _Graph) -> tuple[graphs.Function, Callable[..., Any]]:
+    """A function for all that the data and the priors fix, and one of that and the point."""
+    progress.notice(
+        "Compiling the model for NUTS. The first time on a machine takes up to half a minute; "
+        "after that it loads from a cache."
+    )
+    total = graph.prior_with_jacobian + graph.likelihood
+    outputs, given = [total, _gradient(total, graph.point)], [*graph.beliefs, *graph.data]
+    # Such as the log factorial of each count, which would cost more than all the rest.
+    costly = graphs.independent_of(outputs, graph.point, given)
+    stand_ins = {array: array.type() for array in costly}
+    outputs = pytensor.graph.clone_replace(outputs, stand_ins)
+    inputs = [graph.point, *given, *stand_ins.values()]
+    # With fast math, fresh and cached code round differently, so a seed would not repeat exactly.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
+    return graphs.interpret(given, [*given, *costly]), numba_kernel(function)

@@ -1,142 +1,27 @@
-"""The priors that users can state."""
+"""The priors that users state for a model."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from numbers import Real
-from typing import Any, get_args
+from dataclasses import dataclass
 
+from probreg.distributions import (
+    PRIORS,
+    Cauchy,
+    Exponential,
+    Flat,
+    Gamma,
+    HalfCauchy,
+    HalfNormal,
+    HalfStudentT,
+    Normal,
+    Prior,
+    StudentT,
+    check_number,
+)
 from probreg.errors import PriorError
 
-
-def _check_number(owner: str, name: str, value: Any, positive: bool) -> float:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_number or (positive and float(value) <= 0):
-        wanted = "a finite number above zero" if positive else "a finite number"
-        raise PriorError(f"{owner}: {name}={value!r} must be {wanted}. For no prior, use Flat().")
-    return float(value)
-
-
-@dataclass(frozen=True)
-class _Prior:
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            value, positive = getattr(self, field.name), field.name != "mu"
-            checked = _check_number(type(self).__name__, field.name, value, positive)
-            object.__setattr__(self, field.name, checked)
-
-    def __str__(self) -> str:
-        values = ", ".join(
-            f"{v:.0f}" if 1e4 <= abs(v) < 1e7 else f"{v:.4g}" for v in vars(self).values()
-        )
-        return f"{type(self).__name__}({values})"
-
-
-@dataclass(frozen=True)
-class Normal(_Prior):
-    """A normal prior on a coefficient.
-
-    Parameters
-    ----------
-    mu, sigma : float
-        The mean and the standard deviation, in the coefficient's own units.
-    """
-
-    mu: float
-    sigma: float
-
-
-@dataclass(frozen=True)
-class StudentT(_Prior):
-    """A Student-t prior on a coefficient.
-
-    Parameters
-    ----------
-    nu, mu, sigma : float
-        The degrees of freedom, the location and the scale.
-    """
-
-    nu: float
-    mu: float
-    sigma: float
-
-
-@dataclass(frozen=True)
-class Cauchy(_Prior):
-    """A Cauchy prior on a coefficient: a Student-t with one degree of freedom.
-
-    Parameters
-    ----------
-    mu, sigma : float
-        The location and the scale.
-    """
-
-    mu: float
-    sigma: float
-
-
-@dataclass(frozen=True)
-class Flat(_Prior):
-    """An improper uniform prior on a coefficient, or on sigma itself (not on its log)."""
-
-
-@dataclass(frozen=True)
-class Exponential(_Prior):
-    """An exponential prior on sigma.
-
-    Parameters
-    ----------
-    rate : float
-        One over the prior mean.
-    """
-
-    rate: float
-
-
-@dataclass(frozen=True)
-class HalfNormal(_Prior):
-    """A half-normal prior on sigma.
-
-    Parameters
-    ----------
-    sigma : float
-        The scale.
-    """
-
-    sigma: float
-
-
-@dataclass(frozen=True)
-class HalfCauchy(_Prior):
-    """A half-Cauchy prior on sigma.
-
-    Parameters
-    ----------
-    sigma : float
-        The scale, which is also the prior median.
-    """
-
-    sigma: float
-
-
-@dataclass(frozen=True)
-class HalfStudentT(_Prior):
-    """A half-Student-t prior on sigma.
-
-    Parameters
-    ----------
-    nu, sigma : float
-        The degrees of freedom and the scale.
-    """
-
-    nu: float
-    sigma: float
-
-
 CoefPrior = Normal | StudentT | Cauchy | Flat
-SigmaPrior = Exponential | HalfNormal | HalfCauchy | HalfStudentT | Flat
-PRIORS = {kind.__name__: kind for kind in (*get_args(CoefPrior), *get_args(SigmaPrior))}
+SigmaPrior = Exponential | HalfNormal | HalfCauchy | HalfStudentT | Gamma | Flat
 
 
 @dataclass(frozen=True)
@@ -153,8 +38,8 @@ class Priors:
         wins over its term's.
     intercept : Normal, StudentT, Cauchy or Flat, optional
         The intercept's prior.
-    sigma : Exponential, HalfNormal, HalfCauchy, HalfStudentT or Flat, optional
-        The prior on a linear model's noise.
+    sigma : Exponential, HalfNormal, HalfCauchy, HalfStudentT, Gamma or Flat, optional
+        The prior on the noise's scale, in a model that has one.
     center : bool, default True
         Whether the intercept's prior applies at the design columns' means, and not at zero. The
         reported intercept is the uncentred one either way.
@@ -163,6 +48,9 @@ class Priors:
         applies to the intercept too.
     slope_scale : float, optional
         Replaces `default_scale` for the slopes alone, which is how to shrink them.
+    parameters : dict, optional
+        Priors by name for what is not a coefficient, such as ``{"nu": Gamma(2, 0.1)}``. Each must
+        have its parameter's range, or be `Flat`.
 
     Examples
     --------
@@ -175,6 +63,7 @@ class Priors:
     center: bool = True
     default_scale: float = 2.5
     slope_scale: float | None = None
+    parameters: Mapping[str, Prior] | None = None
 
     def __post_init__(self) -> None:
         on_coefs = {"coef": self.coef, "intercept": self.intercept}
@@ -188,19 +77,37 @@ class Priors:
         if not isinstance(self.sigma, SigmaPrior | None):
             raise PriorError(
                 f"sigma={self.sigma!r} must be pr.Exponential, HalfNormal, HalfCauchy, "
-                "HalfStudentT or Flat."
+                "HalfStudentT, Gamma or Flat."
             )
+        if self.parameters is not None:
+            self._check_parameters()
         if not isinstance(self.center, bool):
             raise PriorError(f"center={self.center!r} must be True or False.")
-        scale = _check_number("Priors", "default_scale", self.default_scale, positive=True)
+        scale = check_number("Priors", "default_scale", self.default_scale, positive=True)
         object.__setattr__(self, "default_scale", scale)
         if self.slope_scale is not None:
-            scale = _check_number("Priors", "slope_scale", self.slope_scale, positive=True)
+            scale = check_number("Priors", "slope_scale", self.slope_scale, positive=True)
             object.__setattr__(self, "slope_scale", scale)
 
+    def _check_parameters(self) -> None:
+        given = self.parameters
+        if not isinstance(given, Mapping) or not all(isinstance(p, Prior) for p in given.values()):
+            raise PriorError(
+                f"parameters={given!r} must be a dict like {{'nu': pr.Gamma(2, 0.1)}}."
+            )
+        if "sigma" in given and self.sigma is not None:
+            raise PriorError("Sigma has two priors, in sigma= and in parameters=. Remove one.")
+        object.__setattr__(self, "parameters", dict(given))
 
-def parse_priors(entries: Iterable[str]) -> Priors:
-    """Read entries such as ``dose=Normal(0, 1)``, as the command line takes them."""
+
+def on_parameters(priors: Priors) -> dict[str, Prior]:
+    """The priors on all that is not a coefficient, by name."""
+    named = {"sigma": priors.sigma, **(priors.parameters or {})}
+    return {name: prior for name, prior in named.items() if prior is not None}
+
+
+def parse_priors(entries: Iterable[str], parameters: Iterable[str]) -> Priors:
+    """Read entries such as ``dose=Normal(0, 1)``. `parameters` names those of the family."""
     named = {}
     for entry in entries:
         match = re.fullmatch(r"(.+)=\s*(\w+)\(([^()]*)\)\s*", entry)
@@ -215,6 +122,7 @@ def parse_priors(entries: Iterable[str]) -> Priors:
                 f"of {', '.join(PRIORS)}."
             ) from None
     intercept, sigma, shared = (named.pop(name, None) for name in ("Intercept", "sigma", "*"))
+    others = {name: named.pop(name) for name in parameters if name in named}
     if shared and named:
         raise PriorError("Give one prior for all slopes with *, or priors by name, but not both.")
-    return Priors(shared or named or None, intercept, sigma)
+    return Priors(shared or named or None, intercept, sigma, parameters=others or None)

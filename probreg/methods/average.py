@@ -2,38 +2,71 @@
 
 import numpy as np
 
+from probreg.analysis.draws import Draws
+from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
+from probreg.bayes.target import Target
+from probreg.classical.newton import row_derivatives
+from probreg.design.rows import Block
+from probreg.errors import NoMeanError
+from probreg.generative.arrays import PriorArrays
 from probreg.methods.problem import Problem
 from probreg.reporting.text import number
 
 _MOVED = 1.0  # standard errors of the observed average
+_DRAWS = 200
 
 
-def moved_average(problem: Problem, coefs: Array, sigma: float | None) -> tuple[str, ...]:
-    """`coefs` holds a mode, or draws. There the residuals add up to the pull of that prior."""
-    design, prior = problem.design, problem.prior_arrays
-    if not design.intercept:
+def moved_average(problem: Problem, target: Target, fit: Uncertainty) -> tuple[str, ...]:
+    """At a mode, and on average over draws, the residuals add up to the pull of that prior."""
+    design, layout, anchor = problem.design, target.layout, target.prior.anchor
+    if problem.priors.intercept is None:
         return ()
-    theta = coefs.copy()
-    theta[:, 0] += coefs @ prior.anchor
-    pull = np.mean(prior.precision(theta)[:, 0] * (prior.mu[0] - theta[:, 0]))
-    totals, family = design.totals, design.family
-    share = totals.y / totals.weight
-    variance = share * (1 - share) if sigma is None else sigma**-2
-    if not abs(pull) > _MOVED * np.sqrt(totals.weight * variance):
+    places, inputs = layout.intercepts
+    prior = PriorArrays.for_each([problem.priors.intercept], {}, anchor)
+
+    def at_anchor(values: Array) -> Array:
+        return layout.constrain(layout.centre(layout.unconstrain(values), anchor))[:, places]
+
+    plausible = at_anchor(fit.some_draws(_DRAWS))
+    theta = plausible if isinstance(fit, Draws) else at_anchor(fit.values[None])
+    precision = prior.precision(theta)
+    pull = np.abs(np.mean(precision * (prior.mu - theta), axis=0))
+    # The data's information is at least about this, which usually settles it without a pass.
+    with np.errstate(all="ignore"):
+        least = 0.5 / plausible.var(axis=0) - precision.mean(axis=0)
+    if not np.any(pull**2 > _MOVED**2 * least):
         return ()
-    coef = coefs.mean(axis=0)
-    predicted, observed = design.rows.reduce(
-        lambda b: (
-            (b.frequency * b.weight) @ family.mean(b.eta(coef)),
-            b.frequency @ (b.y if sigma is None else b.y * b.weight),
-        )
-    )
+
+    def information(block: Block) -> Array:
+        return row_derivatives(design.family, layout, fit.values, block).curvature.sum(axis=2)
+
+    if not np.any(pull**2 > _MOVED**2 * np.abs(np.diag(design.rows.reduce(information))[inputs])):
+        return ()
     remedy = "Widen or move it with Priors(intercept=)."
     if problem.stated.intercept is None:
         remedy = "default_scale= narrows it too; to narrow only the slopes', use slope_scale=."
     return (
-        f"The intercept's prior, {problem.priors.intercept}, moves the average prediction to "
-        f"{number(predicted / totals.weight)}, where {number(observed / totals.weight)} is "
-        f"observed. {remedy}",
+        f"The intercept's prior, {problem.priors.intercept}, moves the average prediction"
+        f"{_from_and_to(problem, fit.values)}. {remedy}",
+    )
+
+
+def _from_and_to(problem: Problem, values: Array) -> str:
+    family, (coef, parameters) = problem.design.family, problem.design.layout.split(values)
+
+    def sums(block: Block) -> tuple[Array, ...]:
+        weight = block.counted(block.weight)
+        mean = family.mean(block.eta(coef), **parameters)
+        return weight @ mean, weight @ family.as_mean(block.y, block.weight)
+
+    try:
+        predicted, observed = np.atleast_1d(*problem.design.rows.reduce(sums))
+    except NoMeanError:
+        return ""
+    worst, total = np.abs(predicted - observed).argmax(), problem.design.totals.weight
+    level = f" of {family.levels[worst]!r}" if family.has_levels else ""
+    return (
+        f"{level} to {number(predicted[worst] / total)}, where {number(observed[worst] / total)} "
+        "is observed"
     )

@@ -6,102 +6,131 @@ from typing import Any
 import numpy as np
 
 from probreg import limits
-from probreg.analysis.uncertainty import Wald
+from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes import sampling
 from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS
-from probreg.bayes.modes import SEVERAL_MODES
+from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS
 from probreg.bayes.optimise import find_mode
+from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
 from probreg.classical import goodness
 from probreg.classical.collinearity import find_rank
 from probreg.classical.newton import Optimum
-from probreg.classical.separation import Separation
 from probreg.compat.pymc import draw, quietly
-from probreg.errors import OptionError, PriorError, check_whole, listing
-from probreg.generative.model import plain_model
-from probreg.generative.priors import Flat
+from probreg.distributions import Flat
+from probreg.errors import EdgeError, OptionError, PriorError, check_whole, listing
+from probreg.generative.arrays import in_layout
+from probreg.generative.names import coordinates
+from probreg.generative.plain import plain_model
 from probreg.methods.average import moved_average
-from probreg.methods.classical import estimate
 from probreg.methods.problem import Problem
+from probreg.methods.settings import Sampling
 from probreg.methods.targets import check_posterior, check_residual, make_target, uncentred_triangle
-from probreg.results.estimate import Estimate
-from probreg.results.posterior import Posterior
+from probreg.results.answer import PointAnswer, SampledAnswer
 from probreg.results.source import Source
 
 _MOST_CLIMBS = 4
 
 
-def mle(problem: Problem) -> Estimate:
+def mle(problem: Problem) -> PointAnswer:
     prior = replace(problem.prior_arrays.flattened(), anchor=problem.design.anchor)
     target = make_target(problem, prior)
     notes = problem.require_full_rank(uncentred_triangle(target))
-    # Only IRLS's verdict on existence is used here, never its answer.
-    if not target.family.has_sigma and isinstance(problem.logistic_mle, Separation):
-        raise problem.separation(problem.logistic_mle)
-    return _mode(problem, target, "mle", notes)
-
-
-def map_estimate(problem: Problem) -> Estimate:
-    target = make_target(problem, problem.prior_arrays)
-    return _mode(problem, target, "map", check_posterior(problem, target))
-
-
-def _mode(problem: Problem, target: Target, method: str, notes: tuple[str, ...]) -> Estimate:
+    # Only the classical verdict on existence is used here, never its answer.
+    if problem.separated is not None:
+        raise problem.separation(problem.separated)
     check_residual(target, sampling=False)
-    design, starts = problem.design, []
+    return _mode(problem, target, "mle", notes, [])
+
+
+def map_estimate(problem: Problem) -> PointAnswer:
+    target = make_target(problem, problem.prior_arrays)
+    notes, starts = check_posterior(problem, target), []
+    check_residual(target, sampling=False)
     if target.prior.student.any():
         modes = sampling.all_modes(target)
-        starts = [shape.mode for shape in modes.shapes[:_MOST_CLIMBS]]
+        starts = [each.mode for each in modes.approximations[:_MOST_CLIMBS]]
         if modes.torn:
             notes += (SEVERAL_MODES,)
-    mode = find_mode(target, starts)
-    coef, sigma = target.report(mode.point)
-    root = target.uncentre(mode.root[: target.size].T).T
-    log_sigma_se = np.nan if sigma is None else float(np.linalg.norm(mode.root[-1]))
+    elif (
+        conditional.applies(target)
+        and (near := conditional.settle(target, target.start)).has_other_peaks
+    ):
+        starts, notes = [near.mode], (*notes, SEVERAL_SIGMAS)
+    return _mode(problem, target, "map", notes, starts)
+
+
+def _mode(
+    problem: Problem, target: Target, method: str, notes: tuple[str, ...], starts: list[Array]
+) -> PointAnswer:
+    design, layout, mode = problem.design, target.layout, find_mode(target, starts)
+    if why := target.edges.crossed(mode.point):
+        raise EdgeError(why)
+    root = layout.uncentre(mode.root.T, target.prior.anchor).T
+    wald = Wald.at(layout, target.uncentre(mode.point), root)
+    measures = goodness.at(design, wald.values)
     if method == "map":
-        notes += moved_average(problem, coef[None], None if sigma is None else float(sigma))
+        measures = replace(measures, loglik=None)
+        notes += moved_average(problem, target, wald)
     if not mode.converged:
         notes += (
             f"find_MAP did not converge for the {method.upper()}: it stopped {mode.distance:.2g} "
-            "standard errors from a stationary point. Centre the columns, and look for wild values.",
+            "standard errors from a stationary point. Centre the columns, and look for wild values "
+            "and for a level whose responses are all alike.",
         )
-    return estimate(
-        design,
-        method,
-        Wald(coef, None if sigma is None else float(sigma), root, log_sigma_se=log_sigma_se),
-        goodness.kernel(design, coef),
-        notes,
-        mode.converged,
-        problem.priors if method == "map" else None,
+    return PointAnswer(
+        method=method,
+        converged=mode.converged,
+        source=Source.of(design),
+        priors=problem.priors if method == "map" else None,
+        notes=notes,
+        wald=wald,
+        goodness=measures,
     )
 
 
-def sample(problem: Problem, draws: int, chains: int, seed: int, sampler: str) -> Posterior:
-    design, target = problem.design, make_target(problem, problem.prior_arrays)
+def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
+    target = make_target(problem, problem.prior_arrays)
     notes = check_posterior(problem, target)
     check_residual(target, sampling=True)
-    run = sampling.run(target, draws, chains, seed, sampler == "nuts", _known_mle(problem, target))
-    flat = run.draws.reshape(-1, run.draws.shape[2])
-    sigma = float(flat[:, -1].mean()) if design.family.has_sigma else None
-    notes += moved_average(problem, flat[:, : target.size], sigma)
-    trouble = run.doubts + _trouble(run, [*design.names, "sigma"])
-    return Posterior(
-        "posterior", not trouble, Source.of(design), problem.priors, notes + trouble,
-        run.sampler, run.reason, seed, run.draws, run.statistics, run.diagnostics,
-        target.prior.anchor,
-    )  # fmt: skip
+    run = sampling.run(
+        target,
+        settings.draws,
+        settings.chains,
+        settings.seed,
+        force_nuts=settings.sampler == "nuts",
+        mle=_known_mle(problem, target),
+    )
+    trouble = run.doubts + _trouble(run, target.layout.names)
+    answer = SampledAnswer(
+        method="posterior",
+        converged=not trouble,
+        source=Source.of(problem.design),
+        priors=problem.priors,
+        sampler=run.sampler,
+        sampler_reason=run.reason,
+        seed=settings.seed,
+        chains=run.draws,
+        statistics=run.statistics,
+        diagnostics=run.diagnostics,
+        anchor=target.prior.anchor,
+    )
+    return replace(
+        answer, notes=notes + moved_average(problem, target, answer.uncertainty) + trouble
+    )
 
 
 def _known_mle(problem: Problem, target: Target) -> tuple[Array, Array] | None:
-    if target.family.has_sigma or not find_rank(uncentred_triangle(target)).full:
+    """The classical fit, centred, where the test for separation has found it already."""
+    if not problem.can_separate or not target.family.has_twin:
         return None
-    if not isinstance(fit := problem.logistic_mle, Optimum) or not fit.converged:
+    if not find_rank(uncentred_triangle(target)).full:
         return None
-    theta, root = fit.coef.copy(), fit.root.copy()
-    theta[0] += target.prior.anchor @ fit.coef
-    root[0] += target.prior.anchor @ fit.root
-    return theta, root
+    fit, layout, anchor = problem.classical_mle, target.layout, target.prior.anchor
+    if not isinstance(fit, Optimum) or not fit.converged:
+        return None
+    return layout.centre(fit.point, anchor), layout.centre(fit.root.T, anchor).T
 
 
 def _trouble(run: sampling.Run, names: list[str]) -> tuple[str, ...]:
@@ -132,28 +161,29 @@ def to_pymc(problem: Problem) -> Any:
     design = problem.design
     block = design.whole("to_pymc()")[1]
     with quietly():
-        return plain_model(design.family, block, problem.prior_arrays, design.names)
+        return plain_model(design.family, design.layout, block, problem.prior_arrays)
 
 
 def sample_prior(problem: Problem, draws: int, seed: int) -> Any:
     from probreg.compat.arviz import from_groups
 
-    design, prior = problem.design, problem.prior_arrays
+    design, layout = problem.design, problem.design.layout
     check_whole("draws", draws, 1, limits.DRAWS)
-    flat = problem.terms(np.flatnonzero(prior.flat)) + ["sigma"] * isinstance(prior.sigma, Flat)
+    priors = zip(layout.names, in_layout(problem.priors, layout))
+    flat = [name for name, prior in priors if isinstance(prior, Flat)]
     if flat:
         raise PriorError(f"A flat prior cannot be drawn from. Give {listing(flat)} a proper one.")
     y = design.whole("sample_prior()")[1].y
-    if draws * max(len(y), len(design.names)) > limits.CELLS:
+    if draws * max(len(y), layout.size) > limits.CELLS:
         raise OptionError(
             f"{draws:,} draws of {len(y):,} rows is over the limit of {limits.CELLS:,} numbers. "
             "Take fewer draws."
         )
-    model, names = to_pymc(problem), ["y", "coef", *["sigma"] * design.family.has_sigma]
+    model, names = to_pymc(problem), ["y", "coef", *(each.name for each in layout.others)]
     values = {n: v[None] for n, v in zip(names, draw([model[n] for n in names], draws, seed))}
     groups = {
         "prior_predictive": {"y": values.pop("y")},
         "prior": values,
-        "observed_data": {"y": y.astype(float if design.family.has_sigma else int)},
+        "observed_data": {"y": y.astype(int if design.family.discrete else float)},
     }
-    return from_groups(groups, {"term": design.names}, {"coef": ["term"], "y": ["row"]})
+    return from_groups(groups, *coordinates(layout))

@@ -1,117 +1,177 @@
-"""OLS, IRLS, Firth's estimate and gradient descent, as labelled results. None imports PyMC."""
+"""OLS, IRLS, Firth's estimate and gradient descent, as labelled results."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from probreg.analysis.uncertainty import Wald
+from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.classical import descent, firth, goodness, least_squares, qr
-from probreg.classical.newton import likelihood
-from probreg.classical.sandwich import hc3_root
+from probreg.classical.irls import edges_of, first_guess
+from probreg.classical.newton import Optimum, likelihood, whitening
+from probreg.classical.sandwich import expected_root, hc3_root
 from probreg.classical.separation import Separation
-from probreg.design.build import Design
-from probreg.errors import ConvergenceError, OptionError, check_choice, check_whole
-from probreg.generative.priors import Priors
+from probreg.design.design import Design
+from probreg.design.rows import Block
+from probreg.errors import ConvergenceError, EdgeError, OptionError, check_choice, check_whole
 from probreg.methods.problem import Problem
-from probreg.results.estimate import Estimate
+from probreg.results.answer import PointAnswer
 from probreg.results.source import Source
 
 _NO_FREEDOM = (
     "There are as many coefficients as rows, so the fit is exact and has no standard errors. "
     "Remove a term, or use sample()."
 )
+_RIVAL_PEAK = 2.0  # in log-likelihood; one this near the top is within a 95% interval
 
 
-def estimate(
-    design: Design,
-    method: str,
-    wald: Wald,
-    kernel: float,
-    notes: tuple[str, ...],
-    converged: bool = True,
-    priors: Priors | None = None,
-    **details: Any,
-) -> Estimate:
-    """Label an answer. `kernel` is that of the log-likelihood there."""
-    deviance, loglik = goodness.deviance(design, kernel), None
-    if method not in ("map", "firth"):
-        sigma = np.sqrt(deviance / design.totals.nobs) if design.family.has_sigma else 1.0
-        loglik = goodness.loglik(design, kernel, sigma)
-    fit = wald, loglik, deviance, goodness.null_deviance(design)
-    return Estimate(method, converged, Source.of(design), priors, notes, *fit, **details)
+def _require(design: Design, applies: bool, method: str) -> None:
+    family = design.family
+    if applies:
+        return
+    instead = "It has no classical fit: use mle()."
+    if family.has_twin:
+        instead = f"Its classical fit is {'ols' if family.least_squares else 'irls'}()."
+    raise OptionError(f"The {family.name} family has no {method}(). {instead}")
 
 
-def _student(design: Design, coef: Array, root: Array, rss: float) -> Wald:
+def _with_dispersion(design: Design, coef: Array, root: Array, value: float, power: float) -> Wald:
+    """A fit whose other parameter is a mean square to this power; `root` is for a mean square of 1."""
     df = design.totals.nobs - len(coef)
-    sigma = float(np.sqrt(rss / df)) if df else np.nan
-    return Wald(coef, sigma, sigma * root, df or np.nan)
+    square = value / df if df else np.nan
+    se = power * square**power * np.sqrt(2 / df) if df else np.nan
+    root = block_diag(np.sqrt(square) * root, se)
+    return Wald(design.layout, np.append(coef, square**power), root, df or np.nan)
 
 
-def ols(problem: Problem, cov: str) -> Estimate:
-    check_choice("cov", cov, ("classical", "HC3"))
+def _with_root(wald: Wald, root: Array) -> Wald:
+    """The same estimate, with this root for the coefficients, which the rest do not move."""
+    return replace(wald, root=block_diag(root, np.diag(wald.se[wald.layout.rest])))
+
+
+def ols(problem: Problem, cov: str) -> PointAnswer:
     design = problem.design
+    _require(design, design.family.least_squares, "ols")
+    check_choice("cov", cov, ("classical", "HC3"))
     factor = least_squares.factorise(design.rows)
     notes = problem.require_full_rank(factor[:, :-1])
     fit = least_squares.solve(design.rows, factor, design.totals.rows)
-    wald = _student(design, fit.coef, fit.root, fit.rss)
+    wald = _with_dispersion(design, fit.coef, fit.root, fit.rss, power=0.5)
     if cov == "HC3":
-        root = hc3_root(design.rows, design.family, fit.coef, fit.root)
-        wald = Wald(fit.coef, wald.sigma, root, wald.df)
-    notes += (_NO_FREEDOM,) * bool(np.isnan(wald.df))
-    return estimate(design, "ols", wald, -fit.rss / 2, notes, _hc3=cov == "HC3")
+        unit = {"sigma": np.float64(1)}
+        wald = _with_root(wald, hc3_root(design.rows, design.family, fit.coef, unit, fit.root))
+    if np.isnan(wald.df):
+        notes += (_NO_FREEDOM,)
+    return PointAnswer(
+        method="ols",
+        converged=True,
+        source=Source.of(design),
+        notes=notes,
+        wald=wald,
+        goodness=goodness.of_least_squares(design, fit.rss),
+        hc3=cov == "HC3",
+    )
 
 
-def irls(problem: Problem, cov: str) -> Estimate:
+def irls(problem: Problem, cov: str) -> PointAnswer:
+    design, family = problem.design, problem.design.family
+    _require(design, family.has_twin and not family.least_squares, "irls")
     check_choice("cov", cov, ("classical", "HC3"))
-    design, notes = problem.design, problem.require_full_rank(problem.logistic_factor[:, :-1])
-    fit = problem.logistic_mle
+    notes, fit = problem.require_full_rank(problem.factor[:, :-1]), problem.classical_mle
     if isinstance(fit, Separation):
         raise problem.separation(fit)
+    if why := edges_of(design).crossed(fit.point):
+        raise EdgeError(why)
     if not fit.converged:
         raise ConvergenceError(
-            "IRLS did not converge, although the classes are not separated. Look for wild values "
+            "IRLS did not converge, although no terms predict rows perfectly. Look for wild values "
             "in the predictors and the offset, or use sample()."
         )
-    root = hc3_root(design.rows, design.family, fit.coef, fit.root) if cov == "HC3" else fit.root
-    totals = design.totals
-    path = np.array([[-(value + totals.constant) / totals.nobs, *coef] for value, coef in fit.path])
-    wald = Wald(fit.coef, None, root)
-    return estimate(design, "irls", wald, fit.value, notes, _hc3=cov == "HC3", _path=path)
+    layout, totals = design.layout, design.totals
+    path = [
+        [-(value + totals.constant) / totals.nobs, *layout.constrain(at)] for value, at in fit.path
+    ]
+    return PointAnswer(
+        method="irls",
+        converged=True,
+        source=Source.of(design),
+        notes=notes,
+        wald=_classical_errors(design, fit, cov),
+        goodness=goodness.at(design, layout.constrain(fit.point)),
+        hc3=cov == "HC3",
+        path=np.array(path),
+    )
 
 
-def firth_estimate(problem: Problem) -> Estimate:
-    design, factor = problem.design, problem.logistic_factor
-    notes, p = problem.require_full_rank(factor[:, :-1]), len(design.names)
-    frame = qr.inverse(factor[:, :p])
-    fit = firth.solve(design.rows, frame @ factor[:p, p], 2 * frame)
+def _classical_errors(design: Design, fit: Optimum, cov: str) -> Wald:
+    """As R gives them: from the expected information, where the family has one."""
+    family, rows, first = design.family, design.rows, design.first_rows
+    wald = Wald.at(design.layout, fit.point, fit.root)
+    coef, parameters = wald.coef, wald.parameters
+    if family.information(first.eta(coef), first.weight, **parameters) is None:
+        if cov == "HC3":
+            raise OptionError(f"The {family.name} family has no HC3 errors. Leave out cov=.")
+        return wald
+    root = fit.root
+    if family.classical_note is not None:  # otherwise the observed information is the expected
+        frame = qr.triangle(fit.root[design.layout.coef].T).T
+        root = expected_root(rows, family, coef, parameters, frame)
+        wald = _with_root(wald, root)
+    if (name := family.pearson_dispersion) is not None:
+
+        def squares(block: Block) -> float:
+            eta = block.eta(coef)
+            errors = family.as_mean(block.y, block.weight) - family.mean(eta, **parameters)
+            return block.counted(errors**2 / family.variance(eta, block.weight, **parameters)).sum()
+
+        wald = _with_dispersion(
+            design, coef, root / parameters[name] ** 0.5, rows.reduce(squares), 1
+        )
+    return (
+        _with_root(wald, hc3_root(rows, family, coef, parameters, root)) if cov == "HC3" else wald
+    )
+
+
+def firth_estimate(problem: Problem) -> PointAnswer:
+    design = problem.design
+    _require(design, design.family.has_firth, "firth")
+    factor, p = problem.factor, len(design.columns)
+    notes, frame = problem.require_full_rank(factor[:, :-1]), qr.inverse(factor[:, :p])
+    fit, *rivals = firth.solve(design.rows, frame @ factor[:p, p], 2 * frame)
     if not fit.converged:
         raise ConvergenceError("Firth's estimate did not converge. Use sample(), or fewer terms.")
-    wald = Wald(fit.coef, None, fit.root)
-    kernel = goodness.kernel(design, fit.coef)
-    separated = isinstance(problem.logistic_mle, Separation)
-    return estimate(design, "firth", wald, kernel, notes, _separated=separated)
+    wald_is_poor = None
+    if problem.separated is not None:
+        wald_is_poor = "The classes are separated"
+    elif rivals and fit.value - rivals[0].value < _RIVAL_PEAK:
+        wald_is_poor = "The penalised likelihood has a second peak, nearly as high"
+    return PointAnswer(
+        method="firth",
+        converged=True,
+        source=Source.of(design),
+        notes=notes,
+        wald=Wald(design.layout, fit.point, fit.root),
+        goodness=replace(goodness.at(design, fit.point), loglik=None),
+        wald_is_poor=wald_is_poor,
+    )
 
 
-def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> Estimate:
+def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> PointAnswer:
     check_whole("max_iter", max_iter, 1, 10_000_000)
     if step is not None and not (isinstance(step, int | float | np.floating) and 0 < step < np.inf):
         raise OptionError(f"step={step!r} must be a number above zero, or None for a safe one.")
-    design = problem.design
-    family, block, p = design.family, design.whole("gradient_descent()")[1], len(design.names)
-    R = qr.design_triangle(design.rows)
+    design, family, layout = problem.design, problem.design.family, problem.design.layout
+    block, R = design.whole("gradient_descent()")[1], qr.design_triangle(design.rows)
     notes = problem.require_full_rank(R)
-    anchor, unit = np.zeros(p), np.ones(p)
-    if standardize:
-        anchor, unit = design.anchor, design.moments[0].unit(design.intercept)
     path = descent.descend(
-        family, block, anchor, unit, None if step is None else float(step), max_iter
+        design, block, standardize, None if step is None else float(step), max_iter
     )
 
     trouble = None
-    if not family.has_sigma and isinstance(found := problem.logistic_mle, Separation):
-        trouble = f"Gradient descent cannot converge. {problem.separation(found)}"
+    if problem.separated is not None:
+        trouble = f"Gradient descent cannot converge. {problem.separation(problem.separated)}"
     elif path.rose and not path.converged:
         trouble = (
             f"Gradient descent did not converge: the cost rose, so step={step:g} is too large. "
@@ -121,19 +181,26 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
         remedy = "Raise max_iter" + ("" if standardize else ", or pass standardize=True")
         trouble = f"Gradient descent did not converge in {max_iter:,} iterations. {remedy}."
 
-    coef, root = path.coefs[-1], qr.inverse(R)
-    kernel, costs = goodness.kernel(design, coef), path.costs
-    if trouble:
-        root = np.full((p, p), np.nan)  # away from the optimum, the curvature is no standard error
-    elif not family.has_sigma:
-        curvature = likelihood(design.rows, family)(coef, root).curvature
-        root = root @ qr.inverse(np.linalg.cholesky(curvature, upper=True))
-    if family.has_sigma:
-        wald = _student(design, coef, root, -2 * kernel)
-        if trouble:
-            wald = replace(wald, df=np.nan)  # nor has sigma an interval
+    point, values = path.points[-1], layout.constrain(path.points)
+    measures = goodness.at(design, values[-1])
+    if family.least_squares:  # whose cost leaves sigma out
+        wald = _with_dispersion(design, point[layout.coef], qr.inverse(R), measures.deviance, 0.5)
+        history = np.column_stack([path.costs, values[:, layout.coef]])
     else:
-        wald, costs = Wald(coef, None, root), costs - design.totals.constant / design.totals.nobs
-    notes += (trouble,) if trouble else ()
-    history = np.column_stack([costs, path.coefs])
-    return estimate(design, "gradient_descent", wald, kernel, notes, not trouble, _path=history)
+        basis = first_guess(design, problem.factor)[1]
+        whitener = whitening(likelihood(design.rows, family, layout)(point, basis).curvature)
+        wald = Wald.at(layout, point, np.nan * basis if whitener is None else basis @ whitener)
+        history = np.column_stack(
+            [path.costs - design.totals.constant / design.totals.nobs, values]
+        )
+    if trouble:  # away from the optimum, the curvature is no standard error
+        wald, notes = replace(wald, root=np.nan * wald.root), (*notes, trouble)
+    return PointAnswer(
+        method="gradient_descent",
+        converged=not trouble,
+        source=Source.of(design),
+        notes=notes,
+        wald=wald,
+        goodness=measures,
+        path=history,
+    )

@@ -2,57 +2,72 @@
 
 from collections.abc import Callable
 
-from probreg.analysis.agreement import Finding, findings
+import pandas as pd
+
+from probreg.analysis.agreement import Answers, Finding, findings
 from probreg.errors import (
     CollinearityError,
     ConvergenceError,
     DataError,
+    EdgeError,
     PriorError,
     ProbregError,
     SeparationError,
 )
 from probreg.methods import bayesian, classical
 from probreg.methods.problem import Problem
+from probreg.methods.settings import Sampling
 from probreg.reporting.text import METHODS
-from probreg.results.comparison import Comparison
-from probreg.results.fit import Fit
+from probreg.results import summaries
+from probreg.results.answer import Answer
+from probreg.results.compared import Compared
 
 _NO_ANSWER = CollinearityError, SeparationError, ConvergenceError, PriorError, DataError
-_CODES: dict[type, str] = {CollinearityError: "collinearity", SeparationError: "separation"}
+_CODES: dict[type, str] = {
+    CollinearityError: "collinearity",
+    SeparationError: "separation",
+    EdgeError: "edge",
+}
 
 
-def compare(problem: Problem, sampling: tuple[int, int, int, str]) -> Comparison:
-    fits: dict[str, Fit] = {}
+def compare(problem: Problem, settings: Sampling) -> Compared:
+    family = problem.design.family
+    answers: dict[str, Answer] = {}
+    tables: dict[str, pd.DataFrame] = {}
     failures: dict[str, ProbregError] = {}
 
-    def attempt(method: str, run: Callable[[], Fit]) -> None:
+    def attempt(method: str, run: Callable[[], Answer]) -> None:
         try:
-            fit = run()
-            fit.summary()
-            fits[method] = fit
+            answer = run()
+            tables[method], answers[method] = summaries.everything(answer), answer
         except _NO_ANSWER as error:
             failures[method] = error
 
-    if problem.design.family.has_sigma:
+    if family.least_squares:
         attempt("ols", lambda: classical.ols(problem, "classical"))
-    else:
+    elif family.has_twin:
         attempt("irls", lambda: classical.irls(problem, "classical"))
-    if isinstance(failures.get("irls"), SeparationError):
+    if family.has_firth and isinstance(failures.get("irls"), SeparationError):
         attempt("firth", lambda: classical.firth_estimate(problem))
     attempt("mle", lambda: bayesian.mle(problem))
     attempt("map", lambda: bayesian.map_estimate(problem))
-    attempt("posterior", lambda: bayesian.sample(problem, *sampling))
-    if not fits:
+    attempt("posterior", lambda: bayesian.sample(problem, settings))
+    if not answers:
         raise failures["posterior"]
 
     known = _missing(failures) + [
-        Finding("computation", (), f"The {METHODS[method]} is not reliable. {fit.warnings[-1]}")
-        for method, fit in fits.items()
-        if not fit.converged
+        Finding("computation", (), f"The {METHODS[method]} is not reliable. {answer.notes[-1]}")
+        for method, answer in answers.items()
+        if not answer.converged
     ]
-    summaries = {method: fit._with_sigma() for method, fit in fits.items()}
-    found = findings(summaries, problem.design.names, problem.design.totals.nobs, known)
-    return Comparison(fits, tuple(found), problem.priors)
+    compared = Answers(
+        tables=tables,
+        terms=problem.design.encoding.names,
+        nobs=problem.design.totals.nobs,
+        by_moments="sigma" if family.least_squares else family.pearson_dispersion,
+        classical_note=family.classical_note,
+    )
+    return Compared(answers, tuple(findings(compared, known)), problem.priors)
 
 
 def _missing(failures: dict[str, ProbregError]) -> list[Finding]:

@@ -10,7 +10,7 @@ from probreg.classical import irls
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
 from probreg.classical.newton import Optimum
 from probreg.classical.separation import Separation
-from probreg.design.build import Design
+from probreg.design.design import Design
 from probreg.design.redundancy import explain
 from probreg.errors import CollinearityError, SeparationError, listing
 from probreg.formula.expressions import label
@@ -30,30 +30,47 @@ class Problem:
 
     @functools.cached_property
     def prior_arrays(self) -> PriorArrays:
-        return PriorArrays.of(self.priors, self.design.anchor)
+        return PriorArrays.of(self.priors, self.design.layout, self.design.anchor)
 
     @functools.cached_property
-    def logistic_factor(self) -> Array:
-        return irls.factorise(self.design.rows)
+    def factor(self) -> Array:
+        return irls.factorise(self.design.rows, self.design.family)
 
     @functools.cached_property
-    def logistic_mle(self) -> Optimum | Separation:
+    def classical_mle(self) -> Optimum | Separation:
+        """For a design of full rank, and a family with a twin."""
+        return irls.solve(self.design, self.factor)
+
+    @property
+    def can_separate(self) -> bool:
+        first = self.design.first_rows
+        return self.design.family.as_binary(first.X, first.y, first.weight) is not None
+
+    @functools.cached_property
+    def separated(self) -> Separation | None:
         """For a design of full rank."""
-        return irls.solve(self.design.rows, self.logistic_factor, self.design.intercept)
+        if not self.can_separate:
+            return None
+        if not self.design.family.has_twin:
+            return irls.separation(self.design, self.factor[: len(self.design.columns), :-1])
+        return self.classical_mle if isinstance(self.classical_mle, Separation) else None
 
     @functools.cached_property
     def one_sided_levels(self) -> str:
         """The usual cause of separation, which the terms hide if the level is the baseline."""
-        encoding, said = self.design.encoding, []
-        counts = self.design.used.reduce(encoding.events_by_level) if encoding.levelled else ()
+        encoding, first, said = self.design.encoding, self.design.first_rows, []
+        counts = self.design.used.reduce(encoding.sides_by_level) if encoding.levelled else ()
         for (factor, levels), sides in zip(encoding.levelled.items(), counts):
-            for side, words in zip(sides, ("no events", "only events")):
+            for side, words in zip(sides, encoding.family.one_sided(first.y, first.weight)):
                 if found := [level for level, count in zip(levels, side) if count == 0]:
                     said.append(f"{label(factor)!r} has {words} at {listing(found, 5)}")
         return f" ({'; '.join(said)})" if said else ""
 
     def terms(self, columns: Array) -> list[str]:
-        return [self.design.names[column] for column in columns]
+        return [self.design.columns[column] for column in columns]
+
+    def names(self, positions: Array) -> list[str]:
+        return [self.design.layout.names[position] for position in positions]
 
     def require_full_rank(self, R: Array) -> tuple[str, ...]:
         """Raise on collinearity, and return a warning of near-collinearity if there is any."""
@@ -78,7 +95,7 @@ class Problem:
         )
 
     def separation(self, found: Separation) -> SeparationError:
-        terms = self.terms(found.columns)
+        terms = self.names(found.columns)
         if found.borderline:
             cause = f"The classes overlap on {listing(terms)} by too little to tell from separation"
         elif found.complete:
@@ -87,8 +104,9 @@ class Problem:
             cause = (
                 f"Quasi-complete separation: some rows are predicted perfectly by {listing(terms)}"
             ) + self.one_sided_levels
+        remedy = "Use firth(), or" if self.design.family.has_firth else "Merge levels, or use"
         return SeparationError(
             f"{cause}. There is no usable maximum-likelihood estimate, and how large these "
-            "coefficients are depends on a prior. Use firth(), or sample() with priors you believe.",
+            f"coefficients are depends on a prior. {remedy} sample() with priors you believe.",
             terms,
         )

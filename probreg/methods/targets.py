@@ -5,31 +5,68 @@ from dataclasses import replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.bayes.compression import compress_linear, compress_logistic
+from probreg.bayes.shortcuts.compression import Compressed, compress
 from probreg.bayes.target import Target
 from probreg.classical import irls
 from probreg.classical.collinearity import SINGULAR, find_rank, unit_columns
-from probreg.classical.separation import Separation
+from probreg.design.design import Design
 from probreg.design.redundancy import explain
 from probreg.design.rows import Rows
+from probreg.distributions import Flat
 from probreg.errors import CollinearityError, ExactFitError, PriorError, SeparationError, listing
-from probreg.generative.arrays import PriorArrays
-from probreg.generative.priors import Flat
+from probreg.generative.arrays import PriorArrays, in_layout
+from probreg.generative.checks import likelihood_only, require_same, rounding
 from probreg.methods.problem import Problem
 
 
 def make_target(problem: Problem, prior: PriorArrays) -> Target:
-    design = problem.design
-    nobs, anchor = design.totals.nobs, prior.anchor
-    if design.family.has_sigma:
-        shift = float(design.moments[1].mean) * design.intercept
-        block = compress_linear(design.rows, nobs, anchor, shift)
-        prior = replace(prior, mu=prior.mu - shift * (np.arange(len(anchor)) == 0) * ~prior.flat)
-        R = block.X * np.sqrt(block.frequency)[:, None]
-        return Target(design.family, Rows.of(block), prior, shift, nobs, R)
-    unit, R = design.moments[0].unit(design.intercept), problem.logistic_factor[:, :-1]
-    rows = design.rows.map(lambda block: compress_logistic(block.centred(anchor), unit))
-    return Target(design.family, rows, prior, 0.0, nobs, (R - np.outer(R[:, 0], anchor)) / 2)
+    design, anchor = problem.design, prior.anchor
+    start = design.baseline_point()
+    compressed = compress(design, design.rows, anchor)
+    if compressed is None:
+        compressed = Compressed(design.rows.map(lambda block: block.centred(anchor)))
+    else:
+        _check_compression(design, anchor, start)
+    R = compressed.R
+    if R is None:
+        R = problem.factor[:, :-1]
+        R = R - np.outer(R[:, 0], anchor)
+    if compressed.shift:
+        mu = prior.mu.copy()
+        mu[0] -= compressed.shift
+        prior, start[0] = replace(prior, mu=mu), 0.0
+    return Target(
+        family=design.family,
+        layout=design.layout,
+        rows=compressed.rows,
+        prior=prior,
+        start=start,
+        edges=irls.edges_of(design),
+        shift=compressed.shift,
+        nobs=design.totals.nobs,
+        R=R,
+        rounding=rounding(design.family, design.totals.y, design.totals.weight),
+    )
+
+
+def _check_compression(design: Design, anchor: Array, start: Array) -> None:
+    """On the first rows, the PyMC model must rise as much between two points, compressed or not."""
+    rows, density = design.first_rows, likelihood_only(design.family, design.layout)
+    compressed = compress(design, Rows.of(rows), anchor)
+    assert compressed is not None and compressed.rows.whole is not None
+    points = np.array([start, start])
+    if compressed.shift:
+        points[:, 0] = 0.0
+    size = len(design.columns)
+    units = design.baseline.unit / design.moments.columns.unit(design.intercept)
+    points[1, design.layout.coef] += units * np.cos(np.arange(size)) / size
+    points[1, design.layout.rest] += 0.5
+    plain = replace(rows.centred(anchor), y=rows.y - compressed.shift)
+    fast, stated = (
+        np.diff([density.log_likelihood(point, block) for point in points])
+        for block in (compressed.rows.whole, plain)
+    )
+    require_same(fast, stated, rounding(design.family, rows.frequency @ rows.y, rows.people.sum()))
 
 
 def uncentred_triangle(target: Target) -> Array:
@@ -39,24 +76,27 @@ def uncentred_triangle(target: Target) -> Array:
 
 def check_posterior(problem: Problem, target: Target) -> tuple[str, ...]:
     """Raise if the posterior is improper; else return warnings of what only the priors settle."""
-    R, flat = uncentred_triangle(target), np.flatnonzero(target.prior.flat)
-    rank = find_rank(R)
+    layout, prior, rank = target.layout, target.prior, find_rank(uncentred_triangle(target))
+    is_flat = np.array([isinstance(each, Flat) for each in in_layout(problem.priors, layout)])
+    if rank.full and problem.separated is None:
+        return ()
     if not rank.full:
+        columns = np.arange(len(layout.columns))[layout.used]
+        flat = columns[prior.flat[layout.per_predictor[0]]]
+        if layout.used.start and isinstance(problem.priors.intercept, Flat):
+            flat = np.append(0, flat)
         _check_flat_rank(problem, target, flat)
-    notes: tuple[str, ...] = () if rank.full else (str(problem.collinearity(rank)),)
-    if target.family.has_sigma:
-        return notes
-    if rank.full and not isinstance(problem.logistic_mle, Separation):
-        return notes
-    if len(flat):
-        rows = target.rows.columns(flat)
-        found = irls.solve(rows, irls.factorise(rows), problem.design.intercept and flat[0] == 0)
-        if isinstance(found, Separation):
-            terms = problem.terms(flat[found.columns])
-            raise SeparationError(_improper(terms, "separate the classes"), terms)
-    if rank.full and isinstance(found := problem.logistic_mle, Separation):
-        notes += (str(problem.separation(found)),)
-    return notes
+    if is_flat.any():
+        centred = replace(
+            problem.design, rows=problem.design.rows.map(lambda b: b.centred(prior.anchor))
+        )
+        if (found := irls.separation(centred, target.R, np.flatnonzero(is_flat))) is not None:
+            terms = problem.names(found.columns)
+            raise SeparationError(_improper(terms, "predict some rows perfectly"), terms)
+    if not rank.full:
+        return (str(problem.collinearity(rank)),)
+    assert problem.separated is not None
+    return (str(problem.separation(problem.separated)),)
 
 
 def _check_flat_rank(problem: Problem, target: Target, flat: Array) -> None:
@@ -80,10 +120,10 @@ def _improper(terms: list[str], fault: str) -> str:
 def check_residual(target: Target, sampling: bool) -> None:
     """A linear fit with no residual has no mode, and no posterior either if rows are to spare."""
     block = target.rows.whole
-    if not target.family.has_sigma or block is None:
+    if not target.family.least_squares or block is None:
         return
     R = uncentred_triangle(target)
-    y = block.y * np.sqrt(block.frequency) + target.y_shift * R[:, 0]
+    y = block.y * np.sqrt(block.frequency) + target.shift * R[:, 0]
     rank = find_rank(R).rank
     singular = np.linalg.svd(unit_columns(np.column_stack([R, y])), compute_uv=False)
     if np.sum(singular > SINGULAR / 10) <= rank and (not sampling or target.nobs > rank):
@@ -94,7 +134,7 @@ def check_residual(target: Target, sampling: bool) -> None:
             f"{'ols' if target.nobs > rank else 'sample'}()."
         )
     spare = target.nobs - int(target.prior.flat.sum())
-    if sampling and isinstance(target.prior.sigma, Flat) and spare < 2:
+    if sampling and isinstance(target.prior.parameters["sigma"], Flat) and spare < 2:
         raise PriorError(
             f"The posterior is improper: with {spare} row(s) to spare, nothing bounds sigma under "
             "a flat prior. Give sigma a proper prior, such as the default."

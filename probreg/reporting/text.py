@@ -10,7 +10,7 @@ import pandas as pd
 
 from probreg.analysis.agreement import Finding
 from probreg.design.encoding import Encoding
-from probreg.generative.priors import Priors
+from probreg.generative.priors import Priors, on_parameters
 
 METHODS = {
     "ols": "OLS",
@@ -89,20 +89,20 @@ def by_term(summaries: Mapping[str, pd.DataFrame]) -> dict[str, list[list[str]]]
 
 def likelihood(encoding: Encoding) -> str:
     options = encoding.options
-    eta = "X \u00b7 coef" + (f" + {options['offset']}" if "offset" in options else "")
-    if encoding.family.has_sigma:
-        sd = f"sigma / sqrt({options['precisions']})" if "precisions" in options else "sigma"
-        return f"{encoding.response} ~ Normal({eta}, {sd})"
-    if "trials" in options:
-        return f"{encoding.response} ~ Binomial({options['trials']}, logistic({eta}))"
-    return f"{encoding.response} ~ Bernoulli(logistic({eta}))"
+    eta = "X \u00b7 coef"
+    if "offset" in options:
+        eta += f" + {options['offset']}"
+    if "exposure" in options:
+        eta += f" + log({options['exposure']})"
+    weight = options.get(encoding.family.weight_option or "")
+    return f"{encoding.response} ~ {encoding.family.describe(eta, weight)}"
 
 
 def prior_lines(priors: Priors) -> list[tuple[str, str]]:
     slopes: Any = priors.coef
     at_means = " at the means" if priors.center and slopes else ""
     named = {f"Intercept{at_means}": priors.intercept, **slopes}
-    pairs = [*named.items(), ("sigma", priors.sigma)]
+    pairs = [*named.items(), *on_parameters(priors).items()]
     return [(name, str(prior)) for name, prior in pairs if prior is not None]
 
 

@@ -1,19 +1,15 @@
-"""The result of leave-one-out cross-validation, and the comparison of models by it."""
+"""The result of leave-one-out cross-validation."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from probreg.analysis.loo import total_and_se
+from probreg.analysis import loo
 from probreg.analysis.scales import log_of_response
-from probreg.arrays import Array
-from probreg.design.encoding import Encoding
-from probreg.design.rows import Block
-from probreg.errors import DataError, OptionError
-from probreg.tables.table import Table
+from probreg.errors import OptionError, listing, warn
+from probreg.results.answer import SampledAnswer
+from probreg.results.replication import check_against_pymc
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,69 +51,52 @@ class Loo:
         )
 
 
-def make_loo(encoding: Encoding, table: Table, block: Block, pointwise: Array, limit: float) -> Loo:
-    held_out, within, k = pointwise
+@dataclass(frozen=True)
+class ScoredRows:
+    rows: pd.DataFrame  # each one's scores, and what was observed
+    limit: float  # on Pareto k
+
+
+def scored_rows(answer: SampledAnswer) -> ScoredRows:
+    if "loo" not in answer.computed:
+        answer.computed["loo"] = _score(answer)
+    return answer.computed["loo"]
+
+
+def _score(answer: SampledAnswer) -> ScoredRows:
+    encoding, draws = answer.encoding, answer.uncertainty
+    table, block = answer.source.training("loo()").whole("loo()")
+    if (count := len(draws.draws)) < 100:
+        raise OptionError("loo() needs at least 100 draws. Sample again with more.")
+    check_against_pymc(answer)
+    r_eff = min(float(answer.diagnostics.ess_bulk.mean()) / count, 1.0)
+    held_out, within, k = loo.pointwise(answer.family, draws, block, r_eff)
     y, jacobian = block.y, 0.0
     if (log := log_of_response(encoding)) is not None:
-        y, jacobian = table.numbers(encoding.formula.outcomes[0]), -log[0] * y - np.log(log[0])
-    trials = 0.0 if encoding.family.has_sigma else block.weight  # so the families never match
-    columns = {"elpd": held_out, "pareto_k": k, "in_y_units": held_out + jacobian}
-    rows = pd.DataFrame(
-        columns | {"y": y, "trials": trials, "frequency": block.frequency}, table.index
-    )
-    p_loo = float(block.frequency @ (within - held_out))
-    return Loo(*total_and_se(held_out, block.frequency), p_loo, limit, encoding.response, rows)
+        y, jacobian = table.numbers(encoding.formula.outcomes[0]), -log.rate * y - np.log(log.rate)
+    columns = {
+        "elpd": held_out,
+        "within": within,
+        "pareto_k": k,
+        "in_y_units": held_out + jacobian,
+        "y": y,
+        "trials": block.extras.get("trials", np.nan),
+        "frequency": block.frequency,
+    }
+    return ScoredRows(pd.DataFrame(columns, table.index), loo.pareto_k_limit(count))
 
 
-def compare_loo(posteriors: Mapping[str, Any]) -> pd.DataFrame:
-    """Rank models of the same rows by leave-one-out cross-validation.
-
-    A model of ``log(y)`` gets the Jacobian of the log, so it can be set beside a model of y.
-
-    Parameters
-    ----------
-    posteriors : dict of str to Posterior
-        Two or more, by name.
-
-    Returns
-    -------
-    DataFrame
-        ``elpd``, ``se``, ``elpd_diff``, ``se_diff`` and ``p_loo``, the best model first.
-        ``elpd_diff`` is from the best, so never positive; within about two ``se_diff`` of zero,
-        the data do not tell the models apart.
-
-    Raises
-    ------
-    DataError
-        Unless the models have the same rows and the same response.
-    """
-    given = list(posteriors.values()) if isinstance(posteriors, Mapping) else []
-    if len(given) < 2 or not all(hasattr(posterior, "loo") for posterior in given):
-        raise OptionError("Give two or more results of sample(), as {'a': first, 'b': second}.")
-    loos: dict[str, Loo] = {name: posterior.loo() for name, posterior in posteriors.items()}
-    (first_name, first), *others = ((name, loo._rows) for name, loo in loos.items())
-    observed = ["y", "trials", "frequency"]
-    for name, rows in others:
-        if not rows.index.equals(first.index):
-            raise DataError(
-                f"{first_name!r} ({len(first):,} rows) and {name!r} ({len(rows):,}) were fitted to "
-                "different rows. Drop incomplete rows first, and fit both to that one table."
-            )
-        if not np.allclose(rows[observed], first[observed], rtol=1e-12, atol=0):
-            raise DataError(
-                f"{first_name!r} and {name!r} model different responses. LOO can compare only "
-                "models of one column, or of its log, with the same event, trials and frequencies."
-            )
-    frequency = first["frequency"].to_numpy()
-    scores = {name: loo._rows["in_y_units"].to_numpy() for name, loo in loos.items()}
-    ranked = sorted(scores, key=lambda name: -(frequency @ scores[name]))
-    table = [
-        [
-            *total_and_se(scores[name], frequency),
-            *total_and_se(scores[name] - scores[ranked[0]], frequency),
-            loos[name].p_loo,
-        ]
-        for name in ranked
-    ]
-    columns = ["elpd", "se", "elpd_diff", "se_diff", "p_loo"]
-    return pd.DataFrame(table, pd.Index(ranked, name="model"), columns)
+def leave_one_out(answer: SampledAnswer) -> Loo:
+    scored = scored_rows(answer)
+    rows, limit, k = scored.rows, scored.limit, scored.rows.pareto_k
+    if len(high := k[~(k <= limit)].sort_values(ascending=False)):
+        warn(
+            f"LOO is unreliable for {len(high):,} influential row(s), with a Pareto k up to "
+            f"{high.max():.2f} where these draws allow {limit:.2f}: index "
+            f"{listing(high.index.tolist())}. Check them for errors, or score the model on "
+            "held-out rows."
+        )
+    frequency = rows.frequency.to_numpy()
+    elpd, se = loo.total_and_se(rows.elpd.to_numpy(), frequency)
+    p_loo = float(frequency @ (rows.within - rows.elpd))
+    return Loo(elpd, se, p_loo, limit, answer.encoding.response, rows.copy())

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from probreg.analysis.effects import Changes, usual_changes
-from probreg.design.build import Design, usable_rows
+from probreg.design.design import Design, usable_rows
 from probreg.design.encoding import Encoding
-from probreg.design.ranges import Ranges, extrapolation, far_outside
+from probreg.design.ranges import Ranges, extrapolation, far_outside, measures
 from probreg.errors import DataError, listing, warn
 from probreg.tables.table import Table
 
@@ -41,14 +41,15 @@ class Source:
 
     def doubt_rows(self, table: Table) -> Table:
         """Warn of new rows that lie far outside the training rows."""
-        for name in self.ranges:
-            column = table.columns[name]
-            if column.labels is not None:
-                continue
-            if (far := far_outside(self.ranges, name, column.values) & ~column.missing).any():
+        complete = table.keep(table.complete(self.encoding.formula.predictors))
+        if len(complete) == 0:
+            return table
+        for name, values in measures(self.encoding, complete).items():
+            if (far := far_outside(self.ranges, name, values)).any():
                 first = int(far.argmax())
-                what = f"Column {name!r} has {column.item(first):g} in {table.row(first)}"
+                what = f"{name!r} is {values[first]:g} in {complete.row(first)}"
                 warn(extrapolation(self.ranges, name, what))
+                break
         return table
 
     def training(self, need: str, takes_new: bool = False) -> Design:
@@ -109,20 +110,22 @@ class Source:
 
     @property
     def event(self) -> str:
-        """What a logistic model gives the probability of."""
+        """What a model of events gives the probability of."""
         classes, response = self.encoding.classes, self.encoding.response
         return f"success in {response}" if classes is None else f"{response} = {classes.event}"
 
     @property
     def title(self) -> str:
         formula = " ".join(self.encoding.formula.text.split())
-        return f"{self.encoding.family.name.capitalize()} model: {formula}"
+        return f"{self.encoding.family.title} model: {formula}"
 
     @property
     def facts(self) -> list[str]:
         counted = "" if self.trials is None else f", with {self.trials:,} trials in all"
         facts = [f"{self.nobs:,} observations{counted}."]
-        if not self.encoding.family.has_sigma:
+        if self.encoding.family.has_event:
             facts.append(f"The modelled event is {self.event}.")
+        if self.encoding.family.has_levels:
+            facts.append(f"Levels: {listing(self.encoding.family.levels)}.")
         facts += [f"{role.capitalize()}: {name}." for role, name in self.encoding.options.items()]
         return [" ".join(facts)]

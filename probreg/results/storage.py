@@ -6,50 +6,59 @@ FORMAT_VERSION, a migration in `_read`, and a fixture in the tests.
 
 import io
 import json
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy.linalg import block_diag
 
-from probreg.analysis.uncertainty import Wald
+from probreg.analysis.wald import Wald
+from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics
-from probreg.design.build import assemble
+from probreg.classical.goodness import Goodness
+from probreg.design.design import assemble
 from probreg.design.encoding import Encoding
 from probreg.design.response import Classes
-from probreg.errors import DataError, ProbregError
+from probreg.distributions import PRIORS, Prior
+from probreg.errors import DataError, OptionError, ProbregError
 from probreg.families import FAMILIES
+from probreg.families.base import Likelihood
 from probreg.formula.parser import parse
 from probreg.formula.transforms import check_learned
-from probreg.generative import priors
+from probreg.generative.family import Family, choose_family
+from probreg.generative.names import coordinates
+from probreg.generative.priors import Priors
 from probreg.reporting.atomic import PathLike, write_whole
 from probreg.reporting.text import METHODS
-from probreg.results.estimate import Estimate
-from probreg.results.fit import Fit
-from probreg.results.posterior import Posterior
+from probreg.results import summaries
+from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.saved_rows import Variables, read_rows, write_rows
 from probreg.results.seal import is_bare_hdf5, is_sealed, seal_for
 from probreg.results.source import Source
 from probreg.tables.parts import InMemory
-from probreg.tables.table import Column, Table
 from probreg.version import __version__
 
 FORMAT_VERSION = 2
 _FIRST_SEALED = 2
 
-Variables = dict[str, tuple[Any, Any]]  # dimensions and values, by name
+About = dict[str, Any]  # what the JSON holds
 
 
-def save(fit: Fit, path: PathLike, data: bool) -> None:
+def save(answer: Answer, path: PathLike, data: bool) -> None:
     import xarray as xr
 
-    source, encoding = fit._source, fit._source.encoding
-    variables, about = _posterior(fit) if isinstance(fit, Posterior) else _estimate(fit)
+    source, encoding, family = answer.source, answer.encoding, answer.family
+    variables, about = _sampled(answer) if isinstance(answer, SampledAnswer) else _point(answer)
+    is_built_in = type(FAMILIES.get(family.name)) is type(family)
     about |= {
-        "method": fit.method,
-        "converged": fit.converged,
-        "warnings": fit._notes,
-        "priors": fit._priors and _write_priors(fit._priors),
-        "family": encoding.family.name,
+        "method": answer.method,
+        "converged": answer.converged,
+        "warnings": answer.notes,
+        "priors": answer.priors and _write_priors(answer.priors),
+        "family": family.name,
+        "own_family": None if is_built_in else _outline(family),
+        "levels": family.levels,
         "formula": encoding.formula.text,
         "columns": encoding.formula.available,
         "options": encoding.options,
@@ -57,6 +66,7 @@ def save(fit: Fit, path: PathLike, data: bool) -> None:
         "classes": encoding.classes and vars(encoding.classes),
         "positional": encoding.positional,
         "terms": encoding.names,
+        "parameters": answer.layout.names[answer.layout.rest],
         "nobs": source.nobs,
         "data_warnings": source.notes,
         "changes": source.usual_changes,
@@ -67,39 +77,21 @@ def save(fit: Fit, path: PathLike, data: bool) -> None:
         design = source.training("save(data=True)")
         design.whole("save(data=True)")
         assert design.table is not None
-        rows, about["rows"] = _write_rows(design.table)
+        rows, about["rows"] = write_rows(design.table)
         variables |= rows
     attributes = {"probreg_format_version": FORMAT_VERSION, "probreg_version": __version__}
-    dataset = xr.Dataset(
-        variables, {"term": encoding.names}, attributes | {"probreg_fit": json.dumps(about)}
-    )
+    attributes["probreg_fit"] = json.dumps(about)
+    coords = {name: np.array(labels, str) for name, labels in coordinates(answer.layout)[0].items()}
     # In memory, since HDF5 ends the process if the disk fills while it writes.
     buffer = io.BytesIO()
     store = xr.backends.H5NetCDFStore.open(buffer, mode="w")
-    dataset.dump_to_store(store)
+    xr.Dataset(variables, coords, attributes).dump_to_store(store)
     store.close()
     content = buffer.getvalue()
     write_whole(path, content, seal_for(content))
 
 
-def load(path: PathLike) -> Any:
-    """Open a fit that `Fit.save` wrote, with this release or an earlier one.
-
-    Nothing in the file is run as code, and its formula passes the same checks as a typed one.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Returns
-    -------
-    Estimate or Posterior
-
-    Raises
-    ------
-    DataError
-        If the file is absent, damaged, not a saved fit, or from a newer release.
-    """
+def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
     import xarray as xr
 
     file = Path(path).expanduser()
@@ -122,7 +114,10 @@ def load(path: PathLike) -> Any:
             if version >= _FIRST_SEALED and not sealed:
                 raise ValueError("it has lost its checksum, as when another program rewrites it")
             arrays = {str(name): values.to_numpy() for name, values in dataset.items()}
-            return _read(json.loads(dataset.attrs["probreg_fit"]), arrays)
+            about = json.loads(dataset.attrs["probreg_fit"])
+        if version == 1:
+            _migrate_from_1(about, arrays)
+        return _read(about, arrays, _family(about, family))
     except ProbregError:
         raise
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -132,140 +127,149 @@ def load(path: PathLike) -> Any:
         ) from error
 
 
-def _read(about: dict[str, Any], arrays: dict[str, Any]) -> Fit:
+def _migrate_from_1(about: About, arrays: dict[str, Array]) -> None:
+    """Version 1 knew one other parameter, sigma, and kept its error apart."""
+    about |= {"own_family": None, "levels": [], "trials": None, "ranges": None}
+    if about["method"] == "posterior":
+        about["parameters"] = ["sigma"] if "sigma" in arrays else []
+        return
+    about["wald_is_poor"] = "The classes are separated" if about.get("separated") else None
+    about["parameters"] = [] if about["sigma"] is None else ["sigma"]
+    if about["parameters"]:
+        relative = about["log_sigma_se"] if about["df"] is None else (2 * about["df"]) ** -0.5
+        root = block_diag(arrays["cov_root"], about["sigma"] * relative)
+        arrays |= {"cov_root": root[:-1], "others_root": root[-1:]}
+        arrays["others"] = np.array([about["sigma"]])
+
+
+def _outline(family: Likelihood) -> dict[str, str]:
+    return {parameter.name: parameter.range.words for parameter in family.parameters}
+
+
+def _family(about: About, given: Family | None) -> Likelihood:
+    name, outline = about["family"], about["own_family"]
+    if outline is None:
+        if given not in (None, name):
+            raise OptionError(f"This fit has the built-in family {name!r}. Leave out family=.")
+        return FAMILIES[name].with_levels(about["levels"])
+    if given is None:
+        raise OptionError(
+            f"This fit has a family of your own, {name!r}, and a saved fit holds no code. "
+            "Give it, as in pr.load(path, family=...)."
+        )
+    family = choose_family(given)
+    if family.name != name or list(_outline(family).items()) != list(outline.items()):
+        raise OptionError(
+            f"This fit has the family {name!r} with the parameters {outline}, and family= is "
+            f"{family.name!r} with {_outline(family)}. Give the one that it was made with."
+        )
+    return family
+
+
+def _read(
+    about: About, arrays: dict[str, Array], family: Likelihood
+) -> PointAnswer | SampledAnswer:
     options, classes = about["options"], about["classes"] and Classes(**about["classes"])
     formula = parse(about["formula"], tuple(about["columns"]), tuple(options.values()))
     check_learned(about["learned"])
-    family = FAMILIES[about["family"]]
     encoding = Encoding(family, formula, options, about["learned"], classes, about["positional"])
-    if encoding.names != about["terms"] or len(arrays["coef"].T) != len(encoding.names):
+    layout = encoding.layout
+    if (
+        layout.names != about["terms"] + about["parameters"]
+        or len(arrays["coef"].T) != layout.coef.stop
+    ):
         raise ValueError("its formula does not give its coefficients")
     source = Source(
         encoding=encoding,
         nobs=about["nobs"],
         notes=tuple(about["data_warnings"]),
-        trials=about.get("trials"),
+        trials=about["trials"],
         changes=about["changes"],
-        kept_ranges=about.get("ranges"),
+        kept_ranges=about["ranges"],
     )
     if "rows" in about:
-        rows = InMemory(_read_rows(about["rows"], arrays))
+        rows = InMemory(read_rows(about["rows"], arrays))
         source = Source.of(assemble(encoding, rows, source.notes))
-    common = (
-        {name: name for name in METHODS}[about["method"]],
-        about["converged"],
-        source,
-        about["priors"] and _read_priors(about["priors"]),
-        tuple(about["warnings"]),
-    )
+    if about["method"] not in METHODS:
+        raise ValueError("its method is unknown")
+    common = {
+        "method": about["method"],
+        "converged": about["converged"],
+        "source": source,
+        "priors": about["priors"] and _read_priors(about["priors"]),
+        "notes": tuple(about["warnings"]),
+    }
     if about["method"] == "posterior":
-        chains = np.dstack([arrays["coef"], *[arrays[n] for n in ["sigma"] * family.has_sigma]])
-        return Posterior(
-            *common,
+        return SampledAnswer(
+            **common,
             sampler=about["sampler"],
             sampler_reason=about["sampler_reason"],
             seed=about["seed"],
-            _chains=chains,
-            _statistics={name: arrays[name] for name in about["statistics"]},
-            _diagnostics=Diagnostics(arrays["r_hat"], arrays["ess_bulk"], arrays["ess_tail"]),
-            _anchor=arrays["anchor"],
+            chains=np.dstack([arrays["coef"], *(arrays[each.name] for each in layout.others)]),
+            statistics={name: arrays[name] for name in about["statistics"]},
+            diagnostics=Diagnostics(*(arrays[field.name] for field in fields(Diagnostics))),
+            anchor=arrays["anchor"],
         )
-    return Estimate(
-        *common,
-        _wald=Wald(
-            arrays["coef"],
-            about["sigma"],
-            arrays["cov_root"],
-            about["df"] or np.inf,
-            about["log_sigma_se"],
-        ),
-        loglik=about["loglik"],
-        deviance=about["deviance"],
-        null_deviance=about["null_deviance"],
-        _hc3=about["hc3"],
-        _separated=about.get("separated", False),
-        _path=arrays.get("history"),
-        _profiled={key: np.array(values) for key, values in about["profiled"].items()},
+    values, root = arrays["coef"], arrays["cov_root"]
+    if layout.others:
+        values, root = np.append(values, arrays["others"]), np.vstack([root, arrays["others_root"]])
+    return PointAnswer(
+        **common,
+        wald=Wald(layout, values, root, about["df"] or np.inf),
+        goodness=Goodness(about["loglik"], about["deviance"], about["null_deviance"]),
+        hc3=about["hc3"],
+        wald_is_poor=about["wald_is_poor"],
+        path=arrays.get("history"),
+        profiled={key: np.array(ends) for key, ends in about["profiled"].items()},
     )
 
 
-def _estimate(fit: Any) -> tuple[Variables, dict[str, Any]]:
-    fit.summary()  # Firth's needs the rows, so it is computed now and kept
-    wald = fit._wald
-    variables = {"coef": ("term", wald.coef), "cov_root": (("term", "axis"), wald.root)}
-    if fit._path is not None:
-        variables["history"] = ("iteration", "cost_and_term"), fit._path
-    return variables, {
-        "sigma": wald.sigma,
-        "df": None if wald.df == np.inf else wald.df,
-        "loglik": fit.loglik,
-        "deviance": fit.deviance,
-        "null_deviance": fit.null_deviance,
-        "hc3": fit._hc3,
-        "separated": fit._separated,
-        "log_sigma_se": wald.log_sigma_se,
-        "profiled": {key: values.tolist() for key, values in fit._profiled.items()},
-    }
-
-
-def _posterior(fit: Posterior) -> tuple[Variables, dict[str, Any]]:
-    p, sample = len(fit._anchor), ("chain", "draw")
+def _point(answer: Answer) -> tuple[Variables, About]:
+    assert isinstance(answer, PointAnswer)
+    summaries.summary(answer)  # Firth's needs the rows, so it is computed now and kept
+    wald, coef, rest = answer.wald, answer.layout.coef, answer.layout.rest
     variables: Variables = {
-        "coef": ((*sample, "term"), fit._chains[..., :p]),
-        "anchor": ("term", fit._anchor),
+        "coef": ("term", wald.values[coef]),
+        "cov_root": (("term", "axis"), wald.root[coef]),
     }
-    if fit.sigma is not None:
-        variables["sigma"] = sample, fit._chains[..., p]
-    variables |= {name: (sample, values) for name, values in fit._statistics.items()}
-    variables |= {name: ("parameter", values) for name, values in vars(fit._diagnostics).items()}
-    about = {name: getattr(fit, name) for name in ("sampler", "sampler_reason", "seed")}
-    return variables, about | {"statistics": list(fit._statistics)}
-
-
-def _write_priors(stated: Any) -> dict[str, Any]:
-    def one(prior: Any) -> Any:
-        return prior and [type(prior).__name__, *vars(prior).values()]
-
-    coef = {name: one(prior) for name, prior in stated.coef.items()}
-    return vars(stated) | {
-        "coef": coef,
-        "intercept": one(stated.intercept),
-        "sigma": one(stated.sigma),
+    if answer.layout.others:
+        variables["others"] = "other", wald.values[rest]
+        variables["others_root"] = ("other", "axis"), wald.root[rest]
+    if answer.path is not None:
+        variables["history"] = ("iteration", "cost_and_term"), answer.path
+    return variables, vars(answer.goodness) | {
+        "df": None if wald.df == np.inf else wald.df,
+        "hc3": answer.hc3,
+        "wald_is_poor": answer.wald_is_poor,
+        "profiled": {key: ends.tolist() for key, ends in answer.profiled.items()},
     }
 
 
-def _read_priors(saved: dict[str, Any]) -> priors.Priors:
-    def one(prior: Any) -> Any:
-        return prior and priors.PRIORS[prior[0]](*prior[1:])
-
-    coef = {name: one(prior) for name, prior in saved["coef"].items()}
-    rebuilt = {"coef": coef, "intercept": one(saved["intercept"]), "sigma": one(saved["sigma"])}
-    return priors.Priors(**(saved | rebuilt))
-
-
-def _write_rows(table: Table) -> tuple[Variables, dict[str, Any]]:
-    # Variables are numbered, since netCDF restricts the characters in a name.
-    variables: Variables = {}
-    for i, column in enumerate(table.columns.values()):
-        variables |= {
-            f"column_{i}": ("row", column.values),
-            f"missing_{i}": ("row", column.missing),
-        }
-    for i in range(table.index.nlevels):
-        labels = table.index.get_level_values(i).to_numpy()
-        variables[f"index_{i}"] = (
-            "row",
-            labels if labels.dtype.kind in "fiubM" else labels.astype(str),
-        )
-    columns = {name: [c.labels, c.declared] for name, c in table.columns.items()}
-    return variables, {"columns": columns, "index": [n and str(n) for n in table.index.names]}
+def _sampled(answer: SampledAnswer) -> tuple[Variables, About]:
+    layout, sample = answer.layout, ("chain", "draw")
+    named = {"coef": answer.chains[..., layout.coef], **layout.split(answer.chains)[1]}
+    dims = coordinates(layout)[1]
+    variables: Variables = {n: ((*sample, *dims.get(n, ())), v) for n, v in named.items()}
+    variables["anchor"] = "design_column", answer.anchor
+    variables |= {name: (sample, values) for name, values in answer.statistics.items()}
+    variables |= {name: ("parameter", each) for name, each in vars(answer.diagnostics).items()}
+    about = {name: getattr(answer, name) for name in ("sampler", "sampler_reason", "seed")}
+    return variables, about | {"statistics": list(answer.statistics)}
 
 
-def _read_rows(about: dict[str, Any], arrays: dict[str, Any]) -> Table:
-    columns = {
-        name: Column(arrays[f"column_{i}"], arrays[f"missing_{i}"], *labelling)
-        for i, (name, labelling) in enumerate(about["columns"].items())
-    }
-    levels = [pd.Index(arrays[f"index_{i}"], name=name) for i, name in enumerate(about["index"])]
-    index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
-    return Table(columns, index, np.arange(len(index)))
+def _write_priors(stated: Priors) -> About:
+    def written(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: written(each) for name, each in value.items()}
+        return [type(value).__name__, *vars(value).values()] if isinstance(value, Prior) else value
+
+    return written(vars(stated))
+
+
+def _read_priors(saved: About) -> Priors:
+    def rebuilt(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: rebuilt(each) for name, each in value.items()}
+        return PRIORS[value[0]](*value[1:]) if isinstance(value, list) else value
+
+    return Priors(**rebuilt(saved))

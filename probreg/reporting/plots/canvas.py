@@ -17,6 +17,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
     "#CC79A7",
     "#666",
 )
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, "#56B4E9", "#333")
 
 
 class _Figure(Figure):

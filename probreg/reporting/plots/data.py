@@ -11,7 +11,7 @@ from scipy.special import betaincinv, ndtri
 
 from probreg.analysis.quartiles import Counted
 from probreg.arrays import Array
-from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
+from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, PALETTE, RED, finish, panels, wrap
 
 _MOST_POINTS, _MOST_TICKS = 2000, 25
 
@@ -62,11 +62,11 @@ def fit(x: Axis, y: Axis, grid: Array, mean: Array, spread: Array | None, note: 
     return finish(figure, note)
 
 
-def residuals(x: Axis, standardised: Array, frequency: Array, note: str) -> Figure:
+def residuals(x: Axis, standardised: Array, frequency: Array, unit: str, note: str) -> Figure:
     figure, (left, right) = panels(1, 2, (9.6, 3.8))
     note += _dots(left, x.scattered(), standardised)
     left.axhline(0, color=BLUE)
-    left.set_ylabel("residual, in units of sigma")
+    left.set_ylabel(f"residual, {unit}")
     x.name(left.xaxis)
     total = frequency.sum()
     ranks = np.unique(np.linspace(0, total - 1, _MOST_POINTS).astype(int))
@@ -76,28 +76,60 @@ def residuals(x: Axis, standardised: Array, frequency: Array, note: str) -> Figu
     return finish(figure, note)
 
 
-def binned_residuals(x: Axis, bins: pd.DataFrame, note: str) -> Figure:
-    figure, (panel,) = panels(1, 1, (7, 4))
-    gap, reach = bins.observed - bins.predicted, 1.96 * bins.se
-    if x.levels is None and len(bins) > 2:
-        panel.fill_between(bins.position, -reach, reach, color=BLUE, alpha=0.15, lw=0)
-    else:
-        panel.vlines(bins.position, -reach, reach, color=BLUE, alpha=0.2, lw=14)
-    panel.axhline(0, color=BLUE)
-    panel.scatter(bins.position, gap, c=np.where(gap.abs() > reach, RED, "#333"), s=22)
-    panel.set_ylabel("observed minus predicted share")
+def fit_levels(
+    x: Axis, response: str, levels: list[Any], grid: Array, chances: Array, note: str
+) -> Figure:
+    """`chances` is grid points by levels by estimate, lower and upper."""
+    figure, (panel,) = panels(1, 1, (7, 4.4))
+    for k, level in enumerate(levels):
+        (estimate, *ends), colour = chances[:, k].T, PALETTE[k % len(PALETTE)]
+        if x.levels is None:
+            panel.fill_between(grid, *ends, color=colour, alpha=0.15, lw=0)
+            panel.plot(grid, estimate, color=colour, label=wrap(level, 18))
+        else:
+            beside = grid + 0.6 * ((k + 0.5) / len(levels) - 0.5)
+            panel.vlines(beside, *ends, color=colour, lw=2)
+            panel.plot(beside, estimate, "o", color=colour, label=wrap(level, 18))
     x.name(panel.xaxis)
+    panel.set(ylabel=wrap(f"probability of each level of {response}", 50), ylim=(0, None))
+    figure.legend(loc="outside upper center", ncols=min(len(levels), 6), frameon=False, fontsize=9)
+    return finish(figure, f"With 95% intervals. {note}")
+
+
+def _for_each(count: int, alone: tuple[float, float]) -> Any:
+    """One panel of that size, or a grid of small ones."""
+    columns = min(count, 3)
+    rows = -(-count // columns)
+    return panels(rows, columns, alone if count == 1 else (3.3 * columns, 3 * rows + 0.3), count)
+
+
+def binned_residuals(events: list[tuple[str, Axis, pd.DataFrame]], note: str) -> Figure:
+    figure, axes = _for_each(len(events), (7, 4))
+    for panel, (event, x, bins) in zip(axes, events):
+        gap, reach = bins.observed - bins.predicted, 1.96 * bins.se
+        if x.levels is None and len(bins) > 2:
+            panel.fill_between(bins.position, -reach, reach, color=BLUE, alpha=0.15, lw=0)
+        else:
+            panel.vlines(bins.position, -reach, reach, color=BLUE, alpha=0.2, lw=14)
+        panel.axhline(0, color=BLUE)
+        panel.scatter(bins.position, gap, c=np.where(gap.abs() > reach, RED, "#333"), s=22)
+        x.name(panel.xaxis)
+        if len(events) > 1:
+            panel.set_title(wrap(event), fontsize=10)
+    axes[0].set_ylabel("observed minus predicted share")
     return finish(figure, f"Rows are grouped; about 95% of groups should be in the band. {note}")
 
 
-def calibration(event: str, bins: pd.DataFrame, note: str) -> Figure:
-    figure, (panel,) = panels(1, 1, (5.4, 5))
-    events = bins.observed * bins.trials
-    ends = (betaincinv(events + 0.5, bins.trials - events + 0.5, q) for q in (0.025, 0.975))
-    panel.vlines(bins.predicted, *ends, color=BLUE, alpha=0.6)
-    panel.plot(bins.predicted, bins.observed, "o", color=BLUE)
-    panel.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
-    panel.set(xlabel=wrap(f"predicted P({event})", 55), ylabel="observed share")
+def calibration(events: dict[str, pd.DataFrame], note: str) -> Figure:
+    figure, axes = _for_each(len(events), (5.4, 5))
+    for panel, (event, bins) in zip(axes, events.items()):
+        count = bins.observed * bins.trials
+        ends = (betaincinv(count + 0.5, bins.trials - count + 0.5, q) for q in (0.025, 0.975))
+        panel.vlines(bins.predicted, *ends, color=BLUE, alpha=0.6)
+        panel.plot(bins.predicted, bins.observed, "o", color=BLUE)
+        panel.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
+        panel.set_xlabel(wrap(f"predicted P({event})", 55 if len(events) == 1 else 30))
+    axes[0].set_ylabel("observed share")
     return finish(figure, f"Groups of rows with 95% intervals; the diagonal is perfect. {note}")
 
 

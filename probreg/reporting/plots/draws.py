@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
-from scipy import stats
 
+from probreg import distributions
 from probreg.arrays import Array
-from probreg.generative import priors
 from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
 
 MOST_PANELS = {"trace": 9, "rank": 12, "dist": 12, "prior": 12, "pair": 5}
@@ -89,10 +88,10 @@ def prior_and_posterior(draws: Mapping[str, Array], stated: list[Any], note: str
     for (name, values), prior, panel in zip(draws.items(), stated, axes):
         low, high = np.quantile(values, [0.001, 0.999])
         panel.hist(values.ravel(), np.linspace(low, high, 40), density=True, color=BLUE, alpha=0.7)
-        if (frozen := _distribution(prior)) is not None:
+        if (frozen := distributions.frozen(prior)) is not None:
             # Out to the prior's bulk, but not so far that the posterior becomes a line.
             reach = 3 * (high - low)
-            ends = np.clip(frozen.ppf([0.01, 0.99]), low - reach, high + reach)
+            ends = np.clip(frozen.ppf(np.array([0.01, 0.99])), low - reach, high + reach)
             grid = np.linspace(min(ends[0], low), max(ends[1], high), 400)
             panel.plot(grid, frozen.pdf(grid), color=ORANGE, lw=2)
         panel.set_title(f"{wrap(name)}\n{prior}", fontsize=9)
@@ -106,26 +105,23 @@ def prior_and_posterior(draws: Mapping[str, Array], stated: list[Any], note: str
     return finish(figure, note)
 
 
-def _distribution(prior: Any) -> Any:
-    match prior:
-        case priors.Normal(mu, scale):
-            return stats.norm(mu, scale)
-        case priors.StudentT() | priors.Cauchy():
-            return stats.t(getattr(prior, "nu", 1), prior.mu, prior.sigma)
-        case priors.Exponential(rate):
-            return stats.expon(scale=1 / rate)
-        case priors.HalfNormal(scale):
-            return stats.halfnorm(scale=scale)
-        case priors.HalfStudentT() | priors.HalfCauchy():
-            whole = stats.t(getattr(prior, "nu", 1), scale=prior.sigma)
-            return _Folded(whole)
-    return None
-
-
-class _Folded:
-    def __init__(self, whole: Any) -> None:
-        self.pdf = lambda x: 2 * whole.pdf(x) * (x >= 0)
-        self.ppf = lambda q: whole.ppf((1 + np.array(q)) / 2)
+def rootogram(response: str, bars: pd.DataFrame, labels: list[Any] | None, note: str) -> Figure:
+    figure, (panel,) = panels(1, 1, (7, 4))
+    step = bars.index[1] - bars.index[0] if len(bars) > 1 else 1
+    panel.bar(bars.index, bars.observed, 0.85 * step, color="#ccc", label="observed")
+    panel.vlines(bars.index, bars.lower, bars.upper, color=BLUE, alpha=0.6)
+    panel.plot(bars.index, bars.expected, "o", color=BLUE, ms=4, label="simulated, with 95% range")
+    panel.set(xlabel=wrap(response, 70), ylabel="rows")
+    if labels is None:
+        panel.set_yscale("function", functions=(lambda v: np.sqrt(np.maximum(v, 0)), np.square))
+        panel.set_ylabel("rows, on a square-root scale")
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+        note += " The last bar holds all larger counts too."
+    else:
+        panel.set_xticks(range(len(labels)), [wrap(label, 14) for label in labels])
+    panel.set_ylim(0)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    return finish(figure, note)
 
 
 def pareto_k(k: pd.Series, limit: float) -> Figure:

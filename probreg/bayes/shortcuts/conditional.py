@@ -1,4 +1,4 @@
-"""The shape of a linear posterior: log sigma on a grid, and theta normal given sigma.
+"""A least-squares posterior: log sigma on a grid, and theta normal given sigma.
 
 With few residual degrees of freedom the posterior is a funnel, which no fixed whitening undoes.
 One SVD gives axes w in which the likelihood and normal priors are both diagonal, so the mean and
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import beta
 
 from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
@@ -16,11 +17,14 @@ from probreg.bayes.target import Target
 from probreg.classical.qr import inverse
 
 _OFF_GRID = 0.01  # the share of proposals for log sigma that come from a t, to cover everything
+_OFF_GRID_NU = 4
 
 
 class Conditional(Approximation):
+    """Its points are theta and then log sigma, which is all that such a family has."""
+
     def __init__(self, target: Target, near: Array) -> None:
-        block, prior, p = target.rows.whole, target.prior, target.size
+        block, prior, p = target.rows.whole, target.prior, target.layout.coef.stop
         assert block is not None
         self.exact, self.mu = not prior.student.any(), prior.mu
         residual = (block.y - block.eta(prior.mu)) * np.sqrt(block.frequency)
@@ -38,7 +42,7 @@ class Conditional(Approximation):
 
         nothing = np.empty(0)
         sigma_only = replace(prior, mu=nothing, scale=nothing, nu=nothing)
-        sigma_prior = target.with_prior(sigma_only).density.priors
+        sigma_prior = replace(target.density, prior=sigma_only).log_priors
 
         def log_marginal(s: Array) -> Array:
             t, precision = self._given(s[:, None])
@@ -53,11 +57,7 @@ class Conditional(Approximation):
         self.mass, middles = mass / mass.sum(), (self.grid[1:] + self.grid[:-1]) / 2
         self.middle = float(self.mass @ middles)
         self.spread = float(np.sqrt(self.mass @ (middles - self.middle) ** 2))
-        if np.sum(_peaks(height) & (heights > 1e-4)) > 1:
-            self.doubts = (
-                "The posterior has more than one mode in sigma, since the priors and the data "
-                "disagree. NUTS may not move between them, so its draws may be wrong.",
-            )
+        self.has_other_peaks = bool(np.sum(_peaks(height) & (heights > 1e-4)) > 1)
 
         s = self.grid[height.argmax()]
         t, precision = self._given(s)
@@ -86,10 +86,10 @@ class Conditional(Approximation):
 
     def _propose_log_sigma(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
         on_grid = np.interp(rng.random(count), np.append(0, np.cumsum(self.mass)), self.grid)
-        off_grid = self.middle + self.spread * rng.standard_t(4, count)
+        off_grid = self.middle + self.spread * rng.standard_t(_OFF_GRID_NU, count)
         s = np.where(rng.random(count) < _OFF_GRID, off_grid, on_grid)
         steps = np.pad(self.mass / np.diff(self.grid), 1)[np.searchsorted(self.grid, s)]
-        student = 0.375 / self.spread * (1 + ((s - self.middle) / self.spread) ** 2 / 4) ** -2.5
+        student = _t_density((s - self.middle) / self.spread, _OFF_GRID_NU) / self.spread
         return s, np.log((1 - _OFF_GRID) * steps + _OFF_GRID * student)
 
     def unwhiten(self, z: Array) -> Unwhitened:
@@ -110,15 +110,24 @@ class Conditional(Approximation):
         return point, np.log(sd).sum(), pull_back
 
 
+def applies(target: Target) -> bool:
+    return target.family.least_squares
+
+
 def settle(target: Target, start: Array) -> Conditional:
     """Refit the normal stand-ins for Student priors until they pull as the true priors do."""
-    shape = Conditional(target, start)
-    for _ in range(0 if shape.exact else 50):
-        before, start = target.prior.precision(start), shape.mode[:-1]
+    start = start[target.layout.coef]
+    found = Conditional(target, start)
+    for _ in range(0 if found.exact else 50):
+        before, start = target.prior.precision(start), found.mode[target.layout.coef]
         if np.allclose(before, target.prior.precision(start), rtol=1e-2, atol=0):
             break
-        shape = Conditional(target, start)
-    return shape
+        found = Conditional(target, start)
+    return found
+
+
+def _t_density(z: Array, nu: float) -> Array:
+    return (1 + z**2 / nu) ** (-(nu + 1) / 2) / (np.sqrt(nu) * beta(nu / 2, 0.5))
 
 
 def _peaks(height: Array) -> Array:

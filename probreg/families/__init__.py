@@ -1,0 +1,10 @@
+"""The families: a file for each, and a line here."""
+
+from probreg.families.base import Likelihood
+from probreg.families.linear import Linear
+from probreg.families.logistic import Logistic
+
+FAMILIES: dict[str, Likelihood] = {
+    "linear": Linear(),
+    "logistic": Logistic(),
+}

@@ -1,0 +1,47 @@
+"""Check a faster way to the log-likelihood against the PyMC model, in every run that takes it."""
+
+import numpy as np
+
+from probreg.arrays import Array
+from probreg.design.design import Design
+from probreg.distributions import Flat
+from probreg.errors import ConvergenceError
+from probreg.families.base import Likelihood
+from probreg.generative.arrays import PriorArrays
+from probreg.generative.density import Density
+from probreg.layout import Layout
+
+
+def likelihood_only(family: Likelihood, layout: Layout) -> Density:
+    flat = {parameter.name: Flat() for parameter in layout.others}
+    prior = PriorArrays.for_each([Flat()] * layout.coef.stop, flat, np.zeros(len(layout.columns)))
+    return Density(family, layout, prior)
+
+
+def rounding(family: Likelihood, y: float, weight: float) -> float:
+    """How far two right sums may differ: the log factorials of large counts nearly cancel."""
+    return 1e-3 + (1e-12 * (abs(y) + weight) if family.discrete else 0.0)
+
+
+def require_same(fast: Array, stated: Array, tolerance: float) -> None:
+    fast, stated = (np.nan_to_num(v, nan=-np.inf, neginf=-np.inf) for v in (fast, stated))
+    if not np.allclose(fast, stated, rtol=1e-9, atol=tolerance):
+        raise ConvergenceError(
+            f"The fast log-density gave {fast}, where the PyMC model gives {stated}. This is a fault "
+            "in probreg, so no answer is returned. Please report it; pm.sample on model.to_pymc() "
+            "does not use the fast path."
+        )
+
+
+def check_twin(design: Design, values: Array) -> None:
+    """On the design's first rows, at each row of `values`."""
+    family, layout, block = design.family, design.layout, design.first_rows
+    density = likelihood_only(family, layout)
+    coef, parameters = layout.split(values)
+    with np.errstate(all="ignore"):
+        each = family.loglik(block.y[:, None], block.eta(coef), block.weight[:, None], **parameters)
+    stated = [density.log_likelihood(point, block) for point in layout.unconstrain(values)]
+    # Uncentred columns of a large size round eta, and each route does that in its own way.
+    blur = 1e-14 * np.abs(values[:, layout.coef]).max(initial=0) / design.baseline.unit
+    tolerance = rounding(family, block.frequency @ block.y, block.people.sum())
+    require_same(block.frequency @ each, np.array(stated), tolerance + blur * block.people.sum())

@@ -1,0 +1,141 @@
+"""The records behind fits. The functions of this folder work on them, and the fits wrap them."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from probreg.analysis.draws import Draws
+from probreg.analysis.uncertainty import Uncertainty
+from probreg.analysis.wald import Wald
+from probreg.arrays import Array
+from probreg.bayes.diagnostics import Diagnostics
+from probreg.classical.goodness import Goodness
+from probreg.design.encoding import Encoding
+from probreg.errors import warn
+from probreg.families.base import Likelihood
+from probreg.generative.priors import Priors
+from probreg.layout import Layout
+from probreg.results.source import Source
+from probreg.tables.table import Label
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answer:
+    method: str
+    converged: bool
+    source: Source
+    priors: Priors | None = None
+    notes: tuple[str, ...] = ()  # warnings about the fit itself
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        raise NotImplementedError
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.source.encoding
+
+    @property
+    def family(self) -> Likelihood:
+        return self.encoding.family
+
+    @property
+    def layout(self) -> Layout:
+        return self.encoding.layout
+
+    @property
+    def terms(self) -> pd.Index:
+        return pd.Index(self.encoding.names, name="term")
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.source.notes + self.notes
+
+    @property
+    def sigma(self) -> float | None:
+        sigma = self.layout.split(self.uncertainty.values)[1].get("sigma")
+        return None if sigma is None else float(sigma)
+
+    @property
+    def event(self) -> Label | None:
+        return None if self.encoding.classes is None else self.encoding.classes.event
+
+    @property
+    def df_resid(self) -> int:
+        cutpoints = sum(len(each.names) for each in self.layout.others if each.is_intercept)
+        return self.source.nobs - self.layout.coef.stop - cutpoints
+
+    def doubt_intervals(self) -> None:
+        """Warn if the intervals of predictions and effects are known to be poor."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PointAnswer(Answer):
+    wald: Wald
+    goodness: Goodness
+    hc3: bool = False
+    wald_is_poor: str | None = None  # why, for Firth's estimate
+    path: Array | None = None  # iterations by cost and values
+    profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed
+
+    @property
+    def uncertainty(self) -> Wald:
+        return self.wald
+
+    def doubt_intervals(self) -> None:
+        if self.wald_is_poor:
+            warn(
+                f"{self.wald_is_poor}, so the intervals of Firth's predictions and effects, which "
+                "are Wald intervals, are not reliable. Take them from sample()."
+            )
+
+    def _penalised(self, per_parameter: float) -> float | None:
+        if self.goodness.loglik is None or not self.converged:
+            return None
+        return per_parameter * self.layout.size - 2 * self.goodness.loglik
+
+    @property
+    def aic(self) -> float | None:
+        return self._penalised(2.0)
+
+    @property
+    def bic(self) -> float | None:
+        return self._penalised(float(np.log(self.source.nobs)))
+
+    @property
+    def r2(self) -> float:
+        deviance, null = self.goodness.deviance, self.goodness.null_deviance
+        return 1 - deviance / null if null else np.nan
+
+    @property
+    def adj_r2(self) -> float:
+        total = self.source.nobs - int(self.encoding.formula.intercept)
+        return 1 - (1 - self.r2) * total / self.df_resid if self.df_resid > 0 else np.nan
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SampledAnswer(Answer):
+    sampler: str
+    sampler_reason: str
+    seed: int
+    chains: Array  # chains by draws by values
+    statistics: dict[str, Array]
+    diagnostics: Diagnostics
+    anchor: Array  # where the intercept's prior applies
+    computed: dict[str, Any] = field(default_factory=dict)  # slow, so kept once found
+
+    @functools.cached_property
+    def uncertainty(self) -> Draws:  # type: ignore[override]
+        return Draws(self.layout, self.chains.reshape(-1, self.layout.size))
+
+    @property
+    def divergences(self) -> int:
+        return int(np.sum(self.statistics.get("diverging", 0)))
+
+    def at_anchor(self) -> Array:
+        """The chains, with the intercept where its prior applies."""
+        layout = self.layout
+        return layout.constrain(layout.centre(layout.unconstrain(self.chains), self.anchor))

@@ -1,0 +1,56 @@
+"""The record behind a comparison, and how it is shown."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from probreg.analysis.agreement import Finding
+from probreg.generative.priors import Priors
+from probreg.reporting import records, text
+from probreg.results import sheets, summaries
+from probreg.results.answer import Answer
+
+
+@dataclass(frozen=True)
+class Compared:
+    answers: dict[str, Answer]  # by method
+    findings: tuple[Finding, ...]
+    priors: Priors
+
+    @property
+    def main(self) -> Answer:
+        """The one that says most: the posterior if there is one."""
+        return list(self.answers.values())[-1]
+
+    @property
+    def summaries(self) -> dict[str, pd.DataFrame]:
+        return {method: summaries.everything(a).iloc[:, :4] for method, a in self.answers.items()}
+
+    def table(self) -> pd.DataFrame:
+        tables = {method: summaries.summary(a).iloc[:, :4] for method, a in self.answers.items()}
+        order = pd.MultiIndex.from_product(
+            [self.main.terms, list(tables)], names=["term", "method"]
+        )
+        return pd.concat(tables, names=["method"]).swaplevel().reindex(order)
+
+    def sheet(self) -> text.Sheet:
+        explained = " ".join(finding.message for finding in self.findings)
+        notes = dict.fromkeys(note for answer in self.answers.values() for note in answer.warnings)
+        return text.Sheet(
+            title=self.main.source.title,
+            facts=self.main.source.facts,
+            table=text.side_by_side(self.summaries),
+            footer=["Estimates, with standard errors (for the posterior, sds) in brackets."],
+            findings=self.findings,
+            warnings=[note for note in notes if note not in explained],
+        )
+
+    def record(self) -> dict[str, Any]:
+        """For the command line's JSON."""
+        fits = {method: sheets.record(answer) for method, answer in self.answers.items()}
+        shared = {
+            key: fits[self.main.method][key] for key in ("family", "formula", "nobs", "event")
+        }
+        found = {"table": self.table().reset_index(), "findings": [*map(vars, self.findings)]}
+        return shared | records.plain(found) | {"fits": fits}

@@ -1,0 +1,40 @@
+"""From a fit and the name of a plot to the arrays that the plot draws."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from probreg.errors import OptionError, check_choice
+from probreg.results.answer import Answer, SampledAnswer
+from probreg.results.plots import parameters, rows
+
+Kinds = dict[str, tuple[Callable[..., Figure], tuple[str, ...]]]  # each with the options it takes
+
+_KINDS: Kinds = {
+    "coef": (parameters.coef, ("x",)),
+    "fit": (rows.fit, ("x", "new")),
+    "residuals": (rows.residuals, ("x", "new")),
+    "calibration": (rows.calibration, ("new",)),
+    "boundary": (rows.boundary, ("x", "new")),
+    "history": (parameters.history, ()),
+}
+_POSTERIOR_KINDS: Kinds = {
+    **{kind: (parameters.chains(kind), ("x",)) for kind in ("trace", "rank", "dist", "pair")},
+    "energy": (parameters.energy, ()),
+    "ppc": (rows.ppc, ("new",)),
+    "prior": (parameters.prior, ("x",)),
+    "loo": (parameters.loo, ()),
+}
+
+
+def plot(answer: Answer, kind: str, x: Any = None, new: Any = None) -> Figure:
+    kinds = _KINDS | _POSTERIOR_KINDS if isinstance(answer, SampledAnswer) else _KINDS
+    if kind in _POSTERIOR_KINDS and kind not in kinds:
+        raise OptionError(f"plot({kind!r}) shows draws, so it needs the result of sample().")
+    check_choice("kind", kind, list(kinds))
+    function, takes = kinds[kind]
+    given = {name: value for name, value in {"x": x, "new": new}.items() if value is not None}
+    if unused := sorted(set(given) - set(takes)):
+        raise OptionError(f"plot({kind!r}) has no use for {unused[0]}=. Leave it out.")
+    return function(answer, **given)

@@ -1,0 +1,159 @@
+"""What a fit says about rows: predictions, classes, effects, residuals and scores."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from probreg.analysis import effects as average
+from probreg.analysis import prediction, scores
+from probreg.analysis.scales import Scale, choose_scale
+from probreg.analysis.scores import Fitted
+from probreg.compat.dask import without_rows
+from probreg.errors import OptionError, check_choice, check_share, warn
+from probreg.results.answer import Answer, SampledAnswer
+from probreg.tables.parts import InMemory
+from probreg.tables.table import Table
+
+_COLUMNS = ["estimate", "lower", "upper"]
+
+
+def scale_for(answer: Answer, kind: str, back_transform: bool) -> tuple[Scale, tuple[str, ...]]:
+    """The scale of a kind of prediction, and the options whose columns it reads."""
+    check_choice("kind", kind, ("mean", "link", "observation"))
+    scale = choose_scale(answer.encoding, kind == "link", back_transform)
+    if scale.log is not None and isinstance(answer, SampledAnswer):
+        # The mean in y's units grows as exp(sigma**2), so sigma's far tail can decide it.
+        growth = (scale.log.rate * answer.uncertainty.parameters["sigma"]) ** 2
+        weights = np.exp(growth - growth.max())
+        if weights.mean() ** 2 < 0.2 * np.mean(weights**2) or np.var(growth) > 1:
+            warn(
+                "Sigma is so uncertain that a few draws decide the back-transformed mean. Rely "
+                "on the interval and not the estimate, or give sigma a tighter prior."
+            )
+    weight = answer.family.weight_option
+    needs_weight = kind == "observation" or scale.log is not None
+    return scale, (weight,) if weight and needs_weight else ()
+
+
+def entries(answer: Answer, kind: str) -> list[Any] | None:
+    """The labels of one row's several predictions; None if it has one."""
+    if kind == "link":
+        return None if answer.layout.predictors is None else list(answer.layout.predictors)
+    return list(answer.family.levels) if answer.family.has_levels and kind == "mean" else None
+
+
+def predict(
+    answer: Answer, new: Any, kind: str, level: float, back_transform: bool
+) -> pd.DataFrame:
+    scale, options = scale_for(answer, kind, back_transform)
+    uncertainty, noisy, labels = answer.uncertainty, kind == "observation", entries(answer, kind)
+    if noisy and answer.family.has_levels:
+        raise OptionError(
+            "An observation of this model is a level, which has no interval. kind='mean' gives "
+            "each level's probability, and classify() the likeliest."
+        )
+    if not noisy:
+        uncertainty.doubt_level(level)
+    table = answer.source.every_row(new, "predict()", *options)
+    values = prediction.for_each_row(
+        answer.encoding,
+        table,
+        options,
+        lambda block: uncertainty.predict(scale, block, level, noisy),
+        shape=(3,) if labels is None else (len(labels), 3),
+        size=uncertainty.block_rows,
+        training=new is None,
+    )
+    if labels is None:
+        return pd.DataFrame(values, table.index, _COLUMNS)
+    columns = pd.MultiIndex.from_product([_COLUMNS, labels], names=[None, "level"])
+    return pd.DataFrame(
+        values.swapaxes(1, 2).reshape(len(table), len(columns)), table.index, columns
+    )
+
+
+def predict_lazily(answer: Answer, new: Any, kind: str, level: float, back_transform: bool) -> Any:
+    light = replace(answer, source=answer.source.without_rows())
+    each = partial(predict, light, kind=kind, level=level, back_transform=back_transform)
+    return new.map_partitions(each, meta=each(without_rows(new)))
+
+
+def classify(answer: Answer, new: Any, threshold: float) -> pd.Series:
+    family, encoding, uncertainty = answer.family, answer.encoding, answer.uncertainty
+    if not (family.has_event or family.has_levels):
+        raise OptionError(f"A {family.name} model has no classes. Use predict().")
+    if family.has_levels and threshold != 0.5:
+        raise OptionError("With several levels the likeliest is given. Leave out threshold=.")
+    if threshold not in (0, 1):
+        check_share("threshold", threshold)
+    table = answer.source.every_row(new, "classify()")
+    chance = prediction.for_each_row(
+        encoding,
+        table,
+        (),
+        lambda block: uncertainty.mean(Scale(family), block),
+        shape=(len(family.levels),) if family.has_levels else (),
+        size=uncertainty.block_rows,
+        training=new is None,
+    )
+    if family.has_levels:
+        return prediction.likeliest(encoding, table, chance)
+    return prediction.classify(encoding, table, chance, threshold)
+
+
+def effects(
+    answer: Answer, variables: Any, new: Any, level: float, back_transform: bool
+) -> pd.DataFrame:
+    encoding, source = answer.encoding, answer.source
+    scale, options = scale_for(answer, "mean", back_transform)
+    table = source.complete_rows(new, "effects()", *options)
+    answer.uncertainty.doubt_level(level)
+    usual = source.usual_changes
+    if usual is None:
+        usual = average.usual_changes(encoding, InMemory(table))
+        if not isinstance(variables, Mapping):
+            warn(
+                "This fit was saved without its training quartiles, so numbers go between those "
+                "of the new rows. Give the ends, as in effects({'x': (0, 10)}, new)."
+            )
+    changes = list(average.chosen_changes(variables, usual))
+    average.doubt_changes(changes, source.ranges)
+    return average.average_effects(encoding, answer.uncertainty, scale, table, changes, level)
+
+
+def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
+    check_choice("kind", kind, ("response", "pearson", "deviance"))
+    table = observed(answer, new, "residuals()", weighted=kind != "response", averaged=False)
+    values = scores.residuals(answer.family, fitted(answer, table), kind)
+    if answer.family.has_levels:
+        return pd.DataFrame(values, table.index, pd.Index(answer.family.levels, name="level"))
+    return pd.Series(values, table.index, name="residual")
+
+
+def score(answer: Answer, new: Any, back_transform: bool) -> pd.Series:
+    scale, _ = scale_for(answer, "mean", back_transform)
+    table = observed(answer, new, "score()", weighted=back_transform, averaged=True)
+    rows = fitted(answer, table, scale)
+    block = replace(rows.block, y=scale.observation(rows.block.y))
+    return pd.Series(scores.scores(answer.family, block, rows.mean), name="score")
+
+
+def observed(answer: Answer, new: Any, need: str, weighted: bool, averaged: bool) -> Table:
+    """Complete rows with their responses."""
+    options = ("trials", "precisions") if weighted else ("trials",)
+    return answer.source.complete_rows(new, need, *options, response=True, averaged=averaged)
+
+
+def fitted(answer: Answer, table: Table, scale: Scale | None = None) -> Fitted:
+    encoding, uncertainty = answer.encoding, answer.uncertainty
+    block = encoding.block(table, *encoding.options, response=True)
+    scale = scale or Scale(answer.family)
+    means = prediction.in_blocks(
+        block, lambda b: uncertainty.mean(scale, b), uncertainty.block_rows
+    )
+    coef, parameters = answer.layout.split(uncertainty.values)
+    return Fitted(block=block, mean=means, eta=block.eta(coef), parameters=parameters)

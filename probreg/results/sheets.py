@@ -1,0 +1,85 @@
+"""What a fit shows of itself: in a terminal or a notebook, and as the command line's JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from probreg.reporting import records, text
+from probreg.reporting.text import number
+from probreg.results import summaries
+from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+
+
+def sheet(answer: Answer) -> text.Sheet:
+    footer = [sampling(answer)] if isinstance(answer, SampledAnswer) else _measures(answer)
+    if answer.priors is not None:
+        lines = (f"  {name} ~ {prior}" for name, prior in text.prior_lines(answer.priors))
+        footer += ["Priors:", *lines]
+    return text.Sheet(
+        title=answer.source.title,
+        facts=[*answer.source.facts, f"Method: {text.METHODS[answer.method]}, with 95% intervals."],
+        table=text.summary_text(summaries.everything(answer)),
+        footer=footer,
+        warnings=answer.warnings,
+    )
+
+
+def sampling(answer: SampledAnswer) -> str:
+    chains, draws, _ = answer.chains.shape
+    if answer.sampler == "nuts":
+        name, detail = "NUTS", f"{answer.divergences:,} divergences"
+    else:
+        name = "the independence sampler"
+        detail = f"{answer.statistics['accepted'].mean():.0%} accepted"
+    return (
+        f"{chains} x {draws:,} draws with seed {answer.seed}, by {name} ({detail}), because "
+        f"{answer.sampler_reason}."
+    )
+
+
+def _measures(answer: Answer) -> list[str]:
+    assert isinstance(answer, PointAnswer)
+    if not answer.converged:
+        return ["No measures of fit are given, since this is not the optimum."]
+    goodness, encoding = answer.goodness, answer.encoding
+    shown = {"log-likelihood": goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
+    parts = []
+    if answer.family.least_squares:
+        name = "R-squared" if encoding.formula.intercept else "Uncentred R-squared"
+        if "offset" in encoding.options:
+            name += " beyond the offset"
+        parts.append(f"{name} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
+    elif not np.isnan(goodness.deviance):
+        shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
+    parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
+    lines = ["; ".join(parts)] if parts else []
+    if answer.hc3:
+        lines.append("Standard errors are HC3.")
+    if answer.method == "firth":
+        lines.append("Intervals and p-values come from the profile of the penalised likelihood.")
+    return lines
+
+
+def record(answer: Answer) -> dict[str, Any]:
+    summary = summaries.summary(answer)
+    fields: dict[str, Any] = {
+        "family": answer.family.name,
+        "formula": answer.encoding.formula.text,
+        "method": answer.method,
+        "converged": answer.converged,
+        "nobs": answer.source.nobs,
+        "event": answer.event,
+        "coef": summary.estimate.to_dict(),
+        "se": summary.se.to_dict(),
+        "sigma": answer.sigma,
+        "summary": summary.reset_index(),
+        "parameters": summaries.parameters(answer).reset_index(),
+        "warnings": answer.warnings,
+        "priors": None if answer.priors is None else dict(text.prior_lines(answer.priors)),
+    }
+    if isinstance(answer, PointAnswer):
+        names = ("aic", "bic", "r2", "adj_r2")
+        fields |= vars(answer.goodness)
+    else:
+        names = ("sampler", "sampler_reason", "seed", "divergences")
+    return records.plain(fields | {name: getattr(answer, name) for name in names})

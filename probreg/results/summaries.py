@@ -1,0 +1,135 @@
+"""Tables of a fit's parameters."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from probreg.analysis.scales import log_of_response
+from probreg.arrays import Array
+from probreg.classical import firth, newton, profile
+from probreg.errors import ConvergenceError, OptionError, check_choice, check_share
+from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.threads import serial_blas
+
+_ENDS = ["lower", "upper"]
+
+
+def of_coef(answer: Answer, values: Array, name: str) -> pd.Series:
+    return pd.Series(values[answer.layout.coef], answer.terms, name=name, copy=True)
+
+
+def interval(answer: Answer, level: float, method: str | None = None) -> pd.DataFrame:
+    check_share("level", level)
+    method = method or ("profile" if answer.method == "firth" else "wald")
+    check_choice("method", method, ("wald", "profile"))
+    if method == "profile":
+        assert isinstance(answer, PointAnswer)
+        return pd.DataFrame(_profile_interval(answer, level), answer.terms, _ENDS, copy=True)
+    answer.uncertainty.doubt_level(level)
+    return pd.DataFrame(answer.uncertainty.interval(level)[answer.layout.coef], answer.terms, _ENDS)
+
+
+def summary(answer: Answer, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
+    uncertainty = answer.uncertainty
+    columns = of_coef(answer, uncertainty.values, "estimate"), of_coef(answer, uncertainty.se, "se")
+    table = pd.concat([*columns, interval(answer, level)], axis=1)
+    if exponentiate:
+        with np.errstate(over="ignore"):
+            table = np.exp(table).assign(se=np.exp(table.estimate) * table.se)
+        table.columns.name = _ratios(answer)
+    return table.assign(**_tests(answer))
+
+
+def _ratios(answer: Answer) -> str:
+    log = log_of_response(answer.encoding)
+    if answer.family.is_location and log is not None and log.rate == 1:
+        return "ratios"
+    if answer.family.ratios is None:
+        raise OptionError(
+            f"The exponential of a coefficient means nothing in a {answer.family.name} model. "
+            "Leave out exponentiate=True, and use effects() for a size that can be read."
+        )
+    return answer.family.ratios
+
+
+def _tests(answer: Answer) -> dict[str, Array]:
+    if isinstance(answer, SampledAnswer):
+        return {name: each[answer.layout.coef] for name, each in vars(answer.diagnostics).items()}
+    assert isinstance(answer, PointAnswer)
+    if answer.method == "firth":
+        return {"p_value": _from_profile(answer, "p", profile.p_values)}
+    return {} if answer.method == "map" else {"p_value": answer.wald.p_values()}
+
+
+def parameters(answer: Answer) -> pd.DataFrame:
+    uncertainty, rest = answer.uncertainty, answer.layout.rest
+    table = np.column_stack([uncertainty.values, uncertainty.se, uncertainty.interval(0.95)])
+    names = pd.Index(answer.layout.names[rest], name="parameter")
+    return pd.DataFrame(table[rest], names, ["estimate", "se", *_ENDS])
+
+
+def diagnostics(answer: SampledAnswer) -> pd.DataFrame:
+    return pd.DataFrame(vars(answer.diagnostics), pd.Index(answer.layout.names, name="term"))
+
+
+def everything(answer: Answer) -> pd.DataFrame:
+    """The summary, and below it the other parameters."""
+    table, others = summary(answer), parameters(answer)
+    if isinstance(answer, SampledAnswer):
+        others = others.join(diagnostics(answer))
+    return pd.concat([table, others]).rename_axis("term") if len(others) else table
+
+
+def history(answer: PointAnswer) -> pd.DataFrame | None:
+    if answer.path is None:
+        return None
+    names = answer.layout.names[: answer.path.shape[1] - 1]
+    columns = ["cost", *("`cost`" if name == "cost" else name for name in names)]
+    return pd.DataFrame(answer.path, columns=columns, copy=True).rename_axis("iteration")
+
+
+def _profile_interval(answer: PointAnswer, level: float) -> Array:
+    if answer.method == "map" or answer.hc3 or not answer.converged:
+        raise OptionError(
+            "A profile interval needs a converged maximum of the likelihood, with no prior and "
+            "no HC3. Use method='wald', or sample()."
+        )
+    wald, coef, nobs = answer.wald, answer.layout.coef, answer.source.nobs
+    if not answer.family.least_squares:
+        return _from_profile(
+            answer,
+            f"{level:.12g}",
+            lambda objective, peaks: profile.intervals(objective, peaks, coef.stop, level),
+        )
+    if answer.method != "mle":
+        return wald.interval(level)[coef]
+    reach = np.sqrt(nobs * np.expm1(ndtri(0.5 + level / 2) ** 2 / nobs))
+    return wald.values[coef, None] + np.outer(wald.se[coef], [-reach, reach])
+
+
+def _from_profile(
+    answer: PointAnswer,
+    key: str,
+    compute: Callable[[newton.Objective, list[newton.Optimum]], Array],
+) -> Array:
+    if key not in answer.profiled:
+        with serial_blas():
+            answer.profiled[key] = compute(*_peaks(answer))
+    return answer.profiled[key]
+
+
+def _peaks(answer: PointAnswer) -> tuple[newton.Objective, list[newton.Optimum]]:
+    design = answer.source.training("A profile interval")
+    point, root = answer.wald.as_point()
+    if answer.method != "firth":
+        objective = newton.likelihood(design.rows, design.family, design.layout)
+        # A dispersion by moments is not at the peak.
+        return objective, [newton.maximise(objective, point, root)]
+    objective = firth.penalised_likelihood(design.rows, root)
+    top = newton.Optimum(point, root, objective(point, root).value, np.zeros(len(point)), True, [])
+    peaks = firth.peaks(design.rows, top, root)
+    if peaks[0] is not top:  # a fit that an earlier release saved
+        raise ConvergenceError("This is only a local maximum. Run firth() again.")
+    return objective, peaks
