@@ -3,8 +3,10 @@
 from probreg.families.base import Likelihood
 from probreg.families.linear import Linear
 from probreg.families.logistic import Logistic
+from probreg.families.poisson import Poisson
 
 FAMILIES: dict[str, Likelihood] = {
     "linear": Linear(),
     "logistic": Logistic(),
+    "poisson": Poisson(),
 }
