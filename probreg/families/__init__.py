@@ -4,9 +4,11 @@ from probreg.families.base import Likelihood
 from probreg.families.linear import Linear
 from probreg.families.logistic import Logistic
 from probreg.families.poisson import Poisson
+from probreg.families.student import Student
 
 FAMILIES: dict[str, Likelihood] = {
     "linear": Linear(),
     "logistic": Logistic(),
     "poisson": Poisson(),
+    "student": Student(),
 }
