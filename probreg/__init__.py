@@ -34,6 +34,7 @@ with _warnings.catch_warnings():
         SeparationError,
     )
     from probreg.files.read import read_data
+    from probreg.generative.family import Family
     from probreg.generative.priors import Priors
     from probreg.models import LinearModel, LogisticModel, Model
     from probreg.results.comparison import Comparison
@@ -54,6 +55,7 @@ __all__ = [
     "DataError",
     "Estimate",
     "Exponential",
+    "Family",
     "Finding",
     "Fit",
     "Flat",

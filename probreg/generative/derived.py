@@ -1,0 +1,229 @@
+"""All that the numerics ask of a family, derived from its PyMC statement alone.
+
+The statement is made for one row, differentiated there, and then vectorised over rows and draws.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from probreg.arrays import Array
+from probreg.compat import graphs
+from probreg.compat.pymc import distribution_mean, pt, pytensor
+from probreg.errors import NoMeanError, OptionError
+from probreg.families.base import Derivatives, Likelihood, gathered
+from probreg.generative.model import response
+from probreg.generative.once import once
+from probreg.layout import Parameters
+
+_SIMULATIONS = 1000  # for each row's variance and rank
+_ODD_LENGTH = 97
+
+
+@dataclass(frozen=True)
+class _Row:
+    y: Any
+    eta: Any
+    weight: Any
+    parameters: dict[str, Any]
+    distribution: Any
+
+    @property
+    def symbols(self) -> list[Any]:
+        return [self.y, self.eta, self.weight, *self.parameters.values()]
+
+    @functools.cached_property
+    def loglik(self) -> Any:
+        y = self.y.astype(self.distribution.dtype)
+        return graphs.impossible_outside(graphs.stable_logp(self.distribution, y))
+
+    def slopes(self, value: Any) -> list[Any]:
+        """In each entry of eta, and then of the other parameters."""
+        inputs = [self.eta, *self.parameters.values()]
+        slopes = pytensor.grad(value, inputs, disconnected_inputs="ignore")
+        return [
+            entry
+            for symbol, slope in zip(inputs, slopes)
+            for entry in ([slope[j] for j in range(*symbol.type.shape)] if symbol.ndim else [slope])
+        ]
+
+
+class FromGraph(Likelihood):
+    """A family that has no twin, or leaves it unused. No shortcut applies to it."""
+
+    has_twin = least_squares = pools_trials = False
+
+    def stated_mean(self, distribution: Any, eta: Any, parameters: dict[str, Any]) -> Any:
+        """In PyMC, for one trial."""
+        try:
+            return distribution_mean(distribution)
+        except NotImplementedError:
+            raise NoMeanError(
+                f"PyMC has no mean for the distribution of the family {self.name!r}. Give "
+                "pr.Family a mean=, a function with the same arguments."
+            ) from None
+
+    def _row(self, weighted: bool = True) -> _Row:
+        def build() -> _Row:
+            predictors, weight = self.layout(("",)).predictors, pt.dscalar("weight")
+            eta = _symbol(predictors)
+            parameters = {each.name: _symbol(each.labels) for each in self.parameters}
+            given = weight if weighted and self.weight_option else None
+            return _Row(
+                pt.dscalar("y"), eta, weight, parameters, response(self, eta, given, parameters)
+            )
+
+        return once((self.key, "row", weighted), build)
+
+    def _evaluate(
+        self,
+        outputs: Callable[["FromGraph", _Row], list[Any]],
+        y: Any,
+        eta: Array,
+        weight: Any,
+        parameters: Parameters,
+    ) -> list[Array]:
+        """A row's outputs, for arrays of rows [by draws]. Without a weight, for a weight of one."""
+        row = self._row(weighted=weight is not None)
+        given = [y, eta, 1.0 if weight is None else weight]
+        given += [parameters[name] for name in row.parameters]
+        values = [np.asarray(value, np.float64) for value in given]
+        # Whatever is the same along an axis is computed once for it.
+        batches = [value.shape[: value.ndim - s.ndim] for value, s in zip(values, row.symbols)]
+        patterns = tuple(tuple(1 if n == 1 else None for n in batch) for batch in batches)
+
+        def build() -> graphs.Function:
+            arrays = {
+                symbol: pt.tensor(dtype="float64", shape=(*pattern, *symbol.type.shape))
+                for symbol, pattern in zip(row.symbols, patterns)
+            }
+            vectorised = pytensor.graph.vectorize_graph(outputs(self, row), arrays)
+            return graphs.interpret([*arrays.values()], vectorised)
+
+        function = once((self.key, outputs, weight is None, patterns), build)
+        return function(*values)
+
+    def _shape(self, eta: Array) -> tuple[int, ...]:
+        return eta.shape[: eta.ndim - self._row().eta.ndim]
+
+    def kernel(self, y: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:
+        return self._evaluate(_loglik, y, eta, weight, parameters)[0]
+
+    def constant(self, y: Array, weight: Array) -> Array:
+        return np.zeros(y.shape)
+
+    def summed_kernels(self, *arguments: Array) -> None:  # type: ignore[override]
+        return None
+
+    def derivatives(
+        self, y: Array, eta: Array, weight: Array, /, **parameters: Array
+    ) -> Derivatives:
+        found = self._evaluate(_derivatives, y, eta, weight, parameters)
+        kernel, *entries = (np.broadcast_to(each, y.shape) for each in found)
+        count, rest = self.layout(("",)).inputs, iter(entries)
+        slopes = [next(rest) for _ in range(count)]
+        upper = [[next(rest) for _ in range(j, count)] for j in range(count)]
+        if not upper[0][0].any():  # a density made of straight lines, such as Laplace's
+            upper[0][0] = slopes[0] ** 2
+        return gathered(kernel, slopes, upper)
+
+    def mean(self, eta: Array, /, **parameters: Array) -> Array:
+        if self.has_levels:
+            each = [
+                self.kernel(np.float64(k), eta, None, **parameters) for k in range(len(self.levels))
+            ]
+            return np.exp(np.stack(each, axis=-1))
+        return np.broadcast_to(self._evaluate(_mean, 0.0, eta, None, parameters)[0], eta.shape)
+
+    def mean_slopes(self, eta: Array, /, **parameters: Array) -> Array:
+        if self.has_levels:
+            levels = [np.full(len(eta), float(k)) for k in range(len(self.levels))]
+            each = [self.derivatives(y, eta, None, **parameters) for y in levels]
+            return np.stack([d.slopes * np.exp(d.kernel) for d in each], axis=-1)
+        slopes = self._evaluate(_mean_slopes, 0.0, eta, None, parameters)
+        return np.array([np.broadcast_to(slope, eta.shape) for slope in slopes])
+
+    def simulate(
+        self, rng: np.random.Generator, eta: Array, weight: Array, /, **parameters: Array
+    ) -> Array:
+        shape, symbols = self._shape(eta), self._row().parameters
+        each = {
+            name: np.broadcast_to(parameters[name], shape + symbol.type.shape)
+            for name, symbol in symbols.items()
+        }
+        given = [eta, np.broadcast_to(weight, shape), *each.values()]
+        if (simulator := self._simulator(for_each_row=True)) is not None:
+            flat = [array.reshape(-1, *array.shape[len(shape) :]) for array in given]
+            return simulator(*flat, rng=rng)[0].reshape(shape)
+        simulator, drawn = self._simulator(for_each_row=False), np.empty(shape)
+        assert simulator is not None
+        for draw in np.ndindex(shape[1:]):
+            eta, weight, *rest = (array[:, *draw] for array in given)
+            drawn[:, *draw] = simulator(eta, weight, *(array[0] for array in rest), rng=rng)[0]
+        return drawn
+
+    def _simulator(self, for_each_row: bool) -> graphs.Function | None:
+        """Draws for a vector of rows; None if the statement cannot take parameters for each."""
+
+        def draws(rows: int | None) -> graphs.Function:
+            def by_row(symbol: Any) -> Any:
+                return pt.tensor(dtype="float64", shape=(rows, *symbol.type.shape))
+
+            row = self._row()
+            eta, weight = by_row(row.eta), by_row(row.weight)
+            parameters = {n: by_row(s) if for_each_row else s for n, s in row.parameters.items()}
+            drawn = response(self, eta, weight if self.weight_option else None, parameters)
+            return graphs.interpret([eta, weight, *parameters.values()], [drawn])
+
+        def build() -> graphs.Function | None:
+            try:
+                draws(_ODD_LENGTH)  # with a known length, PyMC sees if the axes do not match
+            except OptionError:
+                return None
+            return draws(None)
+
+        return once((self.key, "simulator", for_each_row), build)
+
+    def replicas(self, etas: Array, weight: Array, /, **parameters: Array) -> Array:
+        drawn = self.simulate(np.random.default_rng(0), etas, weight, **parameters)
+        return drawn.astype(np.float64)
+
+    def _repeated(self, eta: Array, weight: Array, parameters: Parameters) -> Array:
+        etas = np.repeat(eta[:, None], _SIMULATIONS, axis=1)
+        return self.replicas(etas, weight[:, None], **parameters)
+
+    def variance(self, eta: Array, weight: Array, /, **parameters: Array) -> Array:
+        return self.as_mean(self._repeated(eta, weight, parameters), weight[:, None]).var(axis=1)
+
+    def normal_scores(
+        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **parameters: Array
+    ) -> Array:
+        simulated = self._repeated(eta, weight, parameters)
+        below, tied = (simulated < y[:, None]).sum(axis=1), (simulated == y[:, None]).sum(axis=1)
+        return ndtri((below + rng.random(len(y)) * (tied + 1)) / (_SIMULATIONS + 1))
+
+
+def _symbol(labels: tuple[str, ...] | None) -> Any:
+    return pt.tensor(dtype="float64", shape=() if labels is None else (len(labels),))
+
+
+def _loglik(family: FromGraph, row: _Row) -> list[Any]:
+    return [row.loglik]
+
+
+def _derivatives(family: FromGraph, row: _Row) -> list[Any]:
+    slopes = row.slopes(row.loglik)
+    upper = [-entry for j, slope in enumerate(slopes) for entry in row.slopes(slope)[j:]]
+    return [row.loglik, *slopes, *upper]
+
+
+def _mean(family: FromGraph, row: _Row) -> list[Any]:
+    return [family.stated_mean(row.distribution, row.eta, row.parameters)]
+
+
+def _mean_slopes(family: FromGraph, row: _Row) -> list[Any]:
+    return row.slopes(*_mean(family, row))
