@@ -25,6 +25,11 @@ SEVERAL_MODES = (
     "The posterior has more than one mode, since a heavy-tailed prior disagrees with the data. "
     "This answer may describe only one of them, and so be wrong. Widen or move that prior."
 )
+SEVERAL_LINES = (
+    "The posterior has more than one mode, since the likelihood has two peaks: the rows follow more "
+    "than one line. This answer may describe only one of them, and so be wrong. Look for groups in "
+    "the residuals, and add the term that tells them apart."
+)
 SEVERAL_SIGMAS = (
     "The posterior has more than one mode in sigma, since the priors and the data disagree. This "
     "answer may describe only one of them, and so be wrong. Use sample() with sampler='auto'."
@@ -45,7 +50,7 @@ def find_modes(target: Target, climb: Climb) -> Modes:
 
     def try_from(start: Array) -> None:
         near = climb(target, start)
-        if all(_apart(near, known, prior) for known in found):
+        if all(_apart(near, known, prior.student) for known in found):
             found.append(near)
             masses.append(target.scores(near.mode[None])[0] + near.log_volume)
 
@@ -67,10 +72,20 @@ def find_modes(target: Target, climb: Climb) -> Modes:
     return Modes([found[i] for i in order], bool(torn))
 
 
-def _apart(one: Approximation, other: Approximation, prior: PriorArrays) -> bool:
+def weigh(target: Target, found: list[Approximation]) -> Modes:
+    """Rank modes that were found by other means. Some may be the same."""
+    masses = target.scores(np.array([near.mode for near in found]))
+    masses += [near.log_volume for near in found]
+    main, *others = order = np.argsort(masses)[::-1]
+    rivals = [i for i in others if _apart(found[i], found[main], True)]
+    torn = any(masses[main] - masses[i] < _NEGLIGIBLE / 2 for i in rivals)
+    return Modes([found[i] for i in order], torn)
+
+
+def _apart(one: Approximation, other: Approximation, among: Array | bool) -> bool:
     narrower = np.minimum(*(np.linalg.norm(near.root, axis=1) for near in (one, other)))
     gaps = np.abs(one.mode - other.mode)[: len(narrower)]
-    return bool(np.any((gaps > _APART * narrower) & prior.student))
+    return bool(np.any((gaps > _APART * narrower) & among))
 
 
 def _other_choices(

@@ -40,12 +40,18 @@ def find_mode(target: Target, other_starts: list[Array]) -> Mode:
         other_starts = [*other_starts, _climb(weak, weak.start).point]
     for start in other_starts:
         other = _climb(target, start)
-        if other.converged and (other.value > mode.value + 1e-6 or not mode.converged):
+        if _is_final(target, other) and (
+            other.value > mode.value + 1e-6 or not _is_final(target, mode)
+        ):
             mode = other
     # The curvature came from the family's twin. Scoring checks that against the PyMC model.
     step = np.nan_to_num(mode.root).sum(axis=1) * _CHECKED_SDS / np.sqrt(len(mode.point))
     target.scores(np.array([mode.point - step, mode.point, mode.point + step]))
     return mode
+
+
+def _is_final(target: Target, mode: Mode) -> bool:
+    return mode.converged or target.edges.crossed(mode.point) is not None
 
 
 def _climb(target: Target, point: Array) -> Mode:

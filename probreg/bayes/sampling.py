@@ -9,7 +9,15 @@ from probreg.bayes import independence
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
 from probreg.bayes.laplace import Laplace
-from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS, Climb, Modes, find_modes
+from probreg.bayes.modes import (
+    SEVERAL_LINES,
+    SEVERAL_MODES,
+    SEVERAL_SIGMAS,
+    Climb,
+    Modes,
+    find_modes,
+    weigh,
+)
 from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
 
@@ -41,10 +49,11 @@ def run(
     seed: int,
     force_nuts: bool,
     mle: tuple[Array, Array] | None,
+    peaks: list[Array],
 ) -> Run:
-    """`mle`, the classical MLE and its root if there is one, shortens the search for the mode."""
+    """`mle`, with its root, shortens the search for the mode. `peaks` are the likelihood's."""
     rng = np.random.default_rng(seed)
-    approximation, doubts = approximate(target, mle)
+    approximation, doubts = _among_peaks(target, peaks) if peaks else approximate(target, mle)
 
     def finish(result: tuple[Array, dict[str, Array]], sampler: str, reason: str) -> Run:
         values = target.layout.constrain(target.uncentre(result[0]))
@@ -86,6 +95,12 @@ def approximate(
         return Laplace(target, *mle), ()
     prior, coef = target.prior, target.layout.coef
     return _climb(target)(target, target.at(np.where(prior.flat, target.start[coef], prior.mu))), ()
+
+
+def _among_peaks(target: Target, peaks: list[Array]) -> tuple[Approximation, tuple[str, ...]]:
+    usual, doubts = approximate(target)
+    modes = weigh(target, [usual, *(Laplace(target, peak) for peak in peaks)])
+    return modes.approximations[0], (SEVERAL_LINES,) if modes.torn else doubts
 
 
 def all_modes(target: Target) -> Modes:

@@ -114,7 +114,9 @@ class Target:
     def scores(self, points: Array) -> Array:
         """The log posterior of many points, in one pass, with a few checked against PyMC."""
         density = self.density
-        checked = np.linspace(0, len(points) - 1, _CHECKED_POINTS).astype(int)
+        # Past an edge, PyMC's own density is mostly rounding.
+        inside = np.flatnonzero(np.all((points >= self.edges.low) & (points <= self.edges.high), 1))
+        checked = inside[:: max(len(inside) // (_CHECKED_POINTS - 1), 1)][:_CHECKED_POINTS]
         kernels = _Kernels(self.family, self.layout, self.layout.constrain(points))
 
         def stated(block: Block) -> Array:

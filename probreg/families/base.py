@@ -90,6 +90,7 @@ class Likelihood(ABC):
     even_odds = 0.0  # the eta at which an event has a probability of a half
     has_levels = False  # the response is one of several labels, each with its probability
     levels: tuple[Any, ...] = ()  # those labels, in order
+    needs_order = False  # of those labels
     ratios: str | None = None  # what the exponential of a coefficient is, if anything
     is_location = False  # eta is in the response's own units
 
@@ -99,6 +100,7 @@ class Likelihood(ABC):
     least_squares = False  # the rows count only through their number and their squared errors
     pools_trials = False  # equal rows can be added up into counts
     has_firth = False
+    has_many_peaks = False  # which `other_starts` then looks for
     max_curvature: float | None = None  # of the kernel in eta, for a unit weight
     classical_note: str | None = None  # how the classical errors differ from the MLE's
     pearson_dispersion: str | None = None  # the parameter that the classical fit takes by moments
@@ -221,6 +223,10 @@ class Likelihood(ABC):
     def information(self, eta: Array, weight: Array, /, **parameters: Array) -> Array | None:
         """The expected curvature in eta, if the classical errors use it and not the observed."""
         return None
+
+    def other_starts(self, X: Array, y: Array, weight: Array) -> list[tuple[Array, Parameters]]:
+        """Coefficients and parameters near each peak of the likelihood."""
+        return []
 
     def as_binary(self, X: Array, y: Array, weight: Array) -> Binary | None:
         """For the test of separation; None if the family cannot separate."""

@@ -1,4 +1,4 @@
-"""What the families of counts share: a log link, an exposure, and levels of nothing but zeros."""
+"""The log link; and what counts add to it: an exposure, and levels of nothing but zeros."""
 
 from collections.abc import Iterator
 
@@ -9,14 +9,23 @@ from probreg.families.base import Binary, Fault, Likelihood, Observed, only_in_e
 
 
 def log_rate(observed: Observed) -> tuple[float, float]:
-    """The null model's eta under a log link, and the mean count."""
+    """The null model's eta under a log link, and the mean response."""
     count, exposure = observed.average(
         lambda y, offset: np.array([y, np.exp(offset - observed.offset)])
     )
     return float(np.log(count / exposure) - observed.offset), float(count)
 
 
-class Counts(Likelihood):
+class LogLink(Likelihood):
+    def mean(self, eta: Array, /, **parameters: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.exp(eta)
+
+    def mean_slopes(self, eta: Array, /, **parameters: Array) -> Array:
+        return only_in_eta(self.mean(eta), len(parameters))
+
+
+class Counts(LogLink):
     options = ("offset", "frequencies", "exposure")
     discrete = True
     ratios = "rate ratios"
@@ -31,13 +40,6 @@ class Counts(Likelihood):
 
     def check_totals(self, y: float, weight: float) -> str | None:
         return None if y else "is zero in every row, so its rate has no logarithm. Add more rows."
-
-    def mean(self, eta: Array, /, **parameters: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.exp(eta)
-
-    def mean_slopes(self, eta: Array, /, **parameters: Array) -> Array:
-        return only_in_eta(self.mean(eta), len(parameters))
 
     def rough_eta(self, y: Array, weight: Array) -> Array:
         return np.log(y + 0.5)

@@ -24,7 +24,7 @@ class Events(Likelihood):
     def distribution(self, pm: Any, eta: Any, weight: Any, /) -> Any:
         if weight is None:
             return pm.Bernoulli.dist(logit_p=self.log_odds(pm, eta))
-        return pm.Binomial.dist(weight, logit_p=self.log_odds(pm, eta))
+        return pm.Binomial.dist(weight.astype("int64"), logit_p=self.log_odds(pm, eta))
 
     def describe(self, eta: str, weight: str | None) -> str:
         chance = f"{self.inverse_link}({eta})"

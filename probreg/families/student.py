@@ -16,10 +16,13 @@ from probreg.families.base import (
     gathered,
     only_in_eta,
 )
-from probreg.layout import POSITIVE, Parameter
+from probreg.layout import POSITIVE, Parameter, Parameters
 
 _AS_GOOD_AS_NORMAL = 1000.0  # degrees of freedom
 _COLLAPSED = 1e-9  # of the response's spread
+# The search for other peaks, which is that of least trimmed squares.
+_CLOSE_SHARE, _APART = 0.4, 2.0
+_MOST_TRIES, _CELLS_TRIED, _MOST_LINES, _REFITS = 100, 2_000_000, 3, 2
 
 
 class Student(Likelihood):
@@ -27,7 +30,7 @@ class Student(Likelihood):
     parameters = (Parameter("sigma", POSITIVE), Parameter("nu", POSITIVE))
     options = ("offset", "frequencies", "precisions")
     weight_option = "precisions"
-    is_location = True
+    is_location = has_many_peaks = True
 
     @property
     def title(self) -> str:
@@ -120,3 +123,26 @@ class Student(Likelihood):
 
     def rough_eta(self, y: Array, weight: Array) -> Array:
         return y
+
+    def other_starts(self, X: Array, y: Array, weight: Array) -> list[tuple[Array, Parameters]]:
+        """Lines that each pass close to a large share of the rows, and take the rest for wild."""
+        X, y, (n, p) = X * np.sqrt(weight)[:, None], y * np.sqrt(weight), X.shape
+        share = int(_CLOSE_SHARE * n)
+        if share <= p:
+            return []
+        rng, unit = np.random.default_rng(0), np.linalg.norm(X, axis=0) + 1e-300
+        few = rng.integers(n, size=(max(_CELLS_TRIED // p**3, 3), p + 1))[:_MOST_TRIES]
+        coefs = (np.linalg.pinv(X[few] / unit) @ y[few, None])[..., 0] / unit
+        errors = np.abs(y - coefs @ X.T)
+        starts: list[tuple[Array, Parameters]] = []
+        while len(errors) and len(starts) < _MOST_LINES:
+            error = errors[np.partition(errors, share)[:, share].argmin()]
+            for _ in range(_REFITS):
+                close = np.argpartition(error, share)[:share]
+                coef = np.linalg.lstsq(X[close] / unit, y[close])[0] / unit
+                error = np.abs(y - X @ coef)
+            if (sigma := 2 * np.partition(error, share)[share]) == 0:
+                break
+            starts.append((coef, {"sigma": sigma, "nu": np.float64(1.5)}))
+            errors = errors[np.median(errors[:, close], axis=1) > _APART * sigma]
+        return starts

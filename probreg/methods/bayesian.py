@@ -64,7 +64,9 @@ def map_estimate(problem: Problem) -> PointAnswer:
 def _mode(
     problem: Problem, target: Target, method: str, notes: tuple[str, ...], starts: list[Array]
 ) -> PointAnswer:
-    design, layout, mode = problem.design, target.layout, find_mode(target, starts)
+    design, layout = problem.design, target.layout
+    mode = find_mode(target, starts + problem.peak_starts(target.prior.anchor))
+    notes += problem.rival_peak
     if why := target.edges.crossed(mode.point):
         raise EdgeError(why)
     root = layout.uncentre(mode.root.T, target.prior.anchor).T
@@ -101,6 +103,7 @@ def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
         settings.seed,
         force_nuts=settings.sampler == "nuts",
         mle=_known_mle(problem, target),
+        peaks=problem.peak_starts(target.prior.anchor),
     )
     trouble = run.doubts + _trouble(run, target.layout.names)
     answer = SampledAnswer(

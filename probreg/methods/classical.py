@@ -97,7 +97,7 @@ def irls(problem: Problem, cov: str) -> PointAnswer:
         method="irls",
         converged=True,
         source=Source.of(design),
-        notes=notes,
+        notes=notes + problem.rival_peak,
         wald=_classical_errors(design, fit, cov),
         goodness=goodness.at(design, layout.constrain(fit.point)),
         hc3=cov == "HC3",

@@ -1,12 +1,13 @@
 """A design with its priors, and the facts about it that several methods need, each found once."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical import irls
+from probreg.classical import irls, peaks
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
 from probreg.classical.newton import Optimum
 from probreg.classical.separation import Separation
@@ -39,7 +40,35 @@ class Problem:
     @functools.cached_property
     def classical_mle(self) -> Optimum | Separation:
         """For a design of full rank, and a family with a twin."""
-        return irls.solve(self.design, self.factor)
+        if not self.peaks:
+            return irls.solve(self.design, self.factor)
+        search, top = irls.Search(self.design, irls.edges_of(self.design)), self.peaks[0]
+        return search.climb(self.design.rows, top.point, top.root, steps=200)
+
+    @functools.cached_property
+    def peaks(self) -> list[Optimum]:
+        """Of the likelihood, if it has several."""
+        if not self.design.family.has_many_peaks or not find_rank(self.factor[:, :-1]).full:
+            return []
+        return peaks.find_peaks(self.design, self.factor)
+
+    def peak_starts(self, anchor: Array) -> list[Array]:
+        return [self.design.layout.centre(peak.point, anchor) for peak in self.peaks]
+
+    @property
+    def rival_peak(self) -> tuple[str, ...]:
+        """A warning, if the likelihood's second peak is nearly as high as its first."""
+        if not self.peaks or self.peaks[0].value - self.peaks[1].value > peaks.RIVAL:
+            return ()
+        (top, rival, *_), coef = self.peaks, self.design.layout.coef
+        gaps = np.abs(top.point - rival.point) / np.linalg.norm(top.root, axis=1)
+        most = int(gaps[coef].argmax())
+        return (
+            f"The likelihood has two peaks of nearly equal height, with {self.names([most])[0]!r} "
+            f"at {top.point[most]:.4g} and at {rival.point[most]:.4g}: the rows follow more than "
+            "one line, and this answer describes only one. Look for groups in the residuals, and "
+            "add the term that tells them apart.",
+        )
 
     @property
     def can_separate(self) -> bool:
@@ -69,7 +98,7 @@ class Problem:
     def terms(self, columns: Array) -> list[str]:
         return [self.design.columns[column] for column in columns]
 
-    def names(self, positions: Array) -> list[str]:
+    def names(self, positions: Iterable[int]) -> list[str]:
         return [self.design.layout.names[position] for position in positions]
 
     def require_full_rank(self, R: Array) -> tuple[str, ...]:
