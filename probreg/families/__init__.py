@@ -2,8 +2,10 @@
 
 from probreg.families.base import Likelihood
 from probreg.families.cloglog import Cloglog
+from probreg.families.gamma import Gamma
 from probreg.families.linear import Linear
 from probreg.families.logistic import Logistic
+from probreg.families.negative_binomial import NegativeBinomial
 from probreg.families.poisson import Poisson
 from probreg.families.probit import Probit
 from probreg.families.student import Student
@@ -14,5 +16,7 @@ FAMILIES: dict[str, Likelihood] = {
     "probit": Probit(),
     "cloglog": Cloglog(),
     "poisson": Poisson(),
+    "negative_binomial": NegativeBinomial(),
+    "gamma": Gamma(),
     "student": Student(),
 }
