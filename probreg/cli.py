@@ -40,7 +40,10 @@ _READING = (
     "sheet",
     "na_values",
 )
-_MODEL = ("offset", "frequencies", "precisions", "trials", "event", "exposure", "missing", "priors")
+_MODEL = (
+    "offset", "frequencies", "precisions", "trials", "event", "exposure", "levels", "missing",
+    "priors",
+)  # fmt: skip
 _SAMPLING = ("draws", "chains", "seed", "sampler")
 _FLAGS = {
     "firth()": "--method firth",
@@ -48,7 +51,7 @@ _FLAGS = {
     "sample()": "--method posterior",
     "missing='drop'": "--missing drop",
     **{f"{name}=": f"--{name}" for name in ("event", "trials", "precisions", "frequencies")},
-    **{f"{name}=": f"--{name}" for name in ("exposure", "family")},
+    **{f"{name}=": f"--{name}" for name in ("exposure", "levels", "family")},
 }
 _EXAMPLES = """examples:
   probreg compare houses.csv "price ~ size + C(zone)" --report report.html
@@ -303,6 +306,12 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add("--trials", metavar="COLUMN", help="logistic: the response counts successes out of these")
     add("--event", metavar="LABEL", help="logistic: the label to model as 1")
     add("--exposure", metavar="COLUMN", help="counts: the time or size at risk")
+    add(
+        "--levels",
+        nargs="+",
+        metavar="LABEL",
+        help="ordinal, multinomial: the response's, in order",
+    )
     add("--missing", choices=("drop", "raise"), help="incomplete rows; default: drop")
     add(
         "--prior", dest="priors", action="append", metavar="NAME=PRIOR",

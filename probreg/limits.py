@@ -6,6 +6,7 @@ FORMULA_NESTING = 30
 FORMULA_PRODUCTS = 20_000
 INTERACTION_FACTORS = 6
 DESIGN_COLUMNS = 2_000
+RESPONSE_LEVELS = 50
 # Numbers in any one array: a design matrix (or one Dask partition of it), or rows times draws.
 CELLS = 1_000_000_000
 CHAINS = 256

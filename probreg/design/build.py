@@ -9,7 +9,7 @@ from probreg.design import numerals
 from probreg.design.design import Design, assemble, usable_rows
 from probreg.design.encoding import IN_ETA
 from probreg.design.learning import learn_encoding
-from probreg.design.response import is_two_valued
+from probreg.design.response import Labelling, is_two_valued
 from probreg.errors import DataError, FormulaError, OptionError, check_choice, listing
 from probreg.families.base import Likelihood
 from probreg.formula.expressions import called, evaluate_labels, inside_out
@@ -26,9 +26,10 @@ def build_design(
     data: Any,
     options: dict[str, Any],
     event: Any = None,
+    levels: Any = None,
     missing: str = "drop",
 ) -> Design:
-    for option, value in {**options, "event": event}.items():
+    for option, value in {**options, "event": event, "levels": levels}.items():
         if value is not None and option not in family.options:
             raise OptionError(
                 f"The {family.name} family takes no {option}=. Its options are "
@@ -43,7 +44,13 @@ def build_design(
     frame = data if is_dask(data) else as_frame(data)
     available = column_names(frame)
     options = _named_options(options, event, available)
+    labelling = Labelling.checked(event, levels)
     formula = parse(text, tuple(available), tuple(options.values()))
+    if family.needs_order and not formula.intercept:
+        raise FormulaError(
+            f"In the {family.name} family the cutpoints take the intercept's place, so there is "
+            "none to remove. Leave out the 0 or the -1."
+        )
     names = list(dict.fromkeys([*formula.outcomes, *formula.predictors, *options.values()]))
 
     tables = _frames(frame, names).map(lambda part: Table.of(part, names, formula.readings))
@@ -57,7 +64,7 @@ def build_design(
         raise DataError(f"The table has no rows to fit {formula.outcomes[0]!r} with: {cause}.")
     used = tables.map(lambda table: usable_rows(table, options))
     encoding, notes = learn_encoding(
-        family, formula, options, event, used, set(text_columns), tables
+        family, formula, options, labelling, used, set(text_columns), tables
     )
     if incomplete:
         notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
@@ -91,8 +98,6 @@ def _named_options(options: dict[str, Any], event: Any, available: list[str]) ->
             raise unknown_column(name, available, f" It was given as {option}=.")
     if event is not None and "trials" in options:
         raise OptionError("With trials= the response counts successes, so leave out event=.")
-    if not isinstance(event, str | int | float | np.generic | None):
-        raise OptionError(f"event={event!r} must be one label of the response.")
     return options
 
 

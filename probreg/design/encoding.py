@@ -13,7 +13,7 @@ import pandas as pd
 from probreg import limits
 from probreg.arrays import Array
 from probreg.design import numerals
-from probreg.design.response import Classes, check_response
+from probreg.design.response import Classes, check_response, encode_levels
 from probreg.design.rows import Block
 from probreg.errors import DataError, listing
 from probreg.families.base import Likelihood
@@ -95,6 +95,8 @@ class Encoding:
         known = {labelled_part(factor): levels for factor, levels in self.levelled.items()}
         if self.classes is not None:
             known[self.formula.response] = [self.classes.other, self.classes.event]
+        if self.family.has_levels:
+            known[self.formula.response] = list(self.family.levels)
         return [(name, labels) for node, labels in known.items() if (name := column_name(node))]
 
     def _from_array(self, array: Array) -> pd.DataFrame:
@@ -126,6 +128,9 @@ class Encoding:
             return self.classes.encode(
                 self.response, evaluate_labels(node, table, self.state), table
             )
+        if self.family.has_levels:
+            labels = evaluate_labels(node, table, self.state)
+            return encode_levels(self.response, self.family.levels, labels, table)
         y = evaluate(node, table, self.state).copy()  # a plain column is still the user's array
         check_response(self.family, self.response, y, weight, table)
         return y

@@ -1,4 +1,4 @@
-"""Learn an Encoding from the complete rows, in passes: transforms, levels and the event."""
+"""Learn an Encoding from the complete rows, in passes: transforms, levels and the response's labels."""
 
 import ast
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding, labelled_part, people
-from probreg.design.response import Classes
+from probreg.design.response import Classes, Labelling, learn_levels
 from probreg.errors import DataError, ProbregError, listing
 from probreg.families.base import Likelihood
 from probreg.formula.expressions import (
@@ -33,7 +33,7 @@ def learn_encoding(
     family: Likelihood,
     formula: Formula,
     options: dict[str, str],
-    event: Any,
+    labelling: Labelling,
     tables: Parts[Table],
     text_columns: set[str],
     given: Parts[Table],
@@ -57,7 +57,7 @@ def learn_encoding(
     categorical = [f for f in formula.factors if called(f) == "C" or column_name(f) in text_columns]
     has_classes = family.has_event and "trials" not in options
     counted = [labelled_part(factor) for factor in categorical]
-    if has_classes:
+    if has_classes or family.has_levels:
         counted.append(formula.response)
     tallies: tuple[Tally, ...] = ()
     if counted:
@@ -72,7 +72,11 @@ def learn_encoding(
         found = _learn_levels(factor, tally)
         state[label(factor)] = {"levels": found}
         notes += levels.look_alikes(label(factor), found)
-    classes = Classes.learn(formula.response, tallies[-1], event) if has_classes else None
+    classes = Classes.learn(formula.response, tallies[-1], labelling.event) if has_classes else None
+    if family.has_levels:
+        name = label(formula.response)
+        found, doubts = learn_levels(name, tallies[-1], labelling.levels, family.needs_order)
+        family, notes = family.with_levels(found), notes + doubts
     return Encoding(family, formula, options, state, classes), notes
 
 

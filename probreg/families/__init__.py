@@ -5,7 +5,9 @@ from probreg.families.cloglog import Cloglog
 from probreg.families.gamma import Gamma
 from probreg.families.linear import Linear
 from probreg.families.logistic import Logistic
+from probreg.families.multinomial import Multinomial
 from probreg.families.negative_binomial import NegativeBinomial
+from probreg.families.ordinal import Ordinal
 from probreg.families.poisson import Poisson
 from probreg.families.probit import Probit
 from probreg.families.student import Student
@@ -19,4 +21,6 @@ FAMILIES: dict[str, Likelihood] = {
     "negative_binomial": NegativeBinomial(),
     "gamma": Gamma(),
     "student": Student(),
+    "ordinal": Ordinal(),
+    "multinomial": Multinomial(),
 }

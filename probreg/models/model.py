@@ -1,6 +1,6 @@
 """A model of any family, and every way to fit it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -53,8 +53,8 @@ class Model:
     data : table
         A pandas, polars, Arrow or Dask table, or a dict of columns.
     family : str or Family, default "linear"
-        The name of a built-in family, such as ``"poisson"`` or ``"student"``, or your own.
-        An option that it has no use for is an error.
+        One of linear, logistic, probit, cloglog, poisson, negative_binomial, gamma, student,
+        ordinal and multinomial; or your own. An option that it has no use for is an error.
     priors : Priors, optional
         By default weakly informative, and scaled by the data.
     offset : str, optional
@@ -67,6 +67,8 @@ class Model:
         As for `LogisticModel`.
     exposure : str, optional
         For counts, a column of time or size at risk. Its log is added to the linear predictor.
+    levels : list, optional
+        The response's labels: from lowest to highest if ordinal, the baseline first if multinomial.
     missing : {"drop", "raise"}
         What to do about incomplete rows. Dropped ones are warned of, and shown with every fit.
 
@@ -91,6 +93,7 @@ class Model:
         trials: str | None = None,
         event: Any = None,
         exposure: str | None = None,
+        levels: Sequence[Any] | None = None,
         missing: str = "drop",
     ) -> None:
         columns = {
@@ -100,9 +103,7 @@ class Model:
             "trials": trials,
             "exposure": exposure,
         }
-        design = build_design(
-            choose_family(family), formula, data, columns, event=event, missing=missing
-        )
+        design = build_design(choose_family(family), formula, data, columns, event, levels, missing)
         self._adopt(design, priors)
 
     @classmethod
@@ -120,6 +121,7 @@ class Model:
         trials: Any = None,
         event: Any = None,
         exposure: Any = None,
+        levels: Sequence[Any] | None = None,
         missing: str = "drop",
     ) -> Self:
         """Build the model from arrays, matched by position.
@@ -128,7 +130,7 @@ class Model:
         ----------
         X, y, intercept
             As for `LinearModel.from_arrays`.
-        family, priors, offset, frequencies, precisions, trials, event, exposure, missing
+        family, priors, offset, frequencies, precisions, trials, event, exposure, levels, missing
             As for the class, with arrays in place of column names. New rows give those in
             columns named after the option.
 
@@ -144,7 +146,14 @@ class Model:
             "exposure": exposure,
         }
         design = design_from_arrays(
-            choose_family(family), X, y, intercept, arrays, event=event, missing=missing
+            choose_family(family),
+            X,
+            y,
+            intercept,
+            arrays,
+            event=event,
+            levels=levels,
+            missing=missing,
         )
         model = cls.__new__(cls)
         model._adopt(design, priors)

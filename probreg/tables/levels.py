@@ -29,12 +29,12 @@ class Tally:
 
     counts: dict[Label, int]
     order: list[Label] | None  # that of a categorical column, if every part has the same
+    is_ordered: bool = False  # that column is an ordered categorical
 
     @classmethod
     def of(cls, column: Column) -> "Tally":
-        return cls(
-            column.counts(2 * limits.DESIGN_COLUMNS), column.labels if column.declared else None
-        )
+        order = column.labels if column.declared else None
+        return cls(column.counts(2 * limits.DESIGN_COLUMNS), order, column.ordered)
 
     def __add__(self, other: "Tally") -> "Tally":
         if not self.counts:
@@ -44,7 +44,9 @@ class Tally:
         counts = dict(self.counts)
         for label, count in other.counts.items():
             counts[label] = counts.get(label, 0) + count
-        return Tally(counts, self.order if self.order == other.order else None)
+        if self.order != other.order:
+            return Tally(counts, None)
+        return Tally(counts, self.order, self.is_ordered and other.is_ordered)
 
     def levels(self) -> list[Label]:
         if self.order is not None:

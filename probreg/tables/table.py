@@ -30,6 +30,7 @@ class Column:
     missing: Array
     labels: list[Label] | None = None
     declared: bool = False  # the user made it categorical, and chose the order of its labels
+    ordered: bool = False  # and said that this order means something
 
     def labelled(self) -> "Column":
         """This column with its numbers, if it has any, taken as labels."""
@@ -252,7 +253,8 @@ def _column(name: str, series: pd.Series) -> Column:
         series = pd.Series(np.asarray(series))
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return _labels(series.array.codes, dtype.categories.tolist(), declared=True)
+        column = _labels(series.array.codes, dtype.categories.tolist(), declared=True)
+        return replace(column, ordered=bool(dtype.ordered))
     if dtype.kind in "mM":
         raise DataError(
             f"Column {name!r} holds {dtype} values. For numbers, write days({spelled(name)}) in its "
