@@ -17,6 +17,7 @@ KINDS = {
     "half_cauchy": pr.HalfCauchy,
     "half_student_t": pr.HalfStudentT,
     "exponential": pr.Exponential,
+    "gamma": pr.Gamma,
 }
 
 
