@@ -19,6 +19,8 @@ with _warnings.catch_warnings():
         HalfCauchy,
         HalfNormal,
         HalfStudentT,
+        Horseshoe,
+        Laplace,
         Normal,
         StudentT,
     )
@@ -64,6 +66,8 @@ __all__ = [
     "HalfCauchy",
     "HalfNormal",
     "HalfStudentT",
+    "Horseshoe",
+    "Laplace",
     "LinearModel",
     "LogisticModel",
     "Loo",

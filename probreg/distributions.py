@@ -77,6 +77,40 @@ class Cauchy(Prior):
 
 
 @dataclass(frozen=True)
+class Laplace(Prior):
+    """A Laplace prior on a coefficient: the Bayesian lasso.
+
+    Parameters
+    ----------
+    mu, b : float
+        The location, and the mean distance from it.
+    """
+
+    mu: float
+    b: float
+
+
+@dataclass(frozen=True)
+class Horseshoe(Prior):
+    """The regularised horseshoe, for many slopes of which few matter.
+
+    It shrinks most to near zero and leaves the large ones alone. The slopes that have it share one
+    global scale, on standardised columns, so units do not matter. It has no MAP.
+
+    Parameters
+    ----------
+    expected : float, default 5
+        About how many of those slopes are real effects.
+
+    References
+    ----------
+    Piironen and Vehtari (2017), Electronic Journal of Statistics 11.
+    """
+
+    expected: float = 5
+
+
+@dataclass(frozen=True)
 class Flat(Prior):
     """A uniform prior over a parameter's whole range: on sigma itself, say, and not on its log."""
 
@@ -188,6 +222,11 @@ FORMS: dict[type[Prior], Form] = {
         lambda pm, name, nu, mu, sigma, **more: pm.StudentT(name, nu, mu, sigma=sigma, **more),
         lambda stats, nu, mu, sigma: stats.t(nu, mu, sigma),
     ),
+    Laplace: Form(
+        REAL,
+        lambda pm, name, mu, b, **more: pm.Laplace(name, mu, b, **more),
+        lambda stats, mu, b: stats.laplace(mu, b),
+    ),
     Exponential: Form(
         POSITIVE,
         lambda pm, name, rate, **more: pm.Exponential(name, lam=rate, **more),
@@ -214,7 +253,7 @@ FORMS: dict[type[Prior], Form] = {
         lambda stats, alpha, beta: stats.beta(alpha, beta),
     ),
 }
-PRIORS = {kind.__name__: kind for kind in (*FORMS, Cauchy, HalfCauchy, Flat)}
+PRIORS = {kind.__name__: kind for kind in (*FORMS, Cauchy, HalfCauchy, Horseshoe, Flat)}
 
 
 def general(prior: Prior) -> Prior:
@@ -233,7 +272,7 @@ def range_of(prior: Prior) -> Range | None:
 
 
 def frozen(prior: Prior) -> Any:
-    """The prior as a SciPy distribution; None if it is flat."""
+    """The prior as a SciPy distribution; None if it is flat, or has parameters of its own."""
     from scipy import stats
 
     prior = general(prior)

@@ -28,6 +28,10 @@ class PriorError(ProbregError, ValueError):
     """A prior is invalid, names an unknown term, or leaves the posterior improper."""
 
 
+class NoModeError(PriorError):
+    """Under this prior the MAP means nothing, or has no standard errors."""
+
+
 class OptionError(ProbregError, ValueError):
     """An argument has a value that the call cannot honour."""
 

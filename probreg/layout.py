@@ -105,6 +105,7 @@ class Parameter:
     range: Range
     labels: tuple[str, ...] | None = None  # of a vector's entries; None for one number
     is_intercept: bool = False  # eta is measured against it, so it takes the intercept's place
+    is_noise: bool = False  # the scale of the response around eta
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -198,6 +199,10 @@ class Layout:
             for parameter, place in self.blocks.items()
         }
         return coef, parameters
+
+    def noise(self, parameters: Parameters) -> Array | float:
+        """The scale of the response around eta, if the family has one; else 1."""
+        return next((parameters[each.name] for each in self.others if each.is_noise), 1.0)
 
     def join(self, coef: Array, parameters: Parameters) -> Array:
         others = (np.ravel(parameters[parameter.name]) for parameter in self.others)

@@ -57,10 +57,12 @@ def findings(answers: Answers, known: list[Finding]) -> list[Finding]:
     names = [name for name in next(iter(tables.values())).index if name != answers.by_moments]
     if classical and "mle" in tables:
         found += _computation(answers, names, classical)
-    if (unbiased := "mle" if "mle" in tables else classical) and "map" in tables:
-        found += _prior(
-            tables[unbiased] if unbiased == "mle" else tables[unbiased].loc[terms], tables["map"]
-        )
+    unbiased = "mle" if "mle" in tables else classical
+    if unbiased and "map" in tables:
+        by_data = tables["mle"] if unbiased == "mle" else tables[unbiased].loc[terms]
+        found += _prior(by_data, tables["map"], "the MAP")
+    elif unbiased and "posterior" in tables:
+        found += _prior(tables[unbiased].loc[terms], tables["posterior"], "the posterior mean")
     if "map" in tables and "posterior" in tables:
         found += _skew(tables["map"].loc[names], tables["posterior"].loc[names])
     if not ({"mle", "posterior"} <= set(tables)) or any(f.code == "computation" for f in found):
@@ -108,14 +110,14 @@ def _computation(answers: Answers, names: list[str], classical: str) -> Iterator
         )
 
 
-def _prior(mle: pd.DataFrame, mode: pd.DataFrame) -> Iterator[Finding]:
+def _prior(mle: pd.DataFrame, mode: pd.DataFrame, name: str) -> Iterator[Finding]:
     gap, width = _gap(mode.loc[mle.index], mle), mode.se[mle.index] / mle.se
     moved, narrowed = gap[gap > _MOVED], width[(width < 1 / _WIDER) & ~(gap > _MOVED)]
     if len(moved):
         yield Finding(
             "prior",
             tuple(moved.index),
-            f"The prior moved {listing(moved.index)}: the MAP is up to {moved.max():.2g} standard "
+            f"The prior moved {listing(moved.index)}: {name} is up to {moved.max():.2g} standard "
             "errors from what the data alone say. Check that the priors are what you believe.",
         )
     if len(narrowed):

@@ -9,6 +9,7 @@ from probreg.bayes.target import Target
 from probreg.classical.newton import in_basis, maximise
 from probreg.design.rows import Block
 
+_ROUNDINGS = 6
 _NUDGE = 1e-3  # in eta's sds, to find how its curvature changes
 
 
@@ -51,3 +52,13 @@ class Laplace(Approximation):
 
     def unwhiten(self, z: Array) -> Unwhitened:
         return self.mode + self.axes @ z, 0.0, lambda gradient: gradient @ self.axes
+
+
+def settle(target: Target, start: Array) -> Laplace:
+    """The same, with the peaks of any Laplace priors rounded off."""
+    if not target.prior.laplace.any():
+        return Laplace(target, start)
+    for _ in range(_ROUNDINGS):
+        near = Laplace(target.with_prior(target.prior.rounded(start[target.layout.coef])), start)
+        start = near.mode
+    return near

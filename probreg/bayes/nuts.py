@@ -1,6 +1,6 @@
 """nutpie's NUTS, in whitened coordinates."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from probreg.bayes import warp
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.target import Target
 from probreg.compat.quiet import importing
-from probreg.generative.density import ValueAndGradient
+from probreg.generative.density import LogDensity
 from probreg.threads import serial_blas
 
 with importing():
@@ -29,18 +29,41 @@ _STATISTICS = {
 }
 
 
+@dataclass(frozen=True)
+class Effort:
+    tune: int
+    acceptance: float
+    thinning: int = 1
+
+
+EFFORTS = Effort(tune=150, acceptance=0.8), Effort(tune=1000, acceptance=0.95)
+
+
 def sample(
     target: Target,
     approximation: Approximation,
     draws: int,
     chains: int,
     rng: np.random.Generator,
-    careful: bool,
+    effort: Effort,
 ) -> tuple[Array, dict[str, Array]]:
     """Chains by draws of points, and statistics of each draw."""
     density, threaded = target.nuts_density(approximation.probes(1.0)[:3])
     unwhiten = _coordinates(target, approximation, density, rng)
-    size, tune = len(approximation.mode), 1000 if careful else 150
+    return run(density, unwhiten, len(approximation.mode), draws, chains, rng, effort, threaded)
+
+
+def run(
+    density: LogDensity,
+    unwhiten: warp.Unwhiten,
+    size: int,
+    draws: int,
+    chains: int,
+    rng: np.random.Generator,
+    effort: Effort,
+    threaded: bool = False,
+) -> tuple[Array, dict[str, Array]]:
+    tune, draws = effort.tune, draws * effort.thinning
 
     def log_density(z: Array) -> tuple[float, Array]:
         with np.errstate(all="ignore"):  # far out, an overflow is reported as a divergence
@@ -64,7 +87,7 @@ def sample(
             chains=chains,
             cores=min(cores, chains) if threaded else 1,
             seed=int(rng.integers(2**62)),
-            target_accept=0.95 if careful else 0.8,
+            target_accept=effort.acceptance,
             save_warmup=False,
             progress_bar=False,
             blocking=False,  # when it blocks, nutpie answers Ctrl-C with a partial trace
@@ -75,13 +98,16 @@ def sample(
             running.cancel()
             raise
     statistics = {new: trace["sample_stats"][old].to_numpy() for old, new in _STATISTICS.items()}
-    return trace["posterior"]["point"].to_numpy(), statistics
+    kept = slice(effort.thinning - 1, None, effort.thinning)
+    diverging = statistics["diverging"].reshape(chains, -1, effort.thinning).any(axis=2)
+    statistics = {name: values[:, kept] for name, values in statistics.items()}
+    return trace["posterior"]["point"].to_numpy()[:, kept], statistics | {"diverging": diverging}
 
 
 def _coordinates(
     target: Target,
     approximation: Approximation,
-    density: Callable[[Array], ValueAndGradient],
+    density: LogDensity,
     rng: np.random.Generator,
 ) -> warp.Unwhiten:
     """Whitened, and bent where a wall or a heavy tail would slow the chains."""

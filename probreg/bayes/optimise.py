@@ -32,9 +32,13 @@ class Mode:
 def find_mode(target: Target, other_starts: list[Array]) -> Mode:
     """The highest mode that is reached from the priors' centre, or from the other starts."""
     prior, coef = target.prior, target.layout.coef
-    mode = _climb(target, target.at(np.where(prior.flat, target.start[coef], prior.mu)))
+    start = target.at(np.where(prior.flat, target.start[coef], prior.mu))
+    if prior.laplace.any():  # whose centre is a kink
+        start, *other_starts = other_starts
+    mode = _climb(target, start)
     share = prior.precision(mode.point[coef]) @ np.sum(mode.root[coef] ** 2, axis=1)
-    if target.layout.others and not prior.flat.all() and not share < _PRIORS_MATTER:
+    has_own_mode = not prior.flat.all() and not prior.laplace.any()
+    if target.layout.others and has_own_mode and not share < _PRIORS_MATTER:
         # Priors that matter can hold a mode of their own, so come from the data's side as well.
         weak = target.with_prior(prior.widened())
         other_starts = [*other_starts, _climb(weak, weak.start).point]
@@ -75,7 +79,7 @@ def _climb(target: Target, point: Array) -> Mode:
         if target.edges.leaves(point, gradient):
             break
     root: Array | None = basis
-    if target.layout.others or target.prior.student.any():
+    if target.layout.others or not target.prior.is_gaussian:
         exact = whitening(target.quadratic(point, basis, jacobian=False, exact=True).curvature)
         root = None if exact is None else basis @ exact
     converged = root is not None and settled and distance < _ACCEPTED

@@ -86,7 +86,7 @@ class Target:
         fit = self.edges.walled(newton.likelihood(self.rows, self.family, layout))(point, basis)
         prior, pull = density.log_prior(point, jacobian)
         in_theta = self.prior.precision(point[layout.coef])
-        if exact and self.prior.student.any():  # the coefficients' priors are independent
+        if exact and not self.prior.is_gaussian:  # the coefficients' priors are independent
             along = np.zeros(layout.size)
             along[layout.coef] = 1.0
             in_theta = density.prior_curvature(point, along, jacobian)[layout.coef]
@@ -130,7 +130,7 @@ class Target:
 
     def nuts_density(self, near: Array) -> tuple[LogDensity, bool]:
         """The log posterior for NUTS, and whether chains gain from running in threads."""
-        block, family, layout = self._gathered(), self.family, self.layout
+        block, family, layout = self.gathered(), self.family, self.layout
         if len(block) < TALL or not (family.has_twin and layout.is_plain):
             return self.density.compiled(block), False
         prior = self.density.compiled(block[:0])
@@ -146,7 +146,7 @@ class Target:
         require_same(np.array([evaluate(p)[0] for p in near]), self.scores(near), self.rounding)
         return evaluate, len(block) >= THREADED
 
-    def _gathered(self) -> Block:
+    def gathered(self) -> Block:
         if self.rows.whole is not None:
             return self.rows.whole
         if self.rows.reduce(lambda block: block.X.size) > limits.GATHERED_CELLS:

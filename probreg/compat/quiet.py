@@ -25,6 +25,7 @@ def quietly() -> Iterator[None]:
     """Import, compile or optimise, one thread at a time."""
     with _lock, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=_LIBRARIES)
+        warnings.filterwarnings("ignore", r".*np\.dot\(\) is faster")  # Numba, of PyTensor's code
         loggers = [log for log in map(logging.getLogger, _LOGGERS) if _drop not in log.filters]
         for logger in loggers:
             logger.addFilter(_drop)

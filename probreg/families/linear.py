@@ -13,7 +13,7 @@ from probreg.layout import POSITIVE, Parameter
 
 class Linear(Likelihood):
     name = "linear"
-    parameters = (Parameter("sigma", POSITIVE),)
+    parameters = (Parameter("sigma", POSITIVE, is_noise=True),)
     options = ("offset", "frequencies", "precisions")
     weight_option = "precisions"
     ratios = "exponentials"

@@ -27,7 +27,7 @@ _MOST_TRIES, _CELLS_TRIED, _MOST_LINES, _REFITS = 100, 2_000_000, 3, 2
 
 class Student(Likelihood):
     name = "student"
-    parameters = (Parameter("sigma", POSITIVE), Parameter("nu", POSITIVE))
+    parameters = (Parameter("sigma", POSITIVE, is_noise=True), Parameter("nu", POSITIVE))
     options = ("offset", "frequencies", "precisions")
     weight_option = "precisions"
     is_location = has_many_peaks = True

@@ -1,5 +1,6 @@
 """The priors in force, as plain arrays."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,12 +8,19 @@ from typing import Any
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.distributions import Flat, Normal, Prior, StudentT, general
+from probreg.distributions import Flat, Horseshoe, Laplace, Normal, Prior, StudentT, general
 from probreg.generative.priors import Priors, on_parameters
 from probreg.layout import Layout
 
 # Coefficients are stated in groups, one for each kind of prior.
-GROUPS: dict[str, type[Prior]] = {"normal": Normal, "student": StudentT, "flat": Flat}
+GROUPS: dict[str, type[Prior]] = {
+    "normal": Normal,
+    "student": StudentT,
+    "flat": Flat,
+    "laplace": Laplace,
+    "horseshoe": Horseshoe,
+}
+_USUAL = ("normal", "student", "flat")  # stated even if empty, so that one graph serves any mix
 _RELEASED = 1e6  # times a prior's scale
 
 
@@ -30,11 +38,13 @@ def in_layout(resolved: Priors, layout: Layout) -> list[Any]:
 class PriorArrays:
     """Priors on theta, the coefficients with the intercept taken at `anchor`, and on the rest."""
 
+    group: Array  # of each coefficient, by its name in `GROUPS`
     mu: Array
-    scale: Array  # infinite for a flat prior
-    nu: Array  # infinite for a normal or flat prior
+    scale: Array  # infinite for a flat prior; for a horseshoe, that of its slab
+    nu: Array  # infinite but for a Student prior
     parameters: dict[str, Prior]
     anchor: Array
+    shrinkage: tuple[float, ...] = ()  # a horseshoe's other arguments, which come from the data
 
     @classmethod
     def of(cls, resolved: Priors, layout: Layout, means: Array) -> "PriorArrays":
@@ -46,9 +56,11 @@ class PriorArrays:
     @classmethod
     def for_each(cls, priors: Sequence[Prior], parameters: dict, anchor: Array) -> "PriorArrays":
         priors = [general(prior) for prior in priors]
+        names = {kind: name for name, kind in GROUPS.items()}
         return cls(
+            group=np.array([names[type(prior)] for prior in priors], dtype=str),
             mu=np.array([getattr(prior, "mu", 0.0) for prior in priors]),
-            scale=np.array([getattr(prior, "sigma", np.inf) for prior in priors]),
+            scale=np.array([getattr(p, "sigma", getattr(p, "b", np.inf)) for p in priors]),
             nu=np.array([getattr(prior, "nu", np.inf) for prior in priors]),
             parameters=parameters,
             anchor=anchor,
@@ -56,36 +68,70 @@ class PriorArrays:
 
     @property
     def flat(self) -> Array:
-        return np.isinf(self.scale)
+        return self.group == "flat"
 
     @property
     def student(self) -> Array:
-        return np.isfinite(self.nu)
+        return self.group == "student"
 
     @property
+    def laplace(self) -> Array:
+        return self.group == "laplace"
+
+    @property
+    def horseshoe(self) -> Array:
+        return self.group == "horseshoe"
+
+    @property
+    def is_gaussian(self) -> bool:
+        return bool(np.all((self.group == "normal") | self.flat))
+
+    @property
+    def own_parameters(self) -> int:
+        """How many numbers a horseshoe adds to a point."""
+        return int(self.horseshoe.sum()) + 2 if self.horseshoe.any() else 0
+
+    @functools.cached_property
     def groups(self) -> dict[str, Array]:
-        """The positions of the coefficients in each of `GROUPS`."""
-        masks = {"normal": ~self.flat & ~self.student, "student": self.student, "flat": self.flat}
-        return {name: np.flatnonzero(mask) for name, mask in masks.items()}
+        """The positions of the coefficients in each group that is stated."""
+        places = {name: np.flatnonzero(self.group == name) for name in GROUPS}
+        return {name: each for name, each in places.items() if len(each) or name in _USUAL}
 
     def arguments(self, group: str) -> list[Array]:
         """Those of a group's distribution, in the order of its fields."""
-        fields = {"normal": [self.mu, self.scale], "student": [self.nu, self.mu, self.scale]}
-        return [values[self.groups[group]] for values in fields.get(group, [])]
+        fields = {
+            "normal": [self.mu, self.scale],
+            "student": [self.nu, self.mu, self.scale],
+            "flat": [],
+            "laplace": [self.mu, self.scale],
+            "horseshoe": [self.scale, *(np.full(len(self.mu), each) for each in self.shrinkage)],
+        }
+        return [values[self.groups[group]] for values in fields[group]]
+
+    def _as_normal(self, which: Array, scale: Array) -> "PriorArrays":
+        return replace(
+            self,
+            group=np.where(which, "normal", self.group),
+            scale=np.where(which, scale, self.scale),
+            nu=np.where(which, np.inf, self.nu),
+        )
 
     def flattened(self) -> "PriorArrays":
-        endless = np.full_like(self.mu, np.inf)
-        flat: dict[str, Prior] = {name: Flat() for name in self.parameters}
-        return replace(self, scale=endless, nu=endless, parameters=flat)
+        flat = {name: Flat() for name in self.parameters}
+        return self.for_each([Flat()] * len(self.mu), flat, self.anchor)
 
     def widened(self) -> "PriorArrays":
         """Priors so weak that the mode is where the data alone would have it."""
-        return replace(self, scale=self.scale * _RELEASED, nu=np.full_like(self.nu, np.inf))
+        return self._as_normal(~self.flat, self.scale * _RELEASED)
 
     def holding(self, held: Array) -> "PriorArrays":
         """Normal priors that keep these heavy-tailed coefficients central, and let the rest go."""
-        scale = np.where(self.student & ~held, self.scale * _RELEASED, self.scale)
-        return replace(self, scale=scale, nu=np.full_like(self.nu, np.inf))
+        return self._as_normal(self.student, np.where(held, self.scale, self.scale * _RELEASED))
+
+    def rounded(self, theta: Array) -> "PriorArrays":
+        """With a normal in place of each Laplace prior, whose sharp peak stops Newton's method."""
+        with np.errstate(divide="ignore"):
+            return self._as_normal(self.laplace, self.precision(theta) ** -0.5)
 
     def in_tail(self, theta: Array) -> Array:
         """Which coefficients are where their prior's log-density curves upwards."""
@@ -94,4 +140,6 @@ class PriorArrays:
     def precision(self, theta: Array) -> Array:
         """That of the normal prior which pulls on theta as the true one does; to guide searches."""
         squares = ((theta - self.mu) / self.scale) ** 2
-        return (1 + 1 / self.nu) / (1 + squares / self.nu) / self.scale**2
+        smooth = (1 + 1 / self.nu) / (1 + squares / self.nu)
+        # At its peak, a Laplace prior gets the normal of its own variance.
+        return np.where(self.laplace, (4 + squares) ** -0.5, smooth) / self.scale**2

@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from probreg.classical.newton import row_derivatives
 from probreg.design.design import Design
 from probreg.design.keys import canonical_name
-from probreg.distributions import FORMS, Normal, range_of
+from probreg.design.rows import Block
+from probreg.distributions import FORMS, Horseshoe, Normal, range_of
 from probreg.errors import PriorError, listing
+from probreg.generative.arrays import PriorArrays
 from probreg.generative.priors import Priors, SigmaPrior, on_parameters
 from probreg.tables.table import suggestion
 
@@ -55,15 +60,20 @@ def _check_parameters(priors: Priors, design: Design) -> None:
             )
 
 
+def slope_width(priors: Priors, design: Design) -> float:
+    """The sd of the default prior on a standardised column's slope."""
+    return (priors.slope_scale or priors.default_scale) * design.baseline.unit
+
+
 def resolve(priors: Priors, design: Design) -> Priors:
     """The priors in force: one for each design column and each other parameter, by name."""
     baseline, columns, first = design.baseline, design.encoding.columns, int(design.intercept)
-    slope_width = (priors.slope_scale or priors.default_scale) * baseline.unit
+    width = slope_width(priors, design)
     named = priors.coef if isinstance(priors.coef, Mapping) else {}
     shared = None if isinstance(priors.coef, Mapping) else priors.coef
     units = design.moments.columns.unit(design.intercept)
     coef = {
-        name: named.get(name) or named.get(term) or shared or Normal(0, slope_width / unit)
+        name: named.get(name) or named.get(term) or shared or Normal(0, width / unit)
         for name, term, unit in list(zip(columns.names, columns.terms, units))[first:]
     }
     intercept = priors.intercept
@@ -72,3 +82,33 @@ def resolve(priors: Priors, design: Design) -> Priors:
     others: dict[str, Any] = baseline.priors | on_parameters(priors)
     sigma = others.pop("sigma") if isinstance(others.get("sigma"), SigmaPrior) else None
     return replace(priors, coef=coef, intercept=intercept, sigma=sigma, parameters=others or None)
+
+
+def with_horseshoe(arrays: PriorArrays, resolved: Priors, design: Design) -> PriorArrays:
+    """Scale a horseshoe by the data, so that it expects as many real effects as it says."""
+    slopes: Any = resolved.coef
+    shrunk = [prior.expected for prior in slopes.values() if isinstance(prior, Horseshoe)]
+    if len(set(shrunk)) > 1:
+        raise PriorError("The slopes share one horseshoe, so give each the same expected=.")
+    if shrunk[0] >= len(shrunk):
+        raise PriorError(
+            f"The horseshoe expects {shrunk[0]:g} real effects among only {len(shrunk)} slope(s). "
+            f"Lower that, as in Horseshoe(expected={len(shrunk) / 2:g}), or keep the default priors."
+        )
+    width, units = slope_width(resolved, design), design.moments.columns.unit(design.intercept)
+    slabs = np.where(arrays.horseshoe, design.layout.for_each_coef(width / units), arrays.scale)
+    resolution, odds = _information(design) ** -0.5 / width, shrunk[0] / (len(shrunk) - shrunk[0])
+    return replace(arrays, scale=slabs, shrinkage=(resolution, odds))
+
+
+def _information(design: Design) -> float:
+    """On a standardised column's slope: for a noise of one, or else without predictors."""
+    layout = design.layout
+    if any(parameter.is_noise for parameter in layout.others):
+        return design.totals.weight
+    values = layout.constrain(design.baseline_point())
+
+    def curvature(block: Block) -> float:
+        return np.abs(row_derivatives(design.family, layout, values, block).curvature[0, 0]).sum()
+
+    return float(design.rows.reduce(curvature))

@@ -26,7 +26,7 @@ from probreg.generative.model import (
     linear_predictor,
     response,
 )
-from probreg.generative.names import free_name
+from probreg.generative.names import GLOBAL, LOCAL, SLAB, free_name
 from probreg.generative.once import once
 from probreg.layout import Layout
 
@@ -105,7 +105,8 @@ class Density:
         fixed = [
             np.array(a, order="C") for a in prepare(*self.belief_values, *self.data_values(block))
         ]
-        once((self._structure(True), "warm"), lambda: kernel(np.zeros(self.layout.size), *fixed))
+        origin = np.zeros(self.layout.size + self.prior.own_parameters)
+        once((self._structure(True), "warm"), lambda: kernel(origin, *fixed))
         return lambda point: kernel(point, *fixed)
 
     @functools.cached_property
@@ -160,6 +161,9 @@ class Density:
 
         point = pt.dvector("point")
         parts = {f"theta_{name}": point[place] for name, place in places.items()}
+        if "horseshoe" in places:
+            own = point[beliefs.order.shape[0] :]
+            parts |= {GLOBAL: own[0], SLAB: own[1], LOCAL: own[2:][: beliefs.sizes["horseshoe"]]}
         for parameter, place in layout.blocks.items():  # from the end, whatever the coefficients
             start, name = place.start - layout.size, free_name(parameter)
             size = len(parameter.names)

@@ -9,6 +9,7 @@ from probreg.distributions import Prior
 from probreg.errors import OptionError, PriorError, listing
 from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
+from probreg.generative.priors import are_parameter_priors
 
 # The names of the model's other variables and dimensions, and of a saved fit's arrays.
 _TAKEN = (
@@ -64,11 +65,11 @@ class Family:
                 "such as lambda eta: pm.Poisson.dist(pm.math.exp(eta))."
             )
         given = {} if self.parameters is None else self.parameters
-        if not isinstance(given, Mapping) or not all(isinstance(p, Prior) for p in given.values()):
+        if not are_parameter_priors(given):
             raise PriorError(f"parameters={given!r} must be a dict like {{'psi': pr.Beta(2, 2)}}.")
         for name in given:
             is_word = isinstance(name, str) and name.isidentifier()
-            if not is_word or name in _TAKEN or name.startswith("theta_"):
+            if not is_word or name in _TAKEN or name.startswith(("theta_", "horseshoe_")):
                 raise OptionError(
                     f"A parameter cannot be named {name!r}. It needs a Python name that the model "
                     "does not use itself, such as 'psi' or 'shape'."

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from probreg.compat.pymc import pm, pt
-from probreg.distributions import FORMS, Flat, Prior, general
+from probreg.distributions import FORMS, Flat, Horseshoe, Prior, general
 from probreg.families.base import Likelihood
+from probreg.generative import horseshoe
 from probreg.generative.arrays import GROUPS, PriorArrays
 from probreg.generative.names import free_name
 from probreg.layout import POSITIVE, REAL, RISING, SHARE, Layout, Range
@@ -56,8 +57,8 @@ def declare_priors(layout: Layout, beliefs: Beliefs) -> tuple[Any, dict[str, Any
     groups = [
         stated.declare(f"theta_{name}", REAL, shape=(beliefs.sizes[name],))
         for name, stated in beliefs.groups.items()
+        if stated.kind is not Horseshoe
     ]
-    theta = pt.concatenate(groups)[beliefs.order] if groups else pt.zeros(0)
     parameters = {}
     for each in layout.others:
         options: dict[str, Any] = {}
@@ -65,7 +66,10 @@ def declare_priors(layout: Layout, beliefs: Beliefs) -> tuple[Any, dict[str, Any
             options = {"shape": len(each.labels), "initval": np.linspace(-1, 1, len(each.labels))}
         name = free_name(each)
         parameters[each.name] = beliefs.parameters[each.name].declare(name, each.range, **options)
-    return theta, parameters
+    if (shrunk := beliefs.groups.get("horseshoe")) is not None:
+        noise = layout.noise(parameters)
+        groups.append(horseshoe.declare(beliefs.sizes["horseshoe"], shrunk.arguments, noise))
+    return pt.concatenate(groups)[beliefs.order] if groups else pt.zeros(0), parameters
 
 
 def linear_predictor(layout: Layout, X: Any, coef: Any, offset: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from probreg.layout import Layout, Parameter
 
+GLOBAL, SLAB, LOCAL = "horseshoe_global", "horseshoe_slab", "horseshoe_local"
+
 
 def free_name(parameter: Parameter) -> str:
     """What takes the intercept's place is sampled at the columns' means, like theta."""

@@ -38,7 +38,7 @@ def plain_model(family: Likelihood, layout: Layout, block: Block, prior: PriorAr
         if "frequencies" in block.extras:
             distribution = _counted(family, eta, weight, parameters, block)
         observed = pm.Data("y_observed", block.y.astype(distribution.dtype), dims="row")
-        model.register_rv(distribution, "y", observed=observed, dims="row")
+        model.register_rv(distribution, "y", observed=observed, dims=("row",))
     return model
 
 

@@ -13,6 +13,8 @@ from probreg.distributions import (
     HalfCauchy,
     HalfNormal,
     HalfStudentT,
+    Horseshoe,
+    Laplace,
     Normal,
     Prior,
     StudentT,
@@ -20,7 +22,8 @@ from probreg.distributions import (
 )
 from probreg.errors import PriorError
 
-CoefPrior = Normal | StudentT | Cauchy | Flat
+InterceptPrior = Normal | StudentT | Cauchy | Laplace | Flat
+CoefPrior = InterceptPrior | Horseshoe
 SigmaPrior = Exponential | HalfNormal | HalfCauchy | HalfStudentT | Gamma | Flat
 
 
@@ -33,10 +36,10 @@ class Priors:
 
     Parameters
     ----------
-    coef : Normal, StudentT, Cauchy, Flat or dict, optional
+    coef : Normal, StudentT, Cauchy, Laplace, Horseshoe, Flat or dict, optional
         One prior for all slopes, or a dict by coefficient or term name. A coefficient's own entry
         wins over its term's.
-    intercept : Normal, StudentT, Cauchy or Flat, optional
+    intercept : Normal, StudentT, Cauchy, Laplace or Flat, optional
         The intercept's prior.
     sigma : Exponential, HalfNormal, HalfCauchy, HalfStudentT, Gamma or Flat, optional
         The prior on the noise's scale, in a model that has one.
@@ -58,7 +61,7 @@ class Priors:
     """
 
     coef: CoefPrior | Mapping[str, CoefPrior] | None = None
-    intercept: CoefPrior | None = None
+    intercept: InterceptPrior | None = None
     sigma: SigmaPrior | None = None
     center: bool = True
     default_scale: float = 2.5
@@ -73,7 +76,12 @@ class Priors:
             object.__setattr__(self, "coef", dict(self.coef))
         for name, prior in on_coefs.items():
             if not isinstance(prior, CoefPrior | None):
-                raise PriorError(f"{name}={prior!r} must be pr.Normal, StudentT, Cauchy or Flat.")
+                raise PriorError(
+                    f"{name}={prior!r} must be pr.Normal, StudentT, Cauchy, Laplace, Horseshoe or "
+                    "Flat."
+                )
+        if not isinstance(self.intercept, InterceptPrior | None):
+            raise PriorError("A horseshoe is for slopes. Give it as coef=.")
         if not isinstance(self.sigma, SigmaPrior | None):
             raise PriorError(
                 f"sigma={self.sigma!r} must be pr.Exponential, HalfNormal, HalfCauchy, "
@@ -91,13 +99,20 @@ class Priors:
 
     def _check_parameters(self) -> None:
         given = self.parameters
-        if not isinstance(given, Mapping) or not all(isinstance(p, Prior) for p in given.values()):
+        if not are_parameter_priors(given):
             raise PriorError(
                 f"parameters={given!r} must be a dict like {{'nu': pr.Gamma(2, 0.1)}}."
             )
+        assert given is not None
         if "sigma" in given and self.sigma is not None:
             raise PriorError("Sigma has two priors, in sigma= and in parameters=. Remove one.")
         object.__setattr__(self, "parameters", dict(given))
+
+
+def are_parameter_priors(given: object) -> bool:
+    if not isinstance(given, Mapping):
+        return False
+    return all(isinstance(p, Prior) and not isinstance(p, Horseshoe) for p in given.values())
 
 
 def on_parameters(priors: Priors) -> dict[str, Prior]:

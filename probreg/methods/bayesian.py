@@ -1,5 +1,6 @@
 """The MLE, the MAP, the posterior and the prior, all from the PyMC model, as labelled results."""
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +17,10 @@ from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
 from probreg.classical import goodness
 from probreg.classical.collinearity import find_rank
-from probreg.classical.newton import Optimum
+from probreg.classical.newton import Optimum, maximise
 from probreg.compat.pymc import draw, quietly
 from probreg.distributions import Flat
-from probreg.errors import EdgeError, OptionError, PriorError, check_whole, listing
+from probreg.errors import EdgeError, NoModeError, OptionError, PriorError, check_whole, listing
 from probreg.generative.arrays import in_layout
 from probreg.generative.names import coordinates
 from probreg.generative.plain import plain_model
@@ -31,6 +32,7 @@ from probreg.results.answer import PointAnswer, SampledAnswer
 from probreg.results.source import Source
 
 _MOST_CLIMBS = 4
+_STEPS_TO_A_KINK = 15
 
 
 def mle(problem: Problem) -> PointAnswer:
@@ -45,6 +47,11 @@ def mle(problem: Problem) -> PointAnswer:
 
 
 def map_estimate(problem: Problem) -> PointAnswer:
+    if problem.prior_arrays.own_parameters:
+        raise NoModeError(
+            "A horseshoe has no useful MAP: its density is infinite where every slope is zero, "
+            "whatever the data say. Use sample()."
+        )
     target = make_target(problem, problem.prior_arrays)
     notes, starts = check_posterior(problem, target), []
     check_residual(target, sampling=False)
@@ -58,7 +65,25 @@ def map_estimate(problem: Problem) -> PointAnswer:
         and (near := conditional.settle(target, target.start)).has_other_peaks
     ):
         starts, notes = [near.mode], (*notes, SEVERAL_SIGMAS)
+    if target.prior.laplace.any():
+        starts = [_off_the_kinks(target)]
     return _mode(problem, target, "map", notes, starts)
+
+
+def _off_the_kinks(target: Target) -> Array:
+    """A point near the mode, which must not lie on the sharp peak of a Laplace prior."""
+    prior, coef, near = target.prior, target.layout.coef, sampling.approximate(target)[0]
+    objective = functools.partial(target.quadratic, jacobian=False, exact=True)
+    found = maximise(objective, near.mode, target.whitener(near.mode), _STEPS_TO_A_KINK, 1e-3)
+    if found.converged:
+        return found.point
+    distance = np.abs(found.point[coef] - prior.mu) / np.linalg.norm(near.root, axis=1)
+    nearest = np.flatnonzero(prior.laplace)[distance[prior.laplace].argmin()]
+    raise NoModeError(
+        f"The MAP is the lasso's estimate, and holds some coefficient, such as "
+        f"{target.layout.names[nearest]!r}, exactly at its Laplace prior's peak. There is no "
+        "curvature there to give a standard error. Use sample()."
+    )
 
 
 def _mode(
@@ -118,6 +143,7 @@ def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
         statistics=run.statistics,
         diagnostics=run.diagnostics,
         anchor=target.prior.anchor,
+        latent=run.latent,
     )
     return replace(
         answer, notes=notes + moved_average(problem, target, answer.uncertainty) + trouble

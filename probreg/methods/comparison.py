@@ -10,6 +10,7 @@ from probreg.errors import (
     ConvergenceError,
     DataError,
     EdgeError,
+    NoModeError,
     PriorError,
     ProbregError,
     SeparationError,
@@ -27,6 +28,7 @@ _CODES: dict[type, str] = {
     CollinearityError: "collinearity",
     SeparationError: "separation",
     EdgeError: "edge",
+    NoModeError: "prior",
 }
 
 

@@ -16,7 +16,7 @@ from probreg.design.redundancy import explain
 from probreg.errors import CollinearityError, SeparationError, listing
 from probreg.formula.expressions import label
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.defaults import resolve
+from probreg.generative.defaults import resolve, with_horseshoe
 from probreg.generative.priors import Priors
 
 
@@ -31,7 +31,8 @@ class Problem:
 
     @functools.cached_property
     def prior_arrays(self) -> PriorArrays:
-        return PriorArrays.of(self.priors, self.design.layout, self.design.anchor)
+        arrays = PriorArrays.of(self.priors, self.design.layout, self.design.anchor)
+        return with_horseshoe(arrays, self.priors, self.design) if arrays.own_parameters else arrays
 
     @functools.cached_property
     def factor(self) -> Array:

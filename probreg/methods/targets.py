@@ -94,6 +94,9 @@ def check_posterior(problem: Problem, target: Target) -> tuple[str, ...]:
             terms = problem.names(found.columns)
             raise SeparationError(_improper(terms, "predict some rows perfectly"), terms)
     if not rank.full:
+        is_wide = problem.design.totals.rows < len(layout.columns)
+        if is_wide and np.any(prior.laplace | prior.horseshoe):  # which is what they are for
+            return ()
         return (str(problem.collinearity(rank)),)
     assert problem.separated is not None
     return (str(problem.separation(problem.separated)),)

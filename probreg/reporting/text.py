@@ -10,6 +10,7 @@ import pandas as pd
 
 from probreg.analysis.agreement import Finding
 from probreg.design.encoding import Encoding
+from probreg.distributions import Horseshoe
 from probreg.generative.priors import Priors, on_parameters
 
 METHODS = {
@@ -102,6 +103,10 @@ def prior_lines(priors: Priors) -> list[tuple[str, str]]:
     slopes: Any = priors.coef
     at_means = " at the means" if priors.center and slopes else ""
     named = {f"Intercept{at_means}": priors.intercept, **slopes}
+    shrunk = [name for name, prior in slopes.items() if isinstance(prior, Horseshoe)]
+    if len(shrunk) > 1:  # they share it
+        named = {name: prior for name, prior in named.items() if name not in shrunk}
+        named[f"{len(shrunk)} slopes, from {shrunk[0]} to {shrunk[-1]}"] = slopes[shrunk[0]]
     pairs = [*named.items(), *on_parameters(priors).items()]
     return [(name, str(prior)) for name, prior in pairs if prior is not None]
 

@@ -125,6 +125,7 @@ class SampledAnswer(Answer):
     statistics: dict[str, Array]
     diagnostics: Diagnostics
     anchor: Array  # where the intercept's prior applies
+    latent: dict[str, Array]  # the draws of a prior's own variables
     computed: dict[str, Any] = field(default_factory=dict)  # slow, so kept once found
 
     @functools.cached_property

@@ -58,7 +58,7 @@ def _variables(answer: SampledAnswer) -> dict[str, Array]:
             variables[f"theta_{name}"] = centred[..., places]
     for parameter, place in layout.blocks.items():
         variables.setdefault(free_name(parameter), centred[..., place])
-    return variables
+    return variables | {name: values.copy() for name, values in answer.latent.items()}
 
 
 def predict_draws(

@@ -129,7 +129,7 @@ def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
 
 def _migrate_from_1(about: About, arrays: dict[str, Array]) -> None:
     """Version 1 knew one other parameter, sigma, and kept its error apart."""
-    about |= {"own_family": None, "levels": [], "trials": None, "ranges": None}
+    about |= {"own_family": None, "levels": [], "trials": None, "ranges": None, "latent": []}
     if about["method"] == "posterior":
         about["parameters"] = ["sigma"] if "sigma" in arrays else []
         return
@@ -209,6 +209,7 @@ def _read(
             statistics={name: arrays[name] for name in about["statistics"]},
             diagnostics=Diagnostics(*(arrays[field.name] for field in fields(Diagnostics))),
             anchor=arrays["anchor"],
+            latent={name: arrays[name] for name in about["latent"]},
         )
     values, root = arrays["coef"], arrays["cov_root"]
     if layout.others:
@@ -250,11 +251,12 @@ def _sampled(answer: SampledAnswer) -> tuple[Variables, About]:
     named = {"coef": answer.chains[..., layout.coef], **layout.split(answer.chains)[1]}
     dims = coordinates(layout)[1]
     variables: Variables = {n: ((*sample, *dims.get(n, ())), v) for n, v in named.items()}
+    variables |= {n: ((*sample, "shrunk")[: v.ndim], v) for n, v in answer.latent.items()}
     variables["anchor"] = "design_column", answer.anchor
     variables |= {name: (sample, values) for name, values in answer.statistics.items()}
     variables |= {name: ("parameter", each) for name, each in vars(answer.diagnostics).items()}
     about = {name: getattr(answer, name) for name in ("sampler", "sampler_reason", "seed")}
-    return variables, about | {"statistics": list(answer.statistics)}
+    return variables, about | {"statistics": list(answer.statistics), "latent": list(answer.latent)}
 
 
 def _write_priors(stated: Priors) -> About:

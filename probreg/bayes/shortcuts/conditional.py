@@ -2,7 +2,7 @@
 
 With few residual degrees of freedom the posterior is a funnel, which no fixed whitening undoes.
 One SVD gives axes w in which the likelihood and normal priors are both diagonal, so the mean and
-spread of theta follow for every sigma at once. Student priors are replaced by normal ones here.
+spread of theta follow for every sigma at once. Other priors are replaced by normal ones here.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Conditional(Approximation):
     def __init__(self, target: Target, near: Array) -> None:
         block, prior, p = target.rows.whole, target.prior, target.layout.coef.stop
         assert block is not None
-        self.exact, self.mu = not prior.student.any(), prior.mu
+        self.exact, self.mu = prior.is_gaussian, prior.mu
         residual = (block.y - block.eta(prior.mu)) * np.sqrt(block.frequency)
         total, unexplained = np.linalg.norm(residual), np.linalg.norm(residual[p:])
         self.unit = float(unexplained if unexplained > 0 else total or 1.0) / target.nobs**0.5
@@ -40,8 +40,7 @@ class Conditional(Approximation):
         self.data, self.belief = cosine**2, np.sum((Q[-p:] @ Vt.T) ** 2, axis=0)
         self.evidence = cosine * fit
 
-        nothing = np.empty(0)
-        sigma_only = replace(prior, mu=nothing, scale=nothing, nu=nothing)
+        sigma_only = prior.for_each([], prior.parameters, prior.anchor)
         sigma_prior = replace(target.density, prior=sigma_only).log_priors
 
         def log_marginal(s: Array) -> Array:
@@ -115,7 +114,7 @@ def applies(target: Target) -> bool:
 
 
 def settle(target: Target, start: Array) -> Conditional:
-    """Refit the normal stand-ins for Student priors until they pull as the true priors do."""
+    """Refit the normal stand-ins for other priors until they pull as the true priors do."""
     start = start[target.layout.coef]
     found = Conditional(target, start)
     for _ in range(0 if found.exact else 50):
