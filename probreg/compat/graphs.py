@@ -12,18 +12,20 @@ from typing import Any
 import numpy as np
 from scipy.special import polygamma
 
-from probreg.compat.pymc import pm, pt, pytensor
+from probreg.compat.pymc import is_distribution, pm, pt, pytensor
 
 Function = Callable[..., list[Any]]
 
 _graph, _scalar = pytensor.graph, pytensor.scalar
+_Shape = import_module("pytensor.tensor.shape").Shape
+
 # PyTensor would evaluate these one number at a time.
 _VECTORISED: dict[str, Callable[..., Any]] = {
     "Softplus": lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     "Log1mexp": lambda x: np.where(x < -0.7, np.log1p(-np.exp(x)), np.log(-np.expm1(x))),
     "TriGamma": lambda x: polygamma(1, x),
     "Second": lambda like, x: np.broadcast_arrays(like, x)[1],
-    "Clip": np.clip,
+    "Clip": lambda x, low, high: np.where(x < low, low, np.minimum(x, high)),  # low wins a clash
     "Cast": np.asarray,
     "Identity": np.asarray,
     "Add": lambda *terms: functools.reduce(np.add, terms),
@@ -114,7 +116,7 @@ def _batched(node: Any) -> Function:
 
     def at_once(*values: Any) -> list[Any]:
         """These work on leading axes, so the rows can ride along on trailing ones."""
-        arrays, integers = values[:count], [v[(0,) * axes] for v in values[count:]]
+        arrays, integers = list(values[:count]), [v[(0,) * axes] for v in values[count:]]
         rows = np.broadcast_shapes(*(v.shape[:axes] for v in arrays))
         first, last = range(axes), range(-axes, 0)
         arrays = [
@@ -146,7 +148,14 @@ def stable_logp(distribution: Any, value: Any) -> Any:
 
 
 def with_stable_logs(logp: Any) -> Any:
-    return _rebuilt(_rebuilt(logp, _unwrapped), _stable_log)
+    return functools.reduce(_rebuilt, [_undrawn, _unwrapped, _stable_log], logp)
+
+
+def _undrawn(node: Any, inputs: list[Any]) -> Any:
+    """A mixture's density asks for the shapes of its parts, which must not be drawn for that."""
+    if not isinstance(node.op, _Shape) or not is_distribution(inputs[0]):
+        return None
+    return _rebuilt(pm.distributions.distribution.support_point(inputs[0]), _undrawn).shape
 
 
 def _inner_graph(op: Any, inputs: list[Any]) -> list[Any]:
@@ -246,7 +255,8 @@ def _conditions(variable: Any) -> list[Any]:
 
 def independent_of(outputs: list[Any], variable: Any, data: list[Any]) -> list[Any]:
     """The last float arrays on the way to the outputs that need the data, but not the variable."""
-    varies, from_data, found = {variable}, set(data), {}
+    varies, from_data = {variable}, set(data)
+    found: dict[Any, None] = {}
     for node in _graph.FunctionGraph(outputs=outputs, clone=False).toposort():
         if varies.intersection(node.inputs):
             varies.update(node.outputs)
