@@ -9,7 +9,7 @@ from probreg.bayes.target import Target
 from probreg.classical.newton import in_basis, maximise
 from probreg.design.rows import Block
 
-_ROUNDINGS = 6
+_ROUNDINGS = 50
 _NUDGE = 1e-3  # in eta's sds, to find how its curvature changes
 
 
@@ -58,7 +58,10 @@ def settle(target: Target, start: Array) -> Laplace:
     """The same, with the peaks of any Laplace priors rounded off."""
     if not target.prior.laplace.any():
         return Laplace(target, start)
+    prior, coef = target.prior, target.layout.coef
     for _ in range(_ROUNDINGS):
-        near = Laplace(target.with_prior(target.prior.rounded(start[target.layout.coef])), start)
-        start = near.mode
+        near = Laplace(target.with_prior(prior.rounded(start[coef])), start)
+        before, start = prior.precision(start[coef]), near.mode
+        if np.allclose(before, prior.precision(start[coef]), rtol=0.02, atol=0):
+            break
     return near

@@ -42,6 +42,12 @@ class Modes:
     torn: bool  # whether another has enough of the mass to matter
 
 
+def may_have_modes(target: Target) -> bool:
+    """A Laplace prior can hold the slopes only by making a dispersion take up their effects."""
+    prior = target.prior
+    return bool(prior.student.any() or (prior.laplace.any() and target.layout.others))
+
+
 def find_modes(target: Target, climb: Climb) -> Modes:
     prior = target.prior
     by_data = climb(target.with_prior(prior.widened()), target.start)
@@ -50,7 +56,7 @@ def find_modes(target: Target, climb: Climb) -> Modes:
 
     def try_from(start: Array) -> None:
         near = climb(target, start)
-        if all(_apart(near, known, prior.student) for known in found):
+        if all(_apart(near, known, prior.student | prior.laplace) for known in found):
             found.append(near)
             masses.append(target.scores(near.mode[None])[0] + near.log_volume)
 

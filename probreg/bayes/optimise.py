@@ -50,6 +50,7 @@ def find_mode(target: Target, other_starts: list[Array]) -> Mode:
             mode = other
     # The curvature came from the family's twin. Scoring checks that against the PyMC model.
     step = np.nan_to_num(mode.root).sum(axis=1) * _CHECKED_SDS / np.sqrt(len(mode.point))
+    step /= np.abs(step[target.layout.rest]).max(initial=1.0)  # near an edge, an sd is vast
     target.scores(np.array([mode.point - step, mode.point, mode.point + step]))
     return mode
 

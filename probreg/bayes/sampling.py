@@ -16,6 +16,7 @@ from probreg.bayes.modes import (
     Climb,
     Modes,
     find_modes,
+    may_have_modes,
     weigh,
 )
 from probreg.bayes.shortcuts import conditional
@@ -111,7 +112,7 @@ def approximate(
     target: Target, mle: tuple[Array, Array] | None = None
 ) -> tuple[Approximation, tuple[str, ...]]:
     """The approximation at the main mode, and a warning if another mode has some of the mass."""
-    if target.prior.student.any():
+    if may_have_modes(target):
         modes = all_modes(target)
         return modes.approximations[0], (SEVERAL_MODES,) if modes.torn else ()
     if mle is not None and target.prior.is_gaussian:

@@ -11,7 +11,7 @@ from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes import sampling
 from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS
-from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS
+from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS, may_have_modes
 from probreg.bayes.optimise import find_mode
 from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
@@ -55,7 +55,7 @@ def map_estimate(problem: Problem) -> PointAnswer:
     target = make_target(problem, problem.prior_arrays)
     notes, starts = check_posterior(problem, target), []
     check_residual(target, sampling=False)
-    if target.prior.student.any():
+    if may_have_modes(target):
         modes = sampling.all_modes(target)
         starts = [each.mode for each in modes.approximations[:_MOST_CLIMBS]]
         if modes.torn:
@@ -66,18 +66,19 @@ def map_estimate(problem: Problem) -> PointAnswer:
     ):
         starts, notes = [near.mode], (*notes, SEVERAL_SIGMAS)
     if target.prior.laplace.any():
-        starts = [_off_the_kinks(target)]
+        starts = [_off_the_kinks(target, starts or [sampling.approximate(target)[0].mode])]
     return _mode(problem, target, "map", notes, starts)
 
 
-def _off_the_kinks(target: Target) -> Array:
+def _off_the_kinks(target: Target, starts: list[Array]) -> Array:
     """A point near the mode, which must not lie on the sharp peak of a Laplace prior."""
-    prior, coef, near = target.prior, target.layout.coef, sampling.approximate(target)[0]
+    prior, coef = target.prior, target.layout.coef
     objective = functools.partial(target.quadratic, jacobian=False, exact=True)
-    found = maximise(objective, near.mode, target.whitener(near.mode), _STEPS_TO_A_KINK, 1e-3)
+    climbs = (maximise(objective, at, target.whitener(at), _STEPS_TO_A_KINK, 1e-3) for at in starts)
+    found = max(climbs, key=lambda each: each.value)
     if found.converged:
         return found.point
-    distance = np.abs(found.point[coef] - prior.mu) / np.linalg.norm(near.root, axis=1)
+    distance = np.abs(found.point[coef] - prior.mu) / np.linalg.norm(found.root[coef], axis=1)
     nearest = np.flatnonzero(prior.laplace)[distance[prior.laplace].argmin()]
     raise NoModeError(
         f"The MAP is the lasso's estimate, and holds some coefficient, such as "
