@@ -6,13 +6,14 @@ to the whole real line, which is where optimisers and samplers move. Both may ha
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from probreg.arrays import Array
 
-Parameters = dict[str, Array]  # all that is not a coefficient, by name
+Parameters = dict[str, Any]  # all that is not a coefficient, by name: numbers, arrays or symbols
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def difference_interval(means: Array, reach: Array, noise_reach: Array) -> Array
     For the log of each mean, a row of `reach` is its move along each independent error of the
     coefficients, and a row of `noise_reach` is its move down and up with sigma's.
     """
-    plane = np.linalg.qr(reach.T, mode="r").T  # two means move in at most two directions
+    plane = np.linalg.qr(reach.T).R.T  # two means move in at most two directions
     circle = plane @ np.array([np.cos(_ANGLES), np.sin(_ANGLES)])[: plane.shape[1]]
     tilts = _ANGLES[: len(_ANGLES) // 2 + 1]
     upward = np.cos(tilts)

@@ -27,14 +27,14 @@ def intervals(objective: Objective, peaks: list[Optimum], count: int, level: flo
     bounds = np.empty((count, 2))
     for j in range(count):
         fall = _profile(objective, peaks, j)
-        for side, outermost in enumerate((min, max)):
-            peak = outermost(inside, key=lambda peak, j=j: peak.point[j])
+        for side, outermost in enumerate((np.argmin, np.argmax)):
+            peak = inside[int(outermost([peak.point[j] for peak in inside]))]
             centre, se = peak.point[j], np.linalg.norm(peak.root[j])
 
             def excess(t: float, centre: Any = centre, se: Any = se, fall: Any = fall) -> float:
                 return fall(centre + t * se) - critical
 
-            near, far = 0.0, critical if outermost is max else -critical
+            near, far = 0.0, critical if side else -critical
             while excess(far) < 0:
                 near, far = far, 1.5 * far
                 if abs(far) > 1e12:

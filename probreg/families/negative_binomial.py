@@ -79,7 +79,7 @@ class NegativeBinomial(Counts):
         return betainc(1 / dispersion, y + 1, 1 / (1 + dispersion * self.mean(eta)))
 
     def deviance(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
-        gap = np.log1p(dispersion * y) - np.log1p(dispersion * self.mean(eta))
+        gap = np.log1p(dispersion * y) - np.logaddexp(0, eta + np.log(dispersion))
         return 2 * (xlogy(y, y) - y * eta - (y + 1 / dispersion) * gap)
 
     def information(self, eta: Array, weight: Array, /, dispersion: Array) -> Array:

@@ -43,5 +43,5 @@ def check_twin(design: Design, values: Array) -> None:
     stated = [density.log_likelihood(point, block) for point in layout.unconstrain(values)]
     # Uncentred columns of a large size round eta, and each route does that in its own way.
     blur = 1e-14 * np.abs(values[:, layout.coef]).max(initial=0) / design.baseline.unit
-    tolerance = rounding(family, block.frequency @ block.y, block.people.sum())
+    tolerance = rounding(family, block.counted(block.y).sum(), block.people.sum())
     require_same(block.frequency @ each, np.array(stated), tolerance + blur * block.people.sum())

@@ -120,7 +120,7 @@ class Density:
         return [block.X[:, self.layout.used], block.y, block.offset, block.frequency, block.weight]
 
     @functools.cached_property
-    def _kinds(self) -> Hashable:
+    def _kinds(self) -> tuple[Any, ...]:
         stated = Beliefs.of(self.prior)
         return tuple(stated.groups), tuple(each.kind for each in stated.parameters.values())
 

@@ -110,18 +110,16 @@ class FromGraph(Likelihood):
     def _shape(self, eta: Array) -> tuple[int, ...]:
         return eta.shape[: eta.ndim - self._row().eta.ndim]
 
-    def kernel(self, y: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:
+    def kernel(self, y: Any, eta: Array, weight: Any, /, **parameters: Array) -> Array:
         return self._evaluate(_loglik, y, eta, weight, parameters)[0]
 
     def constant(self, y: Array, weight: Array) -> Array:
         return np.zeros(y.shape)
 
-    def summed_kernels(self, *arguments: Array) -> None:  # type: ignore[override]
+    def summed_kernels(self, *arguments: Array) -> None:
         return None
 
-    def derivatives(
-        self, y: Array, eta: Array, weight: Array, /, **parameters: Array
-    ) -> Derivatives:
+    def derivatives(self, y: Array, eta: Array, weight: Any, /, **parameters: Array) -> Derivatives:
         found = self._evaluate(_derivatives, y, eta, weight, parameters)
         kernel, *entries = (np.broadcast_to(each, y.shape) for each in found)
         count, rest = self.layout(("",)).inputs, iter(entries)

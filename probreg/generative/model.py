@@ -14,6 +14,14 @@ from probreg.generative.names import free_name
 from probreg.layout import POSITIVE, REAL, RISING, SHARE, Layout, Range
 
 
+class _Rising(pm.distributions.transforms.Ordered):
+    """PyMC starts all the values alike, and several of its functions refuse an initval."""
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        steps = super().forward(value, *inputs)
+        return pt.switch(pt.isinf(steps), 0, steps)
+
+
 @dataclass(frozen=True)
 class Stated:
     """A prior whose arguments are arrays, or symbols for a graph that serves many models."""
@@ -27,7 +35,7 @@ class Stated:
 
     def declare(self, name: str, within: Range, **options: Any) -> Any:
         if within == RISING:
-            options["default_transform"] = pm.distributions.transforms.ordered
+            options["default_transform"] = _Rising()
         if self.kind is not Flat:
             return FORMS[self.kind].declare(pm, name, *self.arguments, **options)
         flat = {POSITIVE: pm.HalfFlat, SHARE: pm.Uniform}.get(within, pm.Flat)
@@ -61,9 +69,7 @@ def declare_priors(layout: Layout, beliefs: Beliefs) -> tuple[Any, dict[str, Any
     ]
     parameters = {}
     for each in layout.others:
-        options: dict[str, Any] = {}
-        if each.labels is not None:
-            options = {"shape": len(each.labels), "initval": np.linspace(-1, 1, len(each.labels))}
+        options = {} if each.labels is None else {"shape": len(each.labels)}
         name = free_name(each)
         parameters[each.name] = beliefs.parameters[each.name].declare(name, each.range, **options)
     if (shrunk := beliefs.groups.get("horseshoe")) is not None:

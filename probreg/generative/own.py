@@ -109,7 +109,7 @@ class Own(FromGraph):
             return float(found) if np.isfinite(found) else -np.inf
 
         with np.errstate(all="ignore"):
-            links = _links(np.float64(observed.centre + observed.offset))
+            links = _links(np.asarray(observed.centre + observed.offset))
         etas = [float(eta) - observed.offset for eta in links if np.isfinite(eta)]
         tried = [(eta, p) for p in (self._usual, self._at_scale(observed.unit)) for eta in etas]
         start, parameters = max(tried, key=lambda pair: height(*pair))

@@ -66,7 +66,8 @@ def _check_compression(design: Design, anchor: Array, start: Array) -> None:
         np.diff([density.log_likelihood(point, block) for point in points])
         for block in (compressed.rows.whole, plain)
     )
-    require_same(fast, stated, rounding(design.family, rows.frequency @ rows.y, rows.people.sum()))
+    tolerance = rounding(design.family, rows.counted(rows.y).sum(), rows.people.sum())
+    require_same(fast, stated, tolerance)
 
 
 def uncentred_triangle(target: Target) -> Array:

@@ -129,7 +129,7 @@ class SampledAnswer(Answer):
     computed: dict[str, Any] = field(default_factory=dict)  # slow, so kept once found
 
     @functools.cached_property
-    def uncertainty(self) -> Draws:  # type: ignore[override]
+    def uncertainty(self) -> Draws:
         return Draws(self.layout, self.chains.reshape(-1, self.layout.size))
 
     @property
