@@ -98,8 +98,8 @@ def against_stan():
 
 
 def calibrate(simulations):
-    for family in ("linear", "logistic"):
-        for sampler in ("auto", "nuts"):
+    for family in calibration.ROWS:
+        for sampler in ("auto", "nuts") if family in ("linear", "logistic") else ("auto",):
             found = calibration.ranks(family, sampler, simulations)
             covered, p = np.mean(abs(found - 0.5) < 0.45), calibration.uniformity(found)
             print(f"Calibration, {family}, {sampler}: 90% intervals cover {covered:.1%}; "

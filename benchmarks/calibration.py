@@ -4,31 +4,55 @@ import warnings
 
 import numpy as np
 from scipy import stats
-from scipy.special import expit
 
 import probreg as pr
+from benchmarks.workloads import respond
 
-ROWS = {"linear": 30, "logistic": 150}
+ROWS = {
+    "linear": 30,
+    **dict.fromkeys(("poisson", "gamma", "student"), 60),
+    **dict.fromkeys(("logistic", "probit", "cloglog", "negative_binomial"), 150),
+    **dict.fromkeys(("ordinal", "multinomial"), 150),
+}
+CENTRE, SD = -0.5, 0.7
+# Each other parameter's prior, and the same in SciPy.
+SIGMA = {"sigma": (pr.HalfNormal(1), stats.halfnorm())}
+DISPERSION = {"dispersion": (pr.Gamma(4, 4), stats.gamma(4, scale=1 / 4))}
+OTHERS = {
+    "linear": SIGMA,
+    "student": SIGMA | {"nu": (pr.Gamma(6, 1), stats.gamma(6))},
+    "negative_binomial": DISPERSION,
+    "gamma": DISPERSION,
+}
+
+
+def simulated(family, X, rng):
+    """Parameters from the priors, in the order of the draws, and a response from them."""
+    others = {n: each.rvs(random_state=rng) for n, (_, each) in OTHERS.get(family, {}).items()}
+    slopes = rng.normal(0, SD, (2, 2) if family == "multinomial" else (1, 2))
+    shift = slopes @ X.mean(axis=0)
+    if family == "ordinal":
+        cutpoints = np.sort(rng.normal(CENTRE, SD, 2)) + shift
+        return [*slopes[0], *cutpoints], respond(family, X @ slopes[0], rng, cutpoints=cutpoints)
+    coef = np.column_stack([rng.normal(CENTRE, SD, len(slopes)) - shift, slopes])
+    eta = np.squeeze(coef[:, 0] + X @ slopes.T)
+    return [*coef.ravel(), *others.values()], respond(family, eta, rng, **others)
 
 
 def ranks(family, sampler, simulations):
     """Simulations by parameters, in (0, 1). The data are simulated without the package."""
-    rng, n, found = np.random.default_rng(0), ROWS[family], []
-    X = rng.normal(size=(n, 2)) @ [[1, 0.7], [0, 0.7]] + [0, 1]
-    priors = {"coef": pr.Normal(0, 0.7), "intercept": pr.Normal(-0.5, 0.7)}
-    for seed in range(simulations):
-        slopes, centre, sigma = rng.normal(0, 0.7, 2), rng.normal(-0.5, 0.7), abs(rng.normal())
-        truth = [centre - X.mean(axis=0) @ slopes, *slopes]
-        eta = truth[0] + X @ slopes
-        if family == "linear":
-            stated = pr.Priors(**priors, sigma=pr.HalfNormal(1))
-            model = pr.LinearModel.from_arrays(X, rng.normal(eta, sigma), priors=stated)
-            truth.append(sigma)
-        else:
-            y = rng.binomial(1, expit(eta))
-            model = pr.LogisticModel.from_arrays(X, y, priors=pr.Priors(**priors))
+    rng, found = np.random.default_rng(0), []
+    X = rng.normal(size=(ROWS[family], 2)) @ [[1, 0.7], [0, 0.7]] + [0, 1]
+    others = {name: prior for name, (prior, _) in OTHERS.get(family, {}).items()}
+    priors = pr.Priors(pr.Normal(0, SD), pr.Normal(CENTRE, SD), parameters=others)
+    while len(found) < simulations:
+        truth, y = simulated(family, X, rng)
+        # Choosing by the data alone keeps the ranks uniform.
+        if family in ("ordinal", "multinomial") and len(set(y)) < 3:
+            continue
+        model = pr.Model.from_arrays(X, y, family, priors=priors)
         with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
-            draws = model.sample(250, 2, seed, sampler).draws.to_numpy()[::5]
+            draws = model.sample(250, 2, len(found), sampler).draws.to_numpy()[::5]
         found.append(((draws < truth).sum(axis=0) + rng.random(len(truth))) / (len(draws) + 1))
     return np.array(found)
 

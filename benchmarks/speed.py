@@ -19,9 +19,12 @@ POSTERIORS = {
     "raw-units": "logistic:10000:20:raw-units",
     "factor": "linear:10000:5:50-levels",
     "fallback": "logistic:10000:5:rare-level",
+    **{name: name for name in workloads.REFERENCE_FAMILIES},
+    "poisson": "poisson:20000:10",
+    "probit": "probit:20000:10",
 }
 # Bambi takes minutes on these, so its first fit is of 200 rows, and one whole fit is timed.
-SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units")
+SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units", "poisson", "probit")
 SIZES = {20_000: 4, 200_000: 4, 2_000_000: 2}  # rows, and fits of each
 
 
@@ -62,6 +65,15 @@ def posterior(row, options):
         runs = (2, 200) if row in SLOW else (options.peer_repeats + 1,)
         peer = describe("Bambi", measure("bambi", POSTERIORS[row], *runs))
         ratio("ESS/s over Bambi's", ours["rate"], peer["rate"])
+
+
+def own_family(row, options):
+    for work in ("poisson:500:5", "poisson:20000:10"):
+        built_in, own = (
+            describe(f"{tool}, {work}", measure(tool, work, options.repeats + 1))
+            for tool in ("sample", "own")
+        )
+        ratio("as long as the built-in", own["time"], built_in["time"])
 
 
 def new_process(row, options):
@@ -135,6 +147,7 @@ def one_row(row, options):
 ROWS = dict.fromkeys(POSTERIORS, posterior) | {
     row.__name__.replace("_", "-"): row
     for row in (
+        own_family,
         new_process,
         classical,
         lighter_peers,
@@ -162,7 +175,8 @@ def main():
         if row not in ROWS:
             parser.error(f"no row {row!r}")
         print(row, POSTERIORS.get(row, ""), flush=True)
-        if row in (*workloads.REAL, "new-process", "one-row") and not workloads.REFERENCE.is_dir():
+        real = (*workloads.REAL, *workloads.REFERENCE_FAMILIES, "new-process", "one-row")
+        if row in real and not workloads.REFERENCE.is_dir():
             print("  skipped: the outside reference data are not beside the checkout")
         else:
             ROWS[row](row, options)

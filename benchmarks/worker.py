@@ -1,5 +1,6 @@
 """Time one tool on one workload, in a process of its own, and print the result as JSON."""
 
+import functools
 import json
 import os
 import resource
@@ -14,20 +15,40 @@ import numpy as np
 
 from benchmarks import workloads
 
+BAMBI_FAMILIES = {
+    "linear": ("gaussian", None),
+    "logistic": ("bernoulli", None),
+    "probit": ("bernoulli", "probit"),
+    "cloglog": ("bernoulli", "cloglog"),
+    "poisson": ("poisson", None),
+    "negative_binomial": ("negativebinomial", None),
+    "gamma": ("gamma", "log"),
+    "student": ("t", None),
+    "ordinal": ("cumulative", None),
+    "multinomial": ("categorical", None),
+}
+
 
 def model(work):
     import probreg as pr
 
-    return (pr.LinearModel if work.family == "linear" else pr.LogisticModel)(
-        work.formula, work.data
-    )
+    return pr.Model(work.formula, work.data, work.family)
+
+
+@functools.cache
+def own_poisson():
+    import pymc as pm
+
+    import probreg as pr
+
+    return pr.Family("own Poisson", lambda eta: pm.Poisson.dist(pm.math.exp(eta)))
 
 
 def bambi(work, seed):
     import bambi
 
-    family = "gaussian" if work.family == "linear" else "bernoulli"
-    return bambi.Model(work.formula, work.data, family=family).fit(
+    family, link = BAMBI_FAMILIES[work.family]
+    return bambi.Model(work.formula, work.data, family=family, link=link).fit(
         draws=1000,
         chains=4,
         cores=os.cpu_count(),  # PyMC's default is half of them
@@ -84,6 +105,7 @@ def one_product(work, seed):
 
 TOOLS = {
     "sample": lambda work, seed: model(work).sample(seed=seed),
+    "own": lambda work, seed: model(replace(work, family=own_poisson())).sample(seed=seed),
     "nuts": lambda work, seed: model(work).sample(seed=seed, sampler="nuts"),
     "classical": lambda work, seed: (
         getattr(model(work), "ols" if work.family == "linear" else "irls")().se
@@ -131,7 +153,7 @@ def main(tool, name, runs, first_rows=None):
         report["seconds"].append(time.perf_counter() - start)
         if not short:  # of the first whole fit, before ArviZ adds to it
             report["peak"] = report["peak"] or peak_megabytes()
-        if tool in ("sample", "nuts", "bambi"):
+        if tool in ("sample", "nuts", "own", "bambi"):
             report["ess"].append(least_ess(result))
         report["sampler"] = getattr(result, "sampler", None)
         del result

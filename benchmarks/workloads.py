@@ -1,5 +1,6 @@
 """The data and formulas that the benchmarks time."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,9 @@ REAL = {
     ),
     "wells": ("logistic", "switch ~ dist100 + arsenic + educ4 + assoc", "glm/wells.csv"),
 }
+REFERENCE_FAMILIES = (
+    "warpbreaks", "mroz", "hmda", "quine", "trees", "cps1985", "housing", "womenlf",
+)  # fmt: skip
 
 
 @dataclass
@@ -25,6 +29,33 @@ class Work:
     data: pd.DataFrame
 
 
+def respond(family, eta, rng, sigma=1.0, nu=4.0, dispersion=0.5, cutpoints=(-1.5, -0.5, 1.0)):
+    """Simulate a family's response without the package. A multinomial eta has a column a level."""
+    match family:
+        case "linear":
+            return eta + sigma * rng.normal(size=len(eta))
+        case "student":
+            return eta + sigma * rng.standard_t(nu, len(eta))
+        case "logistic":
+            return rng.binomial(1, expit(eta))
+        case "probit":
+            return (eta + rng.normal(size=len(eta)) > 0).astype(int)
+        case "cloglog":
+            return (rng.exponential(np.exp(-eta)) < 1).astype(int)
+        case "poisson":
+            return rng.poisson(np.exp(eta))
+        case "negative_binomial":
+            return rng.negative_binomial(1 / dispersion, 1 / (1 + dispersion * np.exp(eta)))
+        case "gamma":
+            return rng.gamma(1 / dispersion, dispersion * np.exp(eta))
+        case "ordinal":
+            return np.searchsorted(cutpoints, eta + rng.logistic(size=len(eta)))
+    if eta.ndim == 1:
+        eta = np.column_stack([eta, -eta / 2])
+    logits = np.column_stack([np.zeros(len(eta)), eta])
+    return np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
+
+
 def synthetic(family, n, p, seed=0):
     """Standard normal predictors with correlation 0.7^|i - j|. The slopes ignore the seed."""
     slopes, rng = np.random.default_rng(0).normal(0, 20**-0.5, p), np.random.default_rng([1, seed])
@@ -32,13 +63,20 @@ def synthetic(family, n, p, seed=0):
     for j in range(1, p):
         X[j] = 0.7 * X[j - 1] + 0.51**0.5 * X[j]
     eta = slopes @ X - 0.5
-    y = eta + rng.normal(size=n) if family == "linear" else rng.binomial(1, expit(eta))
+    y = respond(family, eta, rng)
     data = pd.DataFrame(X.T, copy=False).add_prefix("x")
     return Work(family, "y ~ " + " + ".join(data.columns), data.assign(y=y))
 
 
 def load(name):
     """A real set by name, or `family:rows:columns` with an optional twist after another colon."""
+    if name in REFERENCE_FAMILIES:
+        case = json.loads((REFERENCE / "families" / "expected.json").read_text())[name]
+        data = pd.read_csv(REFERENCE / "families" / case["file"])
+        if case["levels"]:
+            response = case["formula"].split()[0]
+            data[response] = pd.Categorical(data[response], case["levels"], ordered=True)
+        return Work(case["family"], case["formula"], data)
     if name in REAL:
         family, formula, file = REAL[name]
         return Work(family, formula, pd.read_csv(REFERENCE / file))

@@ -13,6 +13,7 @@ from benchmarks import calibration
 from probreg.bayes import nuts, sampling, warp
 from probreg.bayes.diagnostics import diagnose
 from probreg.compat.arviz import az
+from probreg.families import FAMILIES
 from probreg.families.logistic import Logistic
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
@@ -68,15 +69,15 @@ def test_diagnostics_equal_arvizs(memory):
 def test_bad_chains_are_retried_once_and_then_warned_of(table, monkeypatch):
     attempts = []
 
-    def stuck(target, shape, draws, chains, rng, careful):
-        attempts.append(careful)
+    def stuck(target, shape, draws, chains, rng, effort):
+        attempts.append(effort)
         points = rng.normal(size=(chains, draws, 2)) + np.arange(chains)[:, None, None]
         return points, {"diverging": rng.random((chains, draws)) < 0.01}
 
     monkeypatch.setattr(nuts, "sample", stuck)
     with pytest.warns(pr.ProbregWarning) as caught:
         posterior = pr.LogisticModel("hit ~ x", table).sample(seed=1, sampler="nuts")
-    assert attempts == [False, True] and not posterior.converged
+    assert tuple(attempts) == nuts.EFFORTS and not posterior.converged
     for phrase, warning in zip(
         ["divergence", "R-hat", "effective sample size"], caught, strict=True
     ):
@@ -234,9 +235,11 @@ def test_two_modes_in_sigma_are_right_or_warned_of():
     y = 10 * x[:, 0] + np.random.default_rng(0).normal(0, 0.05, 10)
     priors = pr.Priors(pr.Normal(0, 1), pr.Normal(0, 1), pr.Exponential(0.01))
     check_linear(x, y, "auto", priors)
-    with pytest.warns(pr.ProbregWarning) as caught:
-        pr.LinearModel.from_arrays(x, y, priors=priors).sample(seed=1, sampler="nuts")
-    assert "more than one mode" in str(caught[0].message)
+    model = pr.LinearModel.from_arrays(x, y, priors=priors)
+    for call in (model.map, lambda: model.sample(seed=1, sampler="nuts")):
+        with pytest.warns(pr.ProbregWarning) as caught:
+            call()
+        assert "more than one mode" in str(caught[0].message)
 
 
 def test_a_heavy_tailed_prior_with_a_mode_of_its_own_warns():
@@ -272,7 +275,7 @@ def test_improper_posteriors_raise(table):
         pr.LinearModel("y ~ x", table.head(3), priors=pr.Priors(*[pr.Flat()] * 3)).sample()
 
 
-@pytest.mark.parametrize("family", ["linear", "logistic"])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_simulation_based_calibration(family):
     assert calibration.uniformity(calibration.ranks(family, "auto", 120)).min() > 1e-4
 
