@@ -262,3 +262,9 @@ def test_far_extrapolation_warns(table, tmp_path):
         with pytest.warns(pr.ProbregWarning, match=f"'z'.*far outside the {span}"):
             call()
     assert fit.predict(table.assign(z=table.z + 8)).notna().all(axis=None)  # and no warning
+
+
+def test_a_far_ratio_of_columns_that_are_each_in_range_warns(table):
+    fit = pr.LinearModel("y ~ I(x / w)", table.assign(x=table.w * table.z / 100 + table.w)).ols()
+    with pytest.warns(pr.ProbregWarning, match="far outside"):
+        fit.predict({"x": [3.0], "w": [0.6]})

@@ -317,3 +317,16 @@ def test_a_column_that_varies_in_its_last_digits_is_not_called_constant(size):
     assert fit.coef.iloc[1] == pytest.approx(np.polyfit(steps, y, 1)[0])
     prior = pr.LinearModel("y ~ `my x`", data).priors.coef["my x"]
     assert prior.sigma == pytest.approx(2.5 * y.std() / steps.std())
+
+
+def test_a_second_peak_of_firths_nearly_as_high_warns_of_wald_intervals():
+    X, y = one_far_row()
+    y = np.where(np.isin(np.arange(len(y)), [2, 6, 10, 14, 24, 28, 32, 36]), 1 - y, y)
+    design = sm.add_constant(X)
+    heights = [
+        -optimize.minimize(lambda b: -penalised(b, design, y), start).fun
+        for start in ([0, 0.01], [-2, 2])
+    ]
+    assert 0.01 < np.ptp(heights) < 2
+    with pytest.warns(pr.ProbregWarning, match="second peak"):
+        pr.LogisticModel.from_arrays(X, y).firth().predict()

@@ -118,3 +118,10 @@ def test_effects_on_dask_go_between_the_training_quartiles(ordered, tmp_path):
     expected = [np.quantile(data.x.repeat(data.f), [0.25, 0.75]), [0, 1], [0, 4]]
     for each in (fit, pr.load(tmp_path / "fit.nc")):
         assert_allclose(each.effects(new=data.head(5))[["from", "to"]], expected, rtol=1e-15)
+
+
+def test_trials_that_are_also_a_predictor_weigh_rows_as_they_were(table):
+    fit = pr.LogisticModel("k ~ x + n", table, trials="n").irls()
+    low, high = (fit.predict(table.assign(n=n)).estimate for n in (2, 7))
+    expected = np.average(high - low, weights=table.n)
+    assert fit.effects({"n": (2, 7)}).estimate.n == pytest.approx(expected)
