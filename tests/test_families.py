@@ -120,13 +120,15 @@ def test_deviances_and_residuals_match_statsmodels(data, family):
 
 
 @pytest.mark.parametrize("spread", [1e-3, 0.1, 0.3, 3])
-def test_the_probits_series_is_exact(spread):
+def test_the_probits_series_is_right_to_ten_decimals_a_row(spread):
     rng = np.random.default_rng(0)
     X, trials, frequency = rng.normal(size=(200, 2)), *rng.integers(1, 4, (2, 200))
     y, coefs = rng.binomial(trials, 0.4), [[3], [0.5]] + spread * rng.normal(size=(2, 300)) / 4
     exact = y * frequency @ stats.norm.logcdf(X @ coefs)
     exact += (trials - y) * frequency @ stats.norm.logsf(X @ coefs)
-    assert_allclose(FAMILIES["probit"].summed_kernels(X, y, trials, frequency, coefs), exact, 1e-12)
+    assert_allclose(
+        FAMILIES["probit"].summed_kernels(X, y, trials, frequency, coefs), exact, 0, 200 * 1e-10
+    )
 
 
 @allow_warnings

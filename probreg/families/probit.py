@@ -10,7 +10,8 @@ from probreg.families.base import TILE, Derivatives, of_eta
 from probreg.families.events import Events
 
 _RADIUS = 2.8  # the distance from the real line to the nearest zero of the normal's cdf
-_SERIES_ERROR = 1e-12
+_SERIES_ERROR = 1e-10  # in the log-likelihood of the row that moves most
+_TINY_REACH = 0.1
 _HIGHEST_DEGREE = 24  # past this, SciPy's own function is as fast
 
 
@@ -34,24 +35,23 @@ class Probit(Events):
     def summed_kernels(
         self, X: Array, y: Array, weight: Array, frequency: Array, coefs: Array
     ) -> Array:
-        """By a series around each row's central eta, wherever that is exact to rounding."""
+        """By a series around each row's central eta, wherever that is right to ten decimals."""
         events, others = y > 0, y < weight
         signed = np.concatenate([X[events], -X[others]])
         counts = np.append((frequency * y)[events], (frequency * (weight - y))[others])
         centre = np.median(coefs[:, :TILE], axis=1)
-        eta, sums = signed @ centre, np.empty(coefs.shape[1])
+        eta, moves = signed @ centre, coefs - centre[:, None]
         series = _series(eta) * counts
-        for start in range(0, coefs.shape[1], TILE // 2):
-            tile = slice(start, start + TILE // 2)
-            steps = signed @ (coefs[:, tile] - centre[:, None])
+        bowl = signed.T * series[2] @ signed
+        sums = series[0].sum() + series[1] @ signed @ moves + np.sum(bowl @ moves * moves, axis=0)
+        for start in range(0, coefs.shape[1], TILE):
+            tile = slice(start, start + TILE)
+            steps = signed @ moves[:, tile]
             reach = max(steps.max(initial=1e-9), -steps.min(initial=0)) / _RADIUS
-            if not reach**_HIGHEST_DEGREE < _SERIES_ERROR:
+            if reach**_HIGHEST_DEGREE < _SERIES_ERROR:
+                sums[tile] += _past_the_square(series, steps, reach)
+            else:
                 sums[tile] = counts @ log_ndtr(eta[:, None] + steps)
-                continue
-            sums[tile], power = series[0].sum() + series[1] @ steps, steps.copy()
-            for terms in series[2 : int(np.log(_SERIES_ERROR) / np.log(reach)) + 1]:
-                power *= steps
-                sums[tile] += terms @ power
         return sums
 
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
@@ -75,6 +75,18 @@ class Probit(Events):
 def _hazard(eta: Array) -> Array:
     """The slope of log Phi."""
     return np.sqrt(2 / np.pi) / erfcx(-eta / np.sqrt(2))
+
+
+def _past_the_square(series: Array, steps: Array, reach: float) -> Array:
+    """The series' terms from the cube on. Where they are tiny, single precision holds them."""
+    degree = max(int(np.log(_SERIES_ERROR) / np.log(reach)), 3)
+    precision = np.float32 if reach < _TINY_REACH else np.float64
+    series, steps = series[3 : degree + 1].astype(precision), steps.astype(precision, copy=False)
+    power, sums = steps * steps, np.zeros(steps.shape[1])
+    for terms in series:
+        power *= steps
+        sums += np.dot(terms, power)  # unlike @, it lets go of the GIL
+    return sums
 
 
 def _series(eta: Array) -> Array:
