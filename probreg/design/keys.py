@@ -3,13 +3,14 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from probreg.design.encoding import Encoding
 from probreg.errors import FormulaError
 from probreg.formula.columns import INTERCEPT
 from probreg.formula.expressions import FUNCTIONS, called, column_name, label, operands, reading_of
-from probreg.formula.parser import parse
+from probreg.formula.parser import parse, parse_expression
 from probreg.formula.transforms import arguments
 
 
@@ -61,6 +62,9 @@ def _factor(text: str, encoding: Encoding) -> ast.expr | None:
     for factor in formula.factors:
         if label(factor) == text:
             return factor
+    with suppress(FormulaError):  # a formula would take "a - b" for the term a
+        if isinstance(parse_expression(text, formula.available), ast.BinOp | ast.UnaryOp):
+            return None
     try:
         typed = parse(f"{ast.unparse(formula.response)} ~ 0 + {text}", formula.available)
     except FormulaError:
