@@ -11,6 +11,13 @@ import probreg.estimators
 
 PAGE = Path(__file__).with_name("api.md")
 FIRST = ("LinearModel", "LogisticModel", "Model", "Comparison", "Fit", "Estimate", "Posterior")
+# Private classes whose members are shown under a public one.
+BASES = {
+    "Model": "Statement",
+    "Fit": "Questions",
+    "ProbregClassifier": "_Estimator",
+    "ProbregRegressor": "_Estimator",
+}
 
 
 def public() -> Iterator[tuple[str, Any]]:
@@ -21,7 +28,9 @@ def public() -> Iterator[tuple[str, Any]]:
                 continue
             yield f"{module.__name__}.{name}", item
             shown = [
-                k for k in getattr(item, "__mro__", ()) if k is item or k.__name__ == "_Estimator"
+                k
+                for k in getattr(item, "__mro__", ())
+                if k is item or k.__name__ == BASES.get(name)
             ]
             for member in (member for owner in shown for member in vars(owner)):
                 value = getattr(item, member, None)

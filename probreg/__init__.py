@@ -39,6 +39,7 @@ with _warnings.catch_warnings():
     from probreg.generative.family import Family
     from probreg.generative.priors import Priors
     from probreg.models import LinearModel, LogisticModel, Model
+    from probreg.results.anova import anova
     from probreg.results.comparison import Comparison
     from probreg.results.estimate import Estimate
     from probreg.results.fit import Fit
@@ -82,6 +83,7 @@ __all__ = [
     "SeparationError",
     "StudentT",
     "__version__",
+    "anova",
     "baselines",
     "compare_loo",
     "load",

@@ -19,6 +19,7 @@ from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
 from probreg.files.read import read_data
 from probreg.generative.priors import parse_priors
+from probreg.methods.robust import COVARIANCES
 from probreg.models import Model
 from probreg.reporting import records
 from probreg.reporting.atomic import check_destination
@@ -44,6 +45,7 @@ _MODEL = (
     "offset", "frequencies", "precisions", "trials", "event", "exposure", "levels", "missing",
     "priors",
 )  # fmt: skip
+_ERRORS = ("cov", "cluster", "lags", "weights")
 _SAMPLING = ("draws", "chains", "seed", "sampler")
 _FLAGS = {
     "firth()": "--method firth",
@@ -51,7 +53,7 @@ _FLAGS = {
     "sample()": "--method posterior",
     "missing='drop'": "--missing drop",
     **{f"{name}=": f"--{name}" for name in ("event", "trials", "precisions", "frequencies")},
-    **{f"{name}=": f"--{name}" for name in ("exposure", "levels", "family")},
+    **{f"{name}=": f"--{name}" for name in ("exposure", "levels", "family", *_ERRORS)},
 }
 _EXAMPLES = """examples:
   probreg compare houses.csv "price ~ size + C(zone)" --report report.html
@@ -188,7 +190,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     method = arguments.method
     applies = {
         **dict.fromkeys(_SAMPLING, ("posterior",)),
-        "cov": ("ols", "irls"),
+        **dict.fromkeys(_ERRORS, ("ols", "irls")),
         "priors": ("map", "posterior"),
     }
     for name in _given(arguments, list(applies)):
@@ -204,7 +206,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     if method == "posterior":
         fit = model.sample(**_given(arguments, _SAMPLING))
     else:
-        fit = getattr(model, method)(**_given(arguments, ["cov"]))
+        fit = getattr(model, method)(**_given(arguments, _ERRORS))
     if arguments.save is not None:
         fit.save(arguments.save, data=arguments.save_data)
         _say(f"wrote {arguments.save}")
@@ -263,7 +265,11 @@ def _parser() -> argparse.ArgumentParser:
     fit = command("fit", _fit, "fit by one method, and optionally save the fit")
     methods = ("ols", "irls", "firth", "mle", "map", "posterior")
     fit.add_argument("--method", choices=methods, default="posterior", help="default: posterior")
-    fit.add_argument("--cov", choices=("classical", "HC3"), help="standard errors of ols and irls")
+    add = fit.add_argument_group("standard errors of ols and irls").add_argument
+    add("--cov", choices=COVARIANCES, help="default: classical, or HC1 with clusters or weights")
+    add("--cluster", nargs="+", metavar="COLUMN", help="one or two columns of cluster labels")
+    add("--lags", type=int, help="for --cov HAC")
+    add("--weights", metavar="COLUMN", help="sampling weights")
     fit.add_argument("--save", metavar="FILE", help="write the fit as netCDF")
     fit.add_argument("--save-data", action="store_true", help="keep the training rows in that file")
 

@@ -9,7 +9,7 @@ from probreg.analysis.effects import levels_of
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scores import ranks
 from probreg.arrays import Array
-from probreg.design.encoding import Encoding, people
+from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
 from probreg.tables.levels import match_labels
 from probreg.tables.table import Column, Label, Table
@@ -67,7 +67,7 @@ def rootogram(block: Block, replicas: Array) -> pd.DataFrame:
 
 def typical(encoding: Encoding, table: Table) -> dict[str, Label]:
     """The commonest level, or the median person's value, of each column that a prediction needs."""
-    counts = people(table, encoding.options)
+    counts = encoding.people(table)
     values: dict[str, Label] = {}
     for name in encoding.needs():
         levels = levels_of(encoding, table, name) if name in encoding.formula.predictors else None

@@ -1,5 +1,8 @@
 """Uncertainty as draws from a posterior."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from probreg.analysis import mixtures
@@ -8,7 +11,7 @@ from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import warn
-from probreg.layout import Layout
+from probreg.layout import Layout, Range
 
 _CELLS_AT_ONCE = 500_000  # of rows by draws
 _DRAWS_IN_A_TAIL = 20  # fewer do not place an observation's interval well
@@ -16,6 +19,10 @@ _FEWEST_IN_A_TAIL = 5
 
 
 class Draws(Uncertainty):
+    """Its quantities are their values under each draw."""
+
+    has_draws = True
+
     def __init__(self, layout: Layout, draws: Array) -> None:
         self.layout, self.draws, self.values = layout, draws, draws.mean(axis=0)
         coefs, self.parameters = layout.split(draws)
@@ -68,9 +75,23 @@ class Draws(Uncertainty):
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
         return np.tensordot(people, self.means(scale, block), 1).T
 
-    def change(self, scale: Scale, start: Array, end: Array, level: float) -> list[float]:
-        step = end - start
-        return [step.mean(), step.std(ddof=1), *equal_tailed(step, level)]
+    def parameter(self, position: int) -> Array:
+        return self.draws[:, position]
+
+    def apply(self, function: Callable[..., Array], *quantities: Array) -> Array:
+        return function(*quantities)
+
+    def plausible(self, quantity: Array) -> Array:
+        return quantity
+
+    def summarise(self, quantity: Array, level: float, within: Range) -> list[float]:
+        return [quantity.mean(), quantity.std(ddof=1), *equal_tailed(quantity, level)]
+
+    def evidence(self, quantity: Array, null: float, within: Range, rope: Any) -> dict[str, float]:
+        found = {"prob_positive": float(np.mean(quantity > null))}
+        if rope is not None:
+            found["prob_rope"] = float(np.mean((rope[0] <= quantity) & (quantity <= rope[1])))
+        return found
 
     def some_draws(self, count: int) -> Array:
         return self.draws[np.linspace(0, len(self.draws) - 1, count).astype(int)]

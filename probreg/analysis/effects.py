@@ -1,4 +1,4 @@
-"""Average effects: how the predicted mean changes when one raw column goes from low to high."""
+"""The changes that an effect is of: one raw column going from low to high."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -6,15 +6,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from probreg.analysis.quartiles import Counted
-from probreg.analysis.scales import Scale
-from probreg.analysis.uncertainty import Uncertainty
-from probreg.arrays import Array
-from probreg.design.encoding import Encoding, labelled_part, people
+from probreg.design.encoding import Encoding, labelled_part
 from probreg.design.ranges import Ranges, extrapolation, far_outside
-from probreg.design.rows import Block, Rows
 from probreg.errors import DataError, OptionError, listing, warn
 from probreg.formula.expressions import column_name, label
 from probreg.formula.transforms import arguments
@@ -58,7 +53,7 @@ def usual_changes(encoding: Encoding, tables: Parts[Table]) -> Changes:
     names = encoding.formula.predictors
 
     def counted(table: Table, name: str) -> Counted:
-        return Counted.of(table.numbers(name), people(table, encoding.options))
+        return Counted.of(table.numbers(name), encoding.people(table))
 
     def survey(table: Table) -> dict[str, Any]:
         return {n: levels_of(encoding, table, n) or counted(table, n).sketch() for n in names}
@@ -98,11 +93,7 @@ def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
     if not isinstance(variables, Iterable):
         raise OptionError("variables must be a list of columns, or a dict like {'x': (0, 10)}.")
     for name in variables:
-        if name not in usual:
-            raise DataError(
-                f"{name!r} is not a column that the model's terms use."
-                f"{suggestion(str(name), usual)} Choose from {listing(usual)}."
-            )
+        check_variable(name, usual)
         given = (
             variables[name] if isinstance(variables, Mapping) and variables is not usual else None
         )
@@ -113,6 +104,14 @@ def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
             raise OptionError(f"For {name!r}, {given!r} must be (low, high), or a number to add.")
         start, *ends = usual[name] if given is None else [np.asarray(v).item() for v in given]
         yield from ((name, start, end) for end in ends)
+
+
+def check_variable(name: str, usual: Changes) -> None:
+    if name not in usual:
+        raise DataError(
+            f"{name!r} is not a column that the model's terms use."
+            f"{suggestion(str(name), usual)} Choose from {listing(usual)}."
+        )
 
 
 def doubt_changes(changes: list[Change], ranges: Ranges) -> None:
@@ -128,49 +127,3 @@ def doubt_changes(changes: list[Change], ranges: Ranges) -> None:
 def _is_pair(given: Any) -> bool:
     values = list(given) if isinstance(given, list | tuple | np.ndarray) else []
     return len(values) == 2 and all(isinstance(v, str | Real | np.bool_) for v in values)
-
-
-def average_effects(
-    encoding: Encoding,
-    uncertainty: Uncertainty,
-    scale: Scale,
-    table: Table,
-    changes: Iterable[Change],
-    level: float,
-) -> pd.DataFrame:
-    # Found once, so that a change in a column of trials or frequencies moves no one's weight.
-    counts = people(table, encoding.options)
-    counts = np.ones(len(table)) if counts is None else counts
-    options = ["precisions"] if scale.log is not None else []
-
-    def average(name: str, value: Label | Shift) -> Array:
-        try:
-            if isinstance(value, Shift):
-                changed = table.with_numbers(name, table.numbers(name) + value.amount)
-            else:
-                changed = table.with_value(name, value)
-            block = encoding.block(changed, *options).with_extras(frequencies=counts)
-        except DataError as error:
-            raise DataError(
-                f"{name!r} cannot be set to {value}. With that value: {error}"
-            ) from None
-
-        def total(part: Block) -> Array:
-            with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
-                return uncertainty.total(scale, part, part.frequency)
-
-        return Rows.of(block).reduce(total, size=uncertainty.block_rows) / counts.sum()
-
-    names, rows, family = [], [], encoding.family
-    for name, *ends in changes:
-        shown = [str(end) if isinstance(end, Shift) else end for end in ends]
-        starts, stops = (np.atleast_2d(average(name, end)) for end in ends)
-        for number, (start, stop) in enumerate(zip(starts, stops)):
-            with np.errstate(invalid="ignore", over="ignore"):
-                row = [*uncertainty.change(scale, start, stop, level), *shown]
-            names.append(name)
-            rows.append([*row, family.levels[number]] if family.has_levels else row)
-    columns = ["estimate", "se", "lower", "upper", "from", "to"]
-    if family.has_levels:
-        columns.append("level")
-    return pd.DataFrame(rows, pd.Index(names, name="variable"), columns)

@@ -1,13 +1,15 @@
 """What a fit knows of its parameters, and so predicts: as a covariance, or as draws."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from probreg.analysis.scales import Scale
 from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.layout import Layout
+from probreg.layout import Layout, Range
 
 
 class Uncertainty(ABC):
@@ -15,10 +17,15 @@ class Uncertainty(ABC):
     values: Array  # the estimate of every parameter
     root: Array  # root @ root.T is their covariance; kept as a root, since x'Vx would cancel
     block_rows: int
+    has_draws = False
 
     @property
     def se(self) -> Array:
         return np.linalg.norm(self.root, axis=1)
+
+    @property
+    def covariance(self) -> Array:
+        return self.root @ self.root.T
 
     @abstractmethod
     def interval(self, level: float) -> Array:
@@ -47,16 +54,37 @@ class Uncertainty(ABC):
             expected = self.mean(scale, block) * block.extras.get("trials", 1.0)
             return np.column_stack([expected, self.observation_interval(scale, block, level)])
 
+    # A quantity is a function of the parameters, held as an array that can be added and scaled.
+
+    @abstractmethod
+    def parameter(self, position: int) -> Array:
+        """As a quantity."""
+
     @abstractmethod
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
-        """The sum of the people's means, in a form that can be added up and given to `change`.
-
-        A mean with levels has them along the first axis.
-        """
+        """The sum of the people's means, as a quantity; or one for each level."""
 
     @abstractmethod
-    def change(self, scale: Scale, start: Array, end: Array, level: float) -> list[float]:
-        """Estimate, se, lower and upper of the step from one average to another."""
+    def apply(self, function: Callable[..., Array], *quantities: Array) -> Array:
+        """The quantity that a function of arrays makes of others."""
+
+    @abstractmethod
+    def plausible(self, quantity: Array) -> Array:
+        """The values of a quantity at which `apply` would take a function."""
+
+    @abstractmethod
+    def summarise(self, quantity: Array, level: float, within: Range) -> list[float]:
+        """Estimate, se, lower and upper."""
+
+    @abstractmethod
+    def evidence(self, quantity: Array, null: float, within: Range, rope: Any) -> dict[str, float]:
+        """Of the side of `null` on which a quantity lies."""
+
+    def skewed_difference(
+        self, scale: Scale, start: Array, end: Array, level: float
+    ) -> Array | None:
+        """The interval of one average minus another, where `summarise` would give a poor one."""
+        return None
 
     @abstractmethod
     def some_draws(self, count: int) -> Array:

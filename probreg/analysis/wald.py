@@ -1,7 +1,9 @@
 """Uncertainty as an estimate with a normal, or Student-t, sampling distribution."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri, expit, logit, ndtr, ndtri, stdtr, stdtrit
@@ -12,17 +14,24 @@ from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.layout import Layout, Parameters
+from probreg.errors import OptionError
+from probreg.layout import Layout, Parameters, Range
 
 _DRAWS = 4000  # that stand in for the sampling distribution, where no formula does
+_STEP = 1e-4  # standard errors, for a derivative
+_REDUNDANT = 1e-8  # a singular value, of restrictions of unit length
 
 
 @dataclass(frozen=True)
 class Wald(Uncertainty):
+    """Its quantities are a value and then its gradient, for the delta method."""
+
     layout: Layout
     values: Array
     root: Array
     df: float = np.inf  # finite where the dispersion is estimated from that many squares
+    t_df: float | None = None  # of tests and intervals, where clusters make it fewer than `df`
+    signs: Array | None = None  # of the root's columns, if a two-way covariance is not positive
     block_rows: int = 4096
 
     def __post_init__(self) -> None:
@@ -48,13 +57,41 @@ class Wald(Uncertainty):
 
     def critical(self, level: float) -> float:
         tail = 0.5 + level / 2
-        return float(ndtri(tail) if self.df == np.inf else stdtrit(self.df, tail))
+        return float(ndtri(tail) if self.test_df == np.inf else stdtrit(self.test_df, tail))
+
+    @property
+    def test_df(self) -> float:
+        return self.t_df or self.df
+
+    @property
+    def positive(self) -> Array:
+        """One for each column of the root that adds variance, and else zero."""
+        return np.ones(self.root.shape[1]) if self.signs is None else (self.signs > 0) * 1.0
+
+    def spread(self, moves: Array) -> Array:
+        """The standard error of what moves so much along each column of the root."""
+        if self.signs is None:
+            return np.linalg.norm(moves, axis=-1)
+        variance = moves**2 @ self.signs
+        return np.sqrt(np.where(variance > 0, variance, moves**2 @ self.positive))
+
+    @property
+    def se(self) -> Array:
+        return self.spread(self.root)
+
+    @property
+    def covariance(self) -> Array:
+        signed = self.root * (1.0 if self.signs is None else self.signs) @ self.root.T
+        return signed if np.all(np.diag(signed) > 0) else self.root * self.positive @ self.root.T
+
+    def _p_value(self, statistic: Array) -> Array:
+        below = -np.abs(statistic)
+        return 2 * (ndtr(below) if self.test_df == np.inf else stdtr(self.test_df, below))
 
     def p_values(self) -> Array:
         """Of the coefficients."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = -np.abs(self.values / self.se)[self.layout.coef]
-        return 2 * (ndtr(statistic) if self.df == np.inf else stdtr(self.df, statistic))
+            return self._p_value(self.values / self.se)[self.layout.coef]
 
     def interval(self, level: float) -> Array:
         se = self.se
@@ -81,12 +118,12 @@ class Wald(Uncertainty):
         eta, roots, sides = block.eta(self.coef), self._eta_roots(block), np.array([-1, 1])
         mean, critical = self.mean(scale, block)[..., None], self.critical(level)
         if scale.is_eta:
-            se = np.linalg.norm(np.stack(roots, axis=1), axis=-1).reshape(mean.shape)
+            se = self.spread(np.stack(roots, axis=1)).reshape(mean.shape)
             ends = mean + critical * se * sides
         elif scale.family.has_levels:
             slopes = scale.slopes(eta, block.weight, self.parameters)
             inputs = [*(root[:, None] for root in roots), *self.root[self.layout.rest]]
-            se = np.linalg.norm(sum(s[..., None] * r for s, r in zip(slopes, inputs)), axis=-1)
+            se = self.spread(np.sum([s[..., None] * r for s, r in zip(slopes, inputs)], axis=0))
             with np.errstate(divide="ignore"):  # on the log-odds, which keeps the ends in range
                 reach = critical * se[..., None] / np.maximum(mean * (1 - mean), 1e-300)
                 ends = expit(logit(mean) + reach * sides)
@@ -99,13 +136,13 @@ class Wald(Uncertainty):
         """How far down and up eta must go to move the mean as all the errors together do."""
         if scale.log is not None:
             noise_reach = np.outer(scale.log.rate / 2 / block.weight, self._variance_reach(level))
-            reach = self.critical(level) * np.linalg.norm(root, axis=1)
+            reach = self.critical(level) * self.spread(root)
             return lognormal.log_mean_reach(reach, noise_reach)
         if self.layout.others:
             in_eta, *in_others = scale.slopes(block.eta(self.coef), block.weight, self.parameters)
             as_eta = np.divide(in_others, in_eta, where=in_eta != 0, out=np.zeros_like(in_others))
             root = root + as_eta.T @ self.root[self.layout.rest]
-        return np.outer(self.critical(level) * np.linalg.norm(root, axis=1), [-1, 1])
+        return np.outer(self.critical(level) * self.spread(root), [-1, 1])
 
     def _variance_reach(self, level: float) -> Array:
         """How far sigma squared may lie below and above its estimate."""
@@ -114,7 +151,7 @@ class Wald(Uncertainty):
 
     def observation_interval(self, scale: Scale, block: Block, level: float) -> Array:
         family, eta = scale.family, block.eta(self.coef)
-        se = np.linalg.norm(self._eta_roots(block)[0], axis=1)
+        se = self.spread(self._eta_roots(block)[0])
         if family.normal_noise:
             spread = np.sqrt(se**2 + self.parameters["sigma"] ** 2 / block.weight)
             return scale.observation(
@@ -133,7 +170,6 @@ class Wald(Uncertainty):
         return np.concatenate([draws.observation_interval(scale, part, level) for part in parts])
 
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
-        """The value, then its gradient in the values."""
         slopes = scale.slopes(block.eta(self.coef), block.weight, self.parameters)
         value = people @ self.mean(scale, block)
         if not scale.family.has_levels:
@@ -141,26 +177,84 @@ class Wald(Uncertainty):
         by_level = [self.layout.sum_rows(block.X, s * people) for s in np.moveaxis(slopes, -1, 0)]
         return np.column_stack([value, by_level])
 
-    def change(self, scale: Scale, start: Array, end: Array, level: float) -> list[float]:
-        step = end - start
-        se = float(np.linalg.norm(step[1:] @ self.root))
-        if scale.log is None or not np.isfinite(se):
-            reach = se * self.critical(level)
-            return [step[0], se, step[0] - reach, step[0] + reach]
+    def parameter(self, position: int) -> Array:
+        return np.append(self.values[position], np.eye(1, self.layout.size, position))
+
+    def _se_of(self, quantity: Array) -> Array:
+        return self.spread(quantity[..., 1:] @ self.root)
+
+    def apply(self, function: Callable[..., Array], *quantities: Array) -> Array:
+        given, count = np.array(quantities), len(quantities)
+        values = given[:, :1]
+        steps = np.fmax(_STEP * self._se_of(given), 1e-9 * np.abs(given[:, 0]) + 1e-300)
+        above, below = values + np.diag(steps), values - np.diag(steps)
+        found = function(*np.hstack([values, above, below]))
+        slopes = (found[1 : 1 + count] - found[1 + count :]) / np.diag(above - below)
+        return np.append(found[0], slopes @ given[:, 1:])
+
+    def plausible(self, quantity: Array) -> Array:
+        return quantity[:1]
+
+    def summarise(self, quantity: Array, level: float, within: Range) -> list[float]:
+        value, se = quantity[:1], self._se_of(quantity[None])
+        reach = se * self.critical(level)
+        ends = within.interval(value, reach)[0]
+        if np.isnan(ends).any():  # a probability that has rounded to an end of its range
+            ends = value + reach * [-1, 1]
+        return [value[0], se[0], *ends]
+
+    def evidence(self, quantity: Array, null: float, within: Range, rope: Any) -> dict[str, float]:
+        if rope is not None:
+            raise OptionError(
+                "rope= asks for a probability, which only a posterior has. Use sample()."
+            )
+        statistic = (quantity[0] - null) / self._se_of(quantity)
+        if null:  # a ratio is tested where its interval is made
+            point, at_null = within.unconstrain(np.array([[quantity[0]], [null]]))
+            statistic = (point - at_null)[0] * within.jacobian(point)[0, 0] / self._se_of(quantity)
+        return {"p_value": float(self._p_value(statistic))}
+
+    def chi_squared(self, quantities: Array) -> tuple[float, int]:
+        """Wald's statistic that all are zero, and how many of them are distinct."""
+        gradients = quantities[:, 1:] * np.linalg.norm(self.root, axis=1)
+        lengths = np.linalg.norm(gradients, axis=1)
+        if not lengths.all():
+            raise OptionError("A restriction depends on no parameter, or on none with an error.")
+        axes, sizes, _ = np.linalg.svd(gradients / lengths[:, None], full_matrices=False)
+        axes, scaled = axes[:, sizes > _REDUNDANT], quantities / lengths[:, None]
+        distinct = axes.T @ scaled
+        if not np.allclose(axes @ distinct[:, 0], scaled[:, 0], rtol=1e-5, atol=1e-5):
+            raise OptionError("The restrictions contradict each other. Remove one.")
+        moves = distinct[:, 1:] @ self.root
+        if self.signs is not None:
+            variances, turned = np.linalg.eigh(moves * self.signs @ moves.T)
+            moves = turned * np.sqrt(variances) if variances[0] > 0 else moves * self.positive
+        whitened, _, rank, _ = np.linalg.lstsq(moves, distinct[:, 0], rcond=1e-11)
+        if rank < len(distinct):
+            raise OptionError(
+                f"The clusters give too little to test {len(distinct):,} restrictions together, as "
+                "for fixed effects of the clusters themselves. Test fewer, with test()."
+            )
+        return float(whitened @ whitened), len(distinct)
+
+    def skewed_difference(
+        self, scale: Scale, start: Array, end: Array, level: float
+    ) -> Array | None:
+        if scale.log is None or not np.isfinite(self._se_of(end - start)):
+            return None
         coef, sigma = self.layout.coef, self.parameters["sigma"]
         means = np.array([start[0], end[0]]) + scale.log.shift
         of_logs = np.array([start[1:], end[1:]]) / means[:, None]
         in_variance = of_logs[:, self.layout.names.index("sigma")] / (2 * sigma or 1.0)
-        ends = lognormal.difference_interval(
+        return lognormal.difference_interval(
             means,
-            of_logs[:, coef] @ self.root[coef] * self.critical(level),
+            of_logs[:, coef] @ self.root[coef] * self.positive * self.critical(level),
             np.outer(in_variance, self._variance_reach(level)),
         )
-        return [step[0], se, *ends]
 
     def some_draws(self, count: int) -> Array:
         with np.errstate(all="ignore"):  # an exact fit has a sigma of zero
             point = self.layout.unconstrain(self.values)
         root = self.as_point()[1] if np.isfinite(point).all() else self.root
         z = np.random.default_rng(0).standard_normal((count, self.root.shape[1]))
-        return self.layout.constrain(point + z @ root.T)
+        return self.layout.constrain(point + z * self.positive @ root.T)

@@ -43,9 +43,9 @@ def intervals(objective: Objective, peaks: list[Optimum], count: int, level: flo
     return bounds
 
 
-def p_values(objective: Objective, peaks: list[Optimum]) -> Array:
+def p_values(objective: Objective, peaks: list[Optimum], count: int) -> Array:
     """Likelihood-ratio tests that each coefficient is zero."""
-    falls = [_profile(objective, peaks, j)(0.0) for j in range(len(peaks[0].point))]
+    falls = [_profile(objective, peaks, j)(0.0) for j in range(count)]
     return 2 * ndtr(-np.array(falls))
 
 

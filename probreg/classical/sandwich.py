@@ -1,14 +1,21 @@
-"""Standard errors other than the observed information's: the expected one's, and HC3."""
+"""Sandwich covariances: a bread that trusts the model, around a meat of the rows' own scores."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from probreg.arrays import Array
 from probreg.classical.newton import in_basis
 from probreg.classical.qr import inverse, stack, triangle
+from probreg.design.encoding import Encoding
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import Likelihood
-from probreg.layout import Parameters
+from probreg.layout import Layout, Parameters
+from probreg.tables.parts import Parts
+from probreg.tables.table import Table
 
 
 def expected_root(
@@ -24,20 +31,93 @@ def expected_root(
     return frame @ inverse(rows.reduce(part, stack))
 
 
-def hc3_root(
-    rows: Rows, family: Likelihood, coef: Array, parameters: Parameters, root: Array
-) -> Array:
-    """A root of the sandwich covariance. `root` is that of the inverse expected information."""
+class Pull(NamedTuple):
+    """Of one observation of each row, with its sampling weight."""
+
+    scores: Array  # rows by the bread's axes: how many standard errors it moves the estimate
+    leverage: Array
+
+
+@dataclass(frozen=True)
+class Bread:
+    family: Likelihood
+    layout: Layout
+    values: Array
+    # Of the inverse information: the expected, of the coefficients alone, where the family has
+    # one; else the observed, of every parameter.
+    root: Array
+
+    def pull(self, block: Block) -> Pull:
+        layout, (coef, parameters) = self.layout, self.layout.split(self.values)
+        eta, weights = block.eta(coef), block.extras.get("weights", 1.0)
+        each = self.family.derivatives(block.y, eta, block.weight, **parameters)
+        moves = [block.X[:, layout.used] @ self.root[place] for place in layout.per_predictor]
+        moves += list(self.root[layout.rest, None])
+        curvature = each.curvature
+        if (expected := self.family.information(eta, block.weight, **parameters)) is not None:
+            curvature, moves = expected[None, None], moves[:1]
+        leverage = sum(
+            curvature[j, k] * np.sum(one * other, axis=1)
+            for j, one in enumerate(moves)
+            for k, other in enumerate(moves)
+        )
+        scores = sum((weights * slope)[:, None] * move for slope, move in zip(each.slopes, moves))
+        return Pull(np.asarray(scores), weights * np.asarray(leverage))
+
+
+class Meat(NamedTuple):
+    """The covariance of the scores' sum, as root @ diag(signs) @ root.T."""
+
+    root: Array
+    signs: Array | None = None  # None if all are positive
+
+
+def by_row(rows: Rows, bread: Bread, power: float) -> Meat:
+    """Each score is divided by this power of one minus its leverage: 1/2 for HC2, 1 for HC3."""
 
     def part(block: Block) -> Array:
-        Z, eta = in_basis(block, root), block.eta(coef)
-        slope = family.derivatives(block.y, eta, block.weight, **parameters).slopes[0]
-        freedom = 1 - family.information(eta, block.weight, **parameters) * np.sum(Z**2, axis=1)
-        if np.any(freedom < 1e-9):
+        scores, leverage = bread.pull(block)
+        if power and np.any(leverage > 1 - 1e-9):
             raise DataError(
-                "HC3 is undefined, since one row alone decides a coefficient (its leverage is 1), "
-                "as when a level occurs once. Merge such levels, or use cov='classical'."
+                f"HC{1 + 2 * power:g} is undefined, since one row alone decides a coefficient (its "
+                "leverage is 1), as when a level occurs once. Merge such levels, or use cov='HC1'."
             )
-        return triangle(Z * (np.sqrt(block.frequency) * slope / freedom)[:, None])
+        return triangle(scores * (np.sqrt(block.copies) / (1 - leverage) ** power)[:, None])
 
-    return root @ rows.reduce(part, stack).T
+    return Meat(rows.reduce(part, stack).T)
+
+
+def newey_west(block: Block, bread: Bread, lags: int) -> Meat:
+    """Bartlett's weights are those that the squares of moving sums of the scores give."""
+    totals = np.cumsum(np.pad(bread.pull(block).scores, [(lags + 1, lags), (0, 0)]), axis=0)
+    return Meat(triangle(totals[lags + 1 :] - totals[: -lags - 1]).T / np.sqrt(lags + 1))
+
+
+def by_cluster(
+    tables: Parts[Table], encoding: Encoding, bread: Bread, names: list[str]
+) -> tuple[Meat, list[int]]:
+    """With the number of clusters in each column. Two overlap, and that part is taken off."""
+    ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
+
+    def sums(table: Table) -> list[pd.DataFrame]:
+        block = encoding.block(table, *encoding.options, response=True)
+        scores = pd.DataFrame(bread.pull(block).scores * block.copies[:, None])
+        labels = table.to_frame()[names].reset_index(drop=True)
+        return [scores.groupby([labels[name] for name in names], observed=True).sum()]
+
+    cells = pd.concat(tables.reduce(sums))
+    totals = [cells.groupby(level=way, observed=True).sum().to_numpy() for way in ways]
+    counts = [len(each) for each in totals]
+    if min(counts) < 2:
+        raise DataError(
+            f"Column {names[counts.index(1)]!r} has one cluster only in the rows used, so the "
+            "errors cannot be estimated. Cluster by a column with many."
+        )
+    roots = [triangle(each).T * np.sqrt(len(each) / (len(each) - 1)) for each in totals]
+    if len(roots) == 1:
+        return Meat(roots[0]), counts
+    first, second, both = (root @ root.T for root in roots)
+    sizes, axes = np.linalg.eigh(first + second - both)
+    is_negative = sizes < -1e-10 * np.abs(sizes).max()
+    signs = np.where(is_negative, -1.0, 1.0) if is_negative.any() else None
+    return Meat(axes * np.sqrt(np.abs(sizes)), signs), counts[:2]

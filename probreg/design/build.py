@@ -1,6 +1,9 @@
 """From a formula and a table to a Design."""
 
+import functools
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ from probreg.design import numerals
 from probreg.design.design import Design, assemble, usable_rows
 from probreg.design.encoding import IN_ETA
 from probreg.design.learning import learn_encoding
+from probreg.design.origin import Origin, frames
 from probreg.design.response import Labelling, is_two_valued
 from probreg.errors import DataError, FormulaError, OptionError, check_choice, listing
 from probreg.families.base import Likelihood
@@ -16,7 +20,7 @@ from probreg.formula.expressions import called, evaluate_labels, inside_out
 from probreg.formula.parser import Formula, parse
 from probreg.formula.transforms import TRANSFORMS
 from probreg.tables.levels import Tally
-from probreg.tables.parts import InMemory, Parts, is_dask
+from probreg.tables.parts import Parts, is_dask
 from probreg.tables.table import Table, as_frame, column_names, unknown_column
 
 
@@ -53,10 +57,8 @@ def build_design(
         )
     names = list(dict.fromkeys([*formula.outcomes, *formula.predictors, *options.values()]))
 
-    tables = _frames(frame, names).map(lambda part: Table.of(part, names, formula.readings))
-    tables, (given, incomplete, kept, gaps, text_columns) = _surveyed(
-        formula, tables, options, missing
-    )
+    read, tables, survey = _surveyed(formula, frame, names, options, missing)
+    given, incomplete, kept, gaps, text_columns = survey
     dropped = ", ".join(f"{name!r} in {gaps[name]:,}" for name in names if gaps[name])
     if kept == 0:
         cause = f"values are missing from {dropped} of {given:,} rows" if dropped else ""
@@ -68,7 +70,8 @@ def build_design(
     )
     if incomplete:
         notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
-    return assemble(encoding, tables, tuple(notes), used)
+    origin = Origin(frame if is_dask(frame) else frame.copy(deep=False), names, read)
+    return replace(assemble(encoding, tables, tuple(notes), used), origin=origin)
 
 
 def has_two_values(text: str, data: Any) -> bool:
@@ -80,9 +83,7 @@ def has_two_values(text: str, data: Any) -> bool:
     def tally(table: Table) -> Tally:
         return Tally.of(evaluate_labels(formula.response, usable_rows(table, {}), {}))
 
-    names = formula.outcomes
-    tables = _frames(data, names).map(lambda part: Table.of(part, names, formula.readings))
-    tables, _ = _surveyed(formula, tables, {}, "drop")
+    _, tables, _ = _surveyed(formula, data, formula.outcomes, {}, "drop")
     return is_two_valued(tables.reduce(tally))
 
 
@@ -101,19 +102,12 @@ def _named_options(options: dict[str, Any], event: Any, available: list[str]) ->
     return options
 
 
-def _frames(frame: Any, names: list[str]) -> Parts[Any]:
-    if not is_dask(frame):
-        return InMemory(frame)
-    from probreg.tables.dask_parts import OnDask
-
-    wanted = [name for name in frame.columns if str(name) in names]
-    return OnDask(tuple(frame[wanted].to_delayed()))
-
-
 def _surveyed(
-    formula: Formula, tables: Parts[Table], options: dict[str, str], missing: str
-) -> tuple[Parts[Table], tuple[Any, ...]]:
-    """The tables with their numerals cleaned, and what `_survey` finds in them."""
+    formula: Formula, frame: Any, names: list[str], options: dict[str, str], missing: str
+) -> tuple[Callable[[Any], Table], Parts[Table], tuple[Any, ...]]:
+    """How to read a part with its numerals cleaned, the tables so read, and their `_survey`."""
+    read = functools.partial(Table.of, names=names, readings=formula.readings)
+    tables = frames(frame, names).map(read)
 
     def first_look(table: Table) -> tuple[Any, ...]:
         contents = numerals.contents(table)
@@ -123,11 +117,13 @@ def _surveyed(
 
     *survey, contents = tables.reduce(first_look)
     # Whether a code is among numbers depends on the whole column, and not on one partition.
-    names, labelled = numerals.to_clean(formula, set(survey[-1]), contents)
-    if not names:
-        return tables, tuple(survey)
-    cleaned = tables.map(lambda table: numerals.clean(table, names, labelled))
-    return cleaned, cleaned.reduce(lambda table: _survey(table, options, missing))
+    coded, labelled = numerals.to_clean(formula, set(survey[-1]), contents)
+    if not coded:
+        return read, tables, tuple(survey)
+    clean = functools.partial(numerals.clean, names=coded, labelled=labelled)
+    cleaned = tables.map(clean)
+    found = cleaned.reduce(lambda table: _survey(table, options, missing))
+    return lambda part: clean(read(part)), cleaned, found
 
 
 def _survey(table: Table, options: dict[str, str], missing: str) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.design.encoding import IN_ETA, Encoding, option_values
+from probreg.design.origin import Origin
 from probreg.design.ranges import Ranges, ranges_of, widest
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
@@ -27,6 +28,7 @@ class Totals:
     rows: int
     nobs: int  # rows, counting frequencies
     weight: float  # the sum of precisions or trials, counting frequencies
+    trials: float  # counting frequencies, but not sampling weights
     y: float
     constant: float  # of the log-likelihood
 
@@ -49,6 +51,7 @@ class Design:
     used: Parts[Table]  # the rows that `rows` encodes
     first_rows: Block  # a few, on which shortcuts are checked
     surveyed_ranges: Ranges | None = None  # on Dask, where asking later would cost a pass
+    origin: Origin | None = None
 
     @property
     def family(self) -> Likelihood:
@@ -65,6 +68,13 @@ class Design:
     @property
     def intercept(self) -> bool:
         return self.encoding.formula.intercept
+
+    @property
+    def has_expected_information(self) -> bool:
+        """Whether the family is a GLM, whose classical errors hold its other parameters fixed."""
+        coef, parameters = self.layout.split(self.layout.constrain(np.zeros(self.layout.size)))
+        first = self.first_rows
+        return self.family.information(first.eta(coef), first.weight, **parameters) is not None
 
     @functools.cached_property
     def moments(self) -> DataMoments:
@@ -172,14 +182,20 @@ def assemble(
 
 def _totals(family: Likelihood, block: Block) -> tuple[Any, ...]:
     summed = block.weight, block.y, family.constant(block.y, block.weight)
-    return len(block), block.frequency.sum(), *(block.counted(values).sum() for values in summed)
+    trials = block.copies @ block.weight if "trials" in block.extras else 0.0
+    return (
+        len(block),
+        block.frequency.sum(),
+        trials,
+        *(block.counted(values).sum() for values in summed),
+    )
 
 
 def _checked(encoding: Encoding, sums: tuple[Any, ...]) -> Totals:
-    rows, nobs, weight, y, constant = sums
+    rows, nobs, trials, weight, y, constant = sums
     if fault := encoding.family.check_totals(y, weight):
         raise DataError(f"The response {encoding.response!r} {fault}")
-    return Totals(rows, round(nobs), float(weight), float(y), float(constant))
+    return Totals(rows, round(nobs), float(weight), float(trials), float(y), float(constant))
 
 
 def _own_copy(table: Table, held: dict[str, Array]) -> Table:

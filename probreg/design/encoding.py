@@ -4,6 +4,7 @@ import ast
 import functools
 import itertools
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,6 +35,7 @@ from probreg.tables.levels import match_labels
 from probreg.tables.table import Table, as_frame, column_names, suggestion
 
 IN_ETA = ("offset", "exposure")  # the options that every prediction needs
+COUNTS = ("frequencies", "trials", "weights")  # those that every average counts
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Encoding:
     state: State
     classes: Classes | None
     positional: bool = False  # made from arrays, so new rows may be a bare array too
+    mean_weight: float = 1.0  # of the training rows' sampling weights
 
     @functools.cached_property
     def columns(self) -> Columns:
@@ -75,12 +78,12 @@ class Encoding:
         outcomes = self.formula.outcomes if response else []
         return list(dict.fromkeys([*outcomes, *self.formula.predictors, *named]))
 
-    def read(self, new: Any, names: list[str], optional: str | None = None) -> Table:
+    def read(self, new: Any, names: list[str], optional: Collection[str] = ()) -> Table:
         """New rows, matched to the training columns by name."""
         if self.positional and isinstance(new, np.ndarray | list | tuple):
             new = self._from_array(np.asanyarray(new))
         frame = as_frame(new)
-        names = names + [name for name in column_names(frame) if name == optional]
+        names = names + [name for name in column_names(frame) if name in optional]
         table = Table.of(frame, names, self.formula.readings)
         if all(column.labels is None for column in table.columns.values()):
             return table
@@ -119,8 +122,18 @@ class Encoding:
             table.refuse(extras["precisions"] == 0, self.options["precisions"], why)
         if "exposure" in extras:
             extras["offset"] = extras.get("offset", 0.0) + np.log(extras["exposure"])
+        if "weights" in extras:
+            extras["weights"] /= self.mean_weight
+            extras["frequencies"] = extras.get("frequencies", 1.0) * extras["weights"]
         block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
         return replace(block, y=self.encode_response(table, block.weight)) if response else block
+
+    def people(self, table: Table) -> Array | None:
+        counts, is_weighted = (
+            people(table, self.options),
+            self.options.get("weights") in table.columns,
+        )
+        return counts / self.mean_weight if is_weighted and counts is not None else counts
 
     def encode_response(self, table: Table, weight: Array) -> Array:
         node = self.formula.response
@@ -217,8 +230,8 @@ def labelled_part(factor: ast.expr) -> ast.expr:
 
 
 def people(table: Table, options: dict[str, str]) -> Array | None:
-    """How many people each row stands for: frequency times trials. None if each is one."""
-    names = [options.get(option) for option in ("frequencies", "trials")]
+    """How many people each row stands for: the product of `COUNTS`. None if each is one."""
+    names = [options.get(option) for option in COUNTS]
     counts = [table.numbers(name) for name in names if name is not None and name in table.columns]
     return np.prod(counts, axis=0) if counts else None
 

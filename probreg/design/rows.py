@@ -35,6 +35,11 @@ class Block:
         return self._extra("frequencies", 1.0)
 
     @property
+    def copies(self) -> Array:
+        """The frequency, without the sampling weights that it holds too."""
+        return self.frequency / self._extra("weights", 1.0)
+
+    @property
     def weight(self) -> Array:
         """Precisions or trials."""
         return self._extra("trials" if "trials" in self.extras else "precisions", 1.0)

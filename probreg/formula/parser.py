@@ -78,6 +78,20 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
         ) from None
 
 
+def parse_expression(text: str, available: tuple[str, ...]) -> ast.expr:
+    """One expression of the kind that I() holds, in these names."""
+    _check_size(text)
+    try:
+        return _unmask(_mask(text, available), available)
+    except FormulaError:
+        raise
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise FormulaError(
+            f"The expression {text[:200]!r} cannot be read. Write it like 'a - 2 * b', with "
+            "`backticks` around names that hold spaces or symbols."
+        ) from None
+
+
 def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     # formulaic sees only placeholders, so a column's name or a level can hold anything.
     check_functions(text, available)

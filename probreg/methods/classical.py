@@ -11,12 +11,13 @@ from probreg.arrays import Array
 from probreg.classical import descent, firth, goodness, least_squares, qr
 from probreg.classical.irls import edges_of, first_guess
 from probreg.classical.newton import Optimum, likelihood, whitening
-from probreg.classical.sandwich import expected_root, hc3_root
+from probreg.classical.sandwich import Bread, expected_root
 from probreg.classical.separation import Separation
 from probreg.design.design import Design
 from probreg.design.rows import Block
-from probreg.errors import ConvergenceError, EdgeError, OptionError, check_choice, check_whole
+from probreg.errors import ConvergenceError, EdgeError, OptionError, check_whole
 from probreg.methods.problem import Problem
+from probreg.methods.robust import Errors, with_errors
 from probreg.results.answer import PointAnswer
 from probreg.results.source import Source
 
@@ -46,39 +47,33 @@ def _with_dispersion(design: Design, coef: Array, root: Array, value: float, pow
     return Wald(design.layout, np.append(coef, square**power), root, df or np.nan)
 
 
-def _with_root(wald: Wald, root: Array) -> Wald:
-    """The same estimate, with this root for the coefficients, which the rest do not move."""
-    return replace(wald, root=block_diag(root, np.diag(wald.se[wald.layout.rest])))
-
-
-def ols(problem: Problem, cov: str) -> PointAnswer:
+def ols(problem: Problem, errors: Errors) -> PointAnswer:
+    _require(problem.design, problem.design.family.least_squares, "ols")
+    problem = errors.problem(problem)
     design = problem.design
-    _require(design, design.family.least_squares, "ols")
-    check_choice("cov", cov, ("classical", "HC3"))
     factor = least_squares.factorise(design.rows)
     notes = problem.require_full_rank(factor[:, :-1])
     fit = least_squares.solve(design.rows, factor, design.totals.rows)
     wald = _with_dispersion(design, fit.coef, fit.root, fit.rss, power=0.5)
-    if cov == "HC3":
-        unit = {"sigma": np.float64(1)}
-        wald = _with_root(wald, hc3_root(design.rows, design.family, fit.coef, unit, fit.root))
-    if np.isnan(wald.df):
-        notes += (_NO_FREEDOM,)
-    return PointAnswer(
+    answer = PointAnswer(
         method="ols",
         converged=True,
         source=Source.of(design),
-        notes=notes,
+        notes=(*notes, _NO_FREEDOM) if np.isnan(wald.df) else notes,
         wald=wald,
         goodness=goodness.of_least_squares(design, fit.rss),
-        hc3=cov == "HC3",
     )
+    if errors.cov == "classical":
+        return answer
+    at_unit_sigma = np.append(fit.coef, 1.0)  # the sandwich is the same at any
+    return with_errors(answer, Bread(design.family, design.layout, at_unit_sigma, fit.root), errors)
 
 
-def irls(problem: Problem, cov: str) -> PointAnswer:
-    design, family = problem.design, problem.design.family
-    _require(design, family.has_twin and not family.least_squares, "irls")
-    check_choice("cov", cov, ("classical", "HC3"))
+def irls(problem: Problem, errors: Errors) -> PointAnswer:
+    family = problem.design.family
+    _require(problem.design, family.has_twin and not family.least_squares, "irls")
+    problem = errors.problem(problem)
+    design = problem.design
     notes, fit = problem.require_full_rank(problem.factor[:, :-1]), problem.classical_mle
     if isinstance(fit, Separation):
         raise problem.separation(fit)
@@ -89,49 +84,45 @@ def irls(problem: Problem, cov: str) -> PointAnswer:
             "IRLS did not converge, although no terms predict rows perfectly. Look for wild values "
             "in the predictors and the offset, or use sample()."
         )
-    layout, totals = design.layout, design.totals
+    layout, totals, bread = design.layout, design.totals, _bread(design, fit)
     path = [
         [-(value + totals.constant) / totals.nobs, *layout.constrain(at)] for value, at in fit.path
     ]
-    return PointAnswer(
+    answer = PointAnswer(
         method="irls",
         converged=True,
         source=Source.of(design),
         notes=notes + problem.rival_peak,
-        wald=_classical_errors(design, fit, cov),
-        goodness=goodness.at(design, layout.constrain(fit.point)),
-        hc3=cov == "HC3",
+        wald=_classical_errors(design, fit, bread),
+        goodness=goodness.at(design, bread.values),
         path=np.array(path),
     )
+    return answer if errors.cov == "classical" else with_errors(answer, bread, errors)
 
 
-def _classical_errors(design: Design, fit: Optimum, cov: str) -> Wald:
-    """As R gives them: from the expected information, where the family has one."""
-    family, rows, first = design.family, design.rows, design.first_rows
-    wald = Wald.at(design.layout, fit.point, fit.root)
-    coef, parameters = wald.coef, wald.parameters
-    if family.information(first.eta(coef), first.weight, **parameters) is None:
-        if cov == "HC3":
-            raise OptionError(f"The {family.name} family has no HC3 errors. Leave out cov=.")
-        return wald
-    root = fit.root
-    if family.classical_note is not None:  # otherwise the observed information is the expected
+def _bread(design: Design, fit: Optimum) -> Bread:
+    """As R has it: from the expected information, where the family has one."""
+    family, wald = design.family, Wald.at(design.layout, fit.point, fit.root)
+    root = wald.root
+    if family.classical_note is not None:  # otherwise the observed information is what R uses
         frame = qr.triangle(fit.root[design.layout.coef].T).T
-        root = expected_root(rows, family, coef, parameters, frame)
-        wald = _with_root(wald, root)
-    if (name := family.pearson_dispersion) is not None:
+        root = expected_root(design.rows, family, wald.coef, wald.parameters, frame)
+    return Bread(family, design.layout, wald.values, root)
 
-        def squares(block: Block) -> float:
-            eta = block.eta(coef)
-            errors = family.as_mean(block.y, block.weight) - family.mean(eta, **parameters)
-            return block.counted(errors**2 / family.variance(eta, block.weight, **parameters)).sum()
 
-        wald = _with_dispersion(
-            design, coef, root / parameters[name] ** 0.5, rows.reduce(squares), 1
-        )
-    return (
-        _with_root(wald, hc3_root(rows, family, coef, parameters, root)) if cov == "HC3" else wald
-    )
+def _classical_errors(design: Design, fit: Optimum, bread: Bread) -> Wald:
+    family, wald = design.family, Wald.at(design.layout, fit.point, fit.root)
+    coef, parameters = wald.coef, wald.parameters
+    if (name := family.pearson_dispersion) is None:
+        return replace(wald, root=block_diag(bread.root, np.diag(wald.se[len(bread.root) :])))
+
+    def squares(block: Block) -> float:
+        eta = block.eta(coef)
+        errors = family.as_mean(block.y, block.weight) - family.mean(eta, **parameters)
+        return block.counted(errors**2 / family.variance(eta, block.weight, **parameters)).sum()
+
+    root = bread.root / parameters[name] ** 0.5
+    return _with_dispersion(design, coef, root, design.rows.reduce(squares), power=1)
 
 
 def firth_estimate(problem: Problem) -> PointAnswer:

@@ -17,6 +17,7 @@ from probreg.errors import (
 )
 from probreg.methods import bayesian, classical
 from probreg.methods.problem import Problem
+from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
 from probreg.reporting.text import METHODS
 from probreg.results import summaries
@@ -46,9 +47,9 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
             failures[method] = error
 
     if family.least_squares:
-        attempt("ols", lambda: classical.ols(problem, "classical"))
+        attempt("ols", lambda: classical.ols(problem, Errors()))
     elif family.has_twin:
-        attempt("irls", lambda: classical.irls(problem, "classical"))
+        attempt("irls", lambda: classical.irls(problem, Errors()))
     if family.has_firth and isinstance(failures.get("irls"), SeparationError):
         attempt("firth", lambda: classical.firth_estimate(problem))
     attempt("mle", lambda: bayesian.mle(problem))

@@ -1,9 +1,7 @@
 """A model of any family, and every way to fit it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeVar
 
 import pandas as pd
 
@@ -16,34 +14,21 @@ from probreg.generative.defaults import check_priors
 from probreg.generative.family import Family, choose_family
 from probreg.generative.priors import Priors
 from probreg.methods import classical
-from probreg.methods.matrix import design_matrix
 from probreg.methods.problem import Problem
+from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
-from probreg.reporting.text import printable
+from probreg.models.statement import Statement, bayesian
 from probreg.results.answer import Answer
 from probreg.results.comparison import Comparison
 from probreg.results.estimate import Estimate
 from probreg.results.posterior import Posterior
-from probreg.results.source import Source
 from probreg.seeds import settle_seed
 from probreg.threads import serial_blas
-
-if TYPE_CHECKING:
-    import pymc
-
-    from probreg.compat.arviz import InferenceData
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
 
 
-def _bayesian() -> ModuleType:
-    """Imported on first use, since it brings PyMC."""
-    from probreg.methods import bayesian
-
-    return bayesian
-
-
-class Model:
+class Model(Statement):
     """A regression of any family. `LinearModel` and `LogisticModel` are its two commonest cases.
 
     Parameters
@@ -171,42 +156,30 @@ class Model:
             warn(note)
         return answer
 
-    def __repr__(self) -> str:
-        source = Source.of(self._problem.design)
-        return "\n".join(map(printable, [source.title, *source.facts, *source.notes]))
-
-    @property
-    def priors(self) -> Priors:
-        """The priors in force, in the data's units. They can be passed to another model."""
-        return replace(self._problem.priors)
-
-    @property
-    def terms(self) -> list[str]:
-        """The names of the coefficients, in the order of the design's columns."""
-        return list(self._problem.design.encoding.names)
-
-    def design_matrix(self, new: Any = None) -> pd.DataFrame:
-        """Give the design columns that have coefficients, as ``X`` of `to_pymc` holds them.
-
-        Parameters
-        ----------
-        new : table, optional
-            Rows to encode as the training rows were; by default the training rows that were used.
-
-        Returns
-        -------
-        DataFrame
-            With the rows' index. An incomplete new row gives NaN.
-        """
-        return design_matrix(self._problem.design, new)
-
-    def ols(self, cov: str = "classical") -> Estimate:
+    def ols(
+        self,
+        cov: str | None = None,
+        *,
+        cluster: str | Sequence[str] | None = None,
+        lags: int | None = None,
+        weights: str | None = None,
+    ) -> Estimate:
         """Fit a linear model by least squares, through QR and without PyMC.
 
         Parameters
         ----------
-        cov : {"classical", "HC3"}
-            ``"HC3"`` gives sandwich standard errors, which allow unequal variances.
+        cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}, optional
+            The HC sandwiches allow unequal variances, and HAC (Newey-West) rows that are
+            correlated in the table's order. The default is classical, or HC1 with `cluster` or
+            `weights`.
+        cluster : str or list of two, optional
+            Columns within whose values rows may be correlated. In a linear model the t then has
+            one degree of freedom fewer than there are clusters.
+        lags : int, optional
+            For HAC, how many rows apart correlations reach.
+        weights : str, optional
+            A column of sampling weights, as from a survey or inverse probabilities. Averages
+            count them too.
 
         Returns
         -------
@@ -217,17 +190,24 @@ class Model:
         CollinearityError
             If some terms are a combination of others.
         """
-        return Estimate(self._run(classical.ols, cov))
+        return Estimate(self._run(classical.ols, Errors.checked(cov, cluster, lags, weights)))
 
-    def irls(self, cov: str = "classical") -> Estimate:
+    def irls(
+        self,
+        cov: str | None = None,
+        *,
+        cluster: str | Sequence[str] | None = None,
+        lags: int | None = None,
+        weights: str | None = None,
+    ) -> Estimate:
         """Fit by iteratively reweighted least squares, without PyMC.
 
         It is the classical fit of every built-in family but the linear, with R's standard errors.
 
         Parameters
         ----------
-        cov : {"classical", "HC3"}
-            ``"HC3"`` gives sandwich standard errors, which allow a misspecified model.
+        cov, cluster, lags, weights : optional
+            As for `ols`. Sandwich errors hold if only the model's mean is right.
 
         Returns
         -------
@@ -238,7 +218,7 @@ class Model:
         CollinearityError, SeparationError, ConvergenceError
             If the maximum is not unique, or not finite.
         """
-        return Estimate(self._run(classical.irls, cov))
+        return Estimate(self._run(classical.irls, Errors.checked(cov, cluster, lags, weights)))
 
     def firth(self) -> Estimate:
         """Fit a logistic model by Firth's penalised likelihood, which stays finite under separation.
@@ -270,7 +250,7 @@ class Model:
         CollinearityError, SeparationError, ConvergenceError
             If there is no unique, finite maximum.
         """
-        return Estimate(self._run(_bayesian().mle))
+        return Estimate(self._run(bayesian().mle))
 
     def map(self) -> Estimate:
         """Find the posterior's mode by ``pm.find_MAP``; standard errors come from its curvature.
@@ -281,7 +261,7 @@ class Model:
         -------
         Estimate
         """
-        return Estimate(self._run(_bayesian().map_estimate))
+        return Estimate(self._run(bayesian().map_estimate))
 
     def gradient_descent(
         self, step: float | None = None, max_iter: int = 10_000, standardize: bool = True
@@ -341,7 +321,7 @@ class Model:
         """
         settings = Sampling.checked(draws, chains, seed, sampler, self._problem.design.layout.size)
         with bars.wanted(progress):
-            return Posterior(self._run(_bayesian().sample, settings))
+            return Posterior(self._run(bayesian().sample, settings))
 
     def compare(
         self,
@@ -374,81 +354,32 @@ class Model:
             warn(note)
         return Comparison(compared)
 
-    def sample_prior(self, draws: int = 1000, seed: Any = None) -> "InferenceData":
-        """Draw parameters from the priors, and a response for every row from each draw.
+    def cross_validate(
+        self, folds: int = 10, method: str | None = None, seed: Any = None
+    ) -> pd.DataFrame:
+        """Score each row by a fit to the other folds.
+
+        Each fold learns its own transforms and default priors. Classes are spread evenly over
+        the folds, and so are the observations of a row with a frequency.
 
         Parameters
         ----------
-        draws : int, default 1000
+        folds : int, default 10
+        method : {"ols", "irls", "firth", "mle", "map", "posterior"}, optional
+            By default the classical fit; the posterior if priors or the family are your own.
         seed : int, optional
+            For the folds, and any draws.
 
         Returns
         -------
-        arviz.InferenceData or xarray.DataTree
-            ``coef`` and the other parameters in ``prior``; ``y`` in ``prior_predictive`` and
-            ``observed_data``.
+        DataFrame
+            ``estimate`` and ``se`` of each measure of `Fit.score`. The error is that of the rows
+            that are scored, by a jackknife, and leaves out that of the fits.
         """
-        return _bayesian().sample_prior(self._problem, draws, settle_seed(seed))
+        from probreg.methods import validation
 
-    def to_pymc(self) -> "pymc.Model":
-        """Build the model as a plain ``pm.Model`` on all the rows, to sample, draw or extend.
-
-        Returns
-        -------
-        pymc.Model
-            A fresh one. ``coef`` (over ``term``) and the other parameters are as in a fit, ``eta``
-            is the linear predictor, and ``y`` is observed. ``X`` and any offset, exposure,
-            precisions or trials are ``pm.Data``. The free ``theta_*`` hold the coefficients by kind
-            of prior, with the intercept taken where its prior applies.
-        """
-        return _bayesian().to_pymc(self._problem)
-
-    def loglik(
-        self, coef: Any, sigma: float | None = None, parameters: Mapping[str, float] | None = None
-    ) -> float:
-        """Give the log-likelihood at these parameters, with all constants.
-
-        Parameters
-        ----------
-        coef : sequence, dict or Series
-            In the order of `terms`, or by name.
-        sigma : float, optional
-            The scale of the noise, if the family has one.
-        parameters : dict or Series, optional
-            The family's other parameters, named as in `Fit.parameters`.
-
-        Returns
-        -------
-        float
-        """
-        from probreg.methods.parameters import loglik
-
-        return loglik(self._problem.design, coef, sigma, parameters)
-
-    def simulate(
-        self,
-        coef: Any,
-        sigma: float | None = None,
-        seed: Any = None,
-        parameters: Mapping[str, float] | None = None,
-    ) -> pd.Series:
-        """Draw one new response for each row used, at these parameters.
-
-        Parameters
-        ----------
-        coef, sigma, parameters
-            As for `loglik`.
-        seed : int, optional
-
-        Returns
-        -------
-        Series
-            On the scale of the formula's response. In a logistic model 1 is the event; with
-            trials, the values count successes.
-        """
-        from probreg.methods.parameters import simulate
-
-        return simulate(self._problem.design, coef, sigma, parameters, seed)
+        with serial_blas():
+            return validation.cross_validate(self._problem, method, folds, settle_seed(seed))
 
 
 def problem_of(model: Model) -> Problem:

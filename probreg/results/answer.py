@@ -76,7 +76,7 @@ class Answer:
 class PointAnswer(Answer):
     wald: Wald
     goodness: Goodness
-    hc3: bool = False
+    errors: str | None = None  # which sandwich the errors are, in words
     wald_is_poor: str | None = None  # why, for Firth's estimate
     path: Array | None = None  # iterations by cost and values
     profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed

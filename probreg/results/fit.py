@@ -1,29 +1,25 @@
 """What every fit can do, whichever method made it."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from probreg.errors import check_share
 from probreg.generative.priors import Priors
 from probreg.reporting import text
 from probreg.reporting.atomic import PathLike
-from probreg.results import questions, sheets, storage, summaries
+from probreg.results import sheets, storage, summaries
 from probreg.results.answer import Answer
-from probreg.tables.parts import is_dask
+from probreg.results.asking import Questions
 from probreg.tables.table import Label
 
 if TYPE_CHECKING:
-    import dask.dataframe as dd
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Questions):
     """The members that `Estimate` and `Posterior` share. Fits are immutable, and can be pickled."""
-
-    _answer: Answer
 
     @property
     def method(self) -> str:
@@ -49,8 +45,8 @@ class Fit:
     def cov(self) -> pd.DataFrame:
         """The covariance of the coefficients."""
         answer = self._answer
-        root = answer.uncertainty.root[answer.layout.coef]
-        return pd.DataFrame(root @ root.T, answer.terms, answer.terms)
+        coef = answer.layout.coef
+        return pd.DataFrame(answer.uncertainty.covariance[coef, coef], answer.terms, answer.terms)
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -103,7 +99,9 @@ class Fit:
         """
         return summaries.interval(self._answer, level)
 
-    def summary(self, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
+    def summary(
+        self, level: float = 0.95, exponentiate: bool = False, method: str | None = None
+    ) -> pd.DataFrame:
         """Tabulate the coefficients.
 
         Parameters
@@ -113,6 +111,8 @@ class Fit:
         exponentiate : bool, default False
             Give exp of the estimate and its interval: odds or rate ratios, say, as the name of
             the columns then says. ``se`` is by the delta method.
+        method : {"wald", "profile"}, optional
+            As for `Estimate.interval`. With the profile, p-values are likelihood-ratio tests.
 
         Returns
         -------
@@ -120,139 +120,7 @@ class Fit:
             ``estimate``, ``se``, ``lower`` and ``upper`` by term; then ``p_value`` where one is
             valid, or ``r_hat``, ``ess_bulk`` and ``ess_tail`` for a posterior.
         """
-        return summaries.summary(self._answer, level, exponentiate)
-
-    @overload
-    def predict(
-        self, new: "dd.DataFrame", kind: str = ..., level: float = ..., back_transform: bool = ...
-    ) -> "dd.DataFrame": ...
-
-    @overload
-    def predict(
-        self, new: Any = ..., kind: str = ..., level: float = ..., back_transform: bool = ...
-    ) -> pd.DataFrame: ...
-
-    def predict(
-        self, new: Any = None, kind: str = "mean", level: float = 0.95, back_transform: bool = False
-    ) -> "pd.DataFrame | dd.DataFrame":
-        """Predict each row, with an interval.
-
-        Parameters
-        ----------
-        new : table, optional
-            Rows with the model's columns, matched by name; by default the training rows. A Dask
-            table gives a lazy one.
-        kind : {"mean", "link", "observation"}
-            The mean (a probability in a logistic model), the linear predictor, or a new
-            observation with its noise. An observation needs the model's precisions or trials.
-            Every kind needs its offset and exposure.
-        level : float, default 0.95
-            The level of the intervals.
-        back_transform : bool, default False
-            For a ``log(y)`` response, answer in y's units: the mean is exp(mu + sigma**2 / 2).
-
-        Returns
-        -------
-        DataFrame
-            ``estimate``, ``lower`` and ``upper`` for every input row, with its index. An
-            incomplete row gives NaN.
-
-        Raises
-        ------
-        DataError
-            If a column is absent, or a level was not in the training rows.
-        """
-        check_share("level", level)
-        self._answer.doubt_intervals()
-        answer = questions.predict_lazily if is_dask(new) else questions.predict
-        return answer(self._answer, new, kind, level, back_transform)
-
-    def classify(self, new: Any = None, threshold: float = 0.5) -> pd.Series:
-        """Give each row the event's label where its probability is above the threshold.
-
-        Parameters
-        ----------
-        new : table, optional
-            As for `predict`.
-        threshold : float, default 0.5
-            The probability above which the event is predicted.
-
-        Returns
-        -------
-        Series
-            The response's own labels (1 and 0 with trials), missing for an incomplete row.
-        """
-        return questions.classify(self._answer, new, threshold)
-
-    def effects(
-        self,
-        variables: Any = None,
-        new: Any = None,
-        level: float = 0.95,
-        back_transform: bool = False,
-    ) -> pd.DataFrame:
-        """Give the change in the predicted mean when one column goes from low to high.
-
-        Every term that uses the column is evaluated again, and the change is averaged over
-        people: a row counts its frequency times its trials.
-
-        Parameters
-        ----------
-        variables : list or dict, optional
-            Columns; or ``{"dist": (0, 100)}`` for given ends; or ``{"dist": 100}`` to add to each
-            row's own value. By default every predictor. Without ends, a number goes between
-            its training quartiles (its extremes if it has two values, or the quartiles are equal),
-            and a factor from its baseline to each other level.
-        new : table, optional
-            The rows to average over; by default the training rows.
-        level : float, default 0.95
-            The level of the intervals, which for an `Estimate` are by the delta method. With
-            `back_transform` they allow for sigma's error, and are not symmetric.
-        back_transform : bool, default False
-            For a ``log(y)`` response, answer in y's units.
-
-        Returns
-        -------
-        DataFrame
-            ``estimate``, ``se``, ``lower``, ``upper``, ``from`` and ``to``, by variable.
-        """
-        check_share("level", level)
-        self._answer.doubt_intervals()
-        return questions.effects(self._answer, variables, new, level, back_transform)
-
-    def residuals(self, new: Any = None, kind: str = "response") -> "pd.Series | pd.DataFrame":
-        """Give each complete row's residual from its predicted mean.
-
-        Parameters
-        ----------
-        new : table, optional
-            Rows with the response; by default the training rows that were used.
-        kind : {"response", "pearson", "deviance"}
-            As in R. With trials, a response residual is a difference of shares.
-
-        Returns
-        -------
-        Series
-        """
-        return questions.residuals(self._answer, new, kind)
-
-    def score(self, new: Any = None, back_transform: bool = False) -> pd.Series:
-        """Measure the predictions against the responses, counting frequencies and trials.
-
-        Parameters
-        ----------
-        new : table, optional
-            Rows with the response. The default, the training rows, flatters any model.
-        back_transform : bool, default False
-            For a ``log(y)`` response, score the mean of y against y.
-
-        Returns
-        -------
-        Series
-            ``rmse`` and ``r2``; or ``log_loss``, ``brier``, ``auc``, ``calibration_intercept``
-            (ideally 0; fitted with the slope held at 1) and ``calibration_slope`` (ideally 1).
-        """
-        return questions.score(self._answer, new, back_transform)
+        return summaries.summary(self._answer, level, exponentiate, method)
 
     def plot(self, kind: str = "coef", x: Any = None, new: Any = None) -> "Figure":
         """Draw the fit, or a check of it.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from probreg.results import replication, summaries
+from probreg.results import appraisal, derived, replication, summaries
 from probreg.results.answer import SampledAnswer
 from probreg.results.fit import Fit
 from probreg.results.loo import Loo, leave_one_out
@@ -61,7 +61,11 @@ class Posterior(Fit):
         return self.to_arviz()
 
     def to_arviz(
-        self, log_likelihood: bool = False, posterior_predictive: bool = False, seed: Any = None
+        self,
+        log_likelihood: bool = False,
+        posterior_predictive: bool = False,
+        seed: Any = None,
+        log_prior: bool = False,
     ) -> "InferenceData":
         """Give `idata`, with the groups that ArviZ's ``loo`` and predictive checks need.
 
@@ -73,12 +77,16 @@ class Posterior(Fit):
             Add that group, and ``observed_data``. The variable is ``y``.
         seed : int, optional
             For the predictive draws; by default the posterior's own.
+        log_prior : bool, default False
+            Add that group, which ArviZ's ``psense`` needs.
 
         Returns
         -------
         arviz.InferenceData or xarray.DataTree
         """
-        return replication.to_arviz(self._answer, log_likelihood, posterior_predictive, seed)
+        return replication.to_arviz(
+            self._answer, log_likelihood, posterior_predictive, seed, log_prior
+        )
 
     def predict_draws(
         self, new: Any = None, kind: str = "mean", seed: Any = None, back_transform: bool = False
@@ -99,6 +107,63 @@ class Posterior(Fit):
             A row for each draw, as in `draws`, and a column for each input row.
         """
         return replication.predict_draws(self._answer, new, kind, seed, back_transform)
+
+    def effect_draws(
+        self,
+        variables: Any = None,
+        new: Any = None,
+        back_transform: bool = False,
+        *,
+        by: str | list[str] | None = None,
+        scale: str = "difference",
+    ) -> pd.DataFrame:
+        """Give the draws behind `effects`.
+
+        Parameters
+        ----------
+        variables, new, back_transform, by, scale
+            As for `effects`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each draw, and a column for each row of `effects`, in its order.
+        """
+        answer = self._answer
+        found = derived.average_effects(answer, variables, new, by, scale, 0.95, back_transform)
+        return derived.as_draws(found)
+
+    def r2(self, level: float = 0.95) -> pd.Series:
+        """Give the Bayesian R²: under each draw, the means' variance over that plus the noise's.
+
+        The noise's is the model's own for a normal response or an event, and else the mean
+        squared residual.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+
+        Returns
+        -------
+        Series
+            ``estimate``, ``se``, ``lower`` and ``upper``.
+        """
+        return appraisal.r2(self._answer, level)
+
+    def sensitivity(self) -> pd.DataFrame:
+        """Measure how far each parameter moves when the prior or the likelihood is given more weight.
+
+        Returns
+        -------
+        DataFrame
+            ``prior`` and ``likelihood``, where 0.05 or more counts as sensitive, and a
+            ``diagnosis``.
+
+        References
+        ----------
+        Kallioinen, Paananen, Bürkner and Vehtari (2024), Statistics and Computing 34.
+        """
+        return appraisal.power_scaling(self._answer)
 
     def loo(self) -> Loo:
         """Estimate how well the model predicts held-out rows, by PSIS leave-one-out.

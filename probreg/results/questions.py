@@ -1,6 +1,5 @@
-"""What a fit says about rows: predictions, classes, effects, residuals and scores."""
+"""What a fit says about rows: predictions, classes, residuals and scores."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probreg.analysis import effects as average
 from probreg.analysis import prediction, scores
 from probreg.analysis.scales import Scale, choose_scale
 from probreg.analysis.scores import Fitted
 from probreg.compat.dask import without_rows
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer, SampledAnswer
-from probreg.tables.parts import InMemory
 from probreg.tables.table import Table
 
 _COLUMNS = ["estimate", "lower", "upper"]
@@ -103,26 +100,6 @@ def classify(answer: Answer, new: Any, threshold: float) -> pd.Series:
     if family.has_levels:
         return prediction.likeliest(encoding, table, chance)
     return prediction.classify(encoding, table, chance, threshold)
-
-
-def effects(
-    answer: Answer, variables: Any, new: Any, level: float, back_transform: bool
-) -> pd.DataFrame:
-    encoding, source = answer.encoding, answer.source
-    scale, options = scale_for(answer, "mean", back_transform)
-    table = source.complete_rows(new, "effects()", *options)
-    answer.uncertainty.doubt_level(level)
-    usual = source.usual_changes
-    if usual is None:
-        usual = average.usual_changes(encoding, InMemory(table))
-        if not isinstance(variables, Mapping):
-            warn(
-                "This fit was saved without its training quartiles, so numbers go between those "
-                "of the new rows. Give the ends, as in effects({'x': (0, 10)}, new)."
-            )
-    changes = list(average.chosen_changes(variables, usual))
-    average.doubt_changes(changes, source.ranges)
-    return average.average_effects(encoding, answer.uncertainty, scale, table, changes, level)
 
 
 def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:

@@ -13,6 +13,7 @@ from probreg.errors import DataError, OptionError
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.names import coordinates, free_name
 from probreg.results.answer import SampledAnswer
+from probreg.results.appraisal import log_priors
 from probreg.results.questions import entries, scale_for
 from probreg.seeds import generator
 
@@ -25,13 +26,18 @@ def check_against_pymc(answer: SampledAnswer) -> None:
         check_twin(answer.source.design, answer.uncertainty.some_draws(2))
 
 
-def to_arviz(answer: SampledAnswer, log_likelihood: bool, predictive: bool, seed: Any) -> Any:
+def to_arviz(
+    answer: SampledAnswer, log_likelihood: bool, predictive: bool, seed: Any, log_prior: bool
+) -> Any:
     from probreg.compat.arviz import from_groups
 
     groups = {
         "posterior": _variables(answer),
         "sample_stats": {name: values.copy() for name, values in answer.statistics.items()},
     }
+    if log_prior:
+        each, layout = log_priors(answer), answer.layout
+        groups["log_prior"] = {"coef": each[..., layout.coef], **layout.split(each)[1]}
     if log_likelihood or predictive:
         block = answer.source.training("to_arviz()").whole("to_arviz()")[1]
         _check_size(answer, answer.source.nobs)

@@ -53,8 +53,8 @@ def _measures(answer: Answer) -> list[str]:
         shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
     parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
     lines = ["; ".join(parts)] if parts else []
-    if answer.hc3:
-        lines.append("Standard errors are HC3.")
+    if answer.errors is not None:
+        lines.append(f"Standard errors are {answer.errors}.")
     if answer.method == "firth":
         lines.append("Intervals and p-values come from the profile of the penalised likelihood.")
     return lines
@@ -78,7 +78,7 @@ def record(answer: Answer) -> dict[str, Any]:
         "priors": None if answer.priors is None else dict(text.prior_lines(answer.priors)),
     }
     if isinstance(answer, PointAnswer):
-        names = ("aic", "bic", "r2", "adj_r2")
+        names: tuple[str, ...] = ("aic", "bic", "r2", "adj_r2", "errors")
         fields |= vars(answer.goodness)
     else:
         names = ("sampler", "sampler_reason", "seed", "divergences")

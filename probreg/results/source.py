@@ -1,13 +1,16 @@
 """What a fit remembers of its model, with the training rows or without them."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from probreg.analysis.effects import Changes, usual_changes
 from probreg.design.design import Design, usable_rows
-from probreg.design.encoding import Encoding
+from probreg.design.encoding import COUNTS, Encoding
+from probreg.design.origin import lost
 from probreg.design.ranges import Ranges, extrapolation, far_outside, measures
+from probreg.design.survey import with_columns
 from probreg.errors import DataError, listing, warn
 from probreg.tables.table import Table
 
@@ -24,7 +27,9 @@ class Source:
 
     @classmethod
     def of(cls, design: Design) -> "Source":
-        trials = round(design.totals.weight) if "trials" in design.encoding.options else None
+        trials = None
+        if "trials" in design.encoding.options:
+            trials = round(design.totals.trials)
         return cls(design.encoding, design.totals.nobs, design.notes, design, trials)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -79,17 +84,21 @@ class Source:
         return table
 
     def complete_rows(
-        self, new: Any, need: str, *options: str, response: bool = False, averaged: bool = True
+        self,
+        new: Any,
+        need: str,
+        *options: str,
+        response: bool = False,
+        averaged: bool = True,
+        by: Sequence[str] = (),
     ) -> Table:
-        """The rows to work on. Where they are `averaged`, new ones count their people."""
-        if new is None:
-            return self._in_memory(need).whole(need)[0]
+        """The rows to work on, with the columns `by`. Where `averaged`, new ones count people."""
         encoding = self.encoding
-        needed = encoding.needs(*options, response=response)
-        counts = [encoding.options[o] for o in ("frequencies", "trials") if o in encoding.options]
-        given = encoding.read(new, needed, encoding.options.get("frequencies"))
-        if "trials" in encoding.options:
-            given = encoding.read(new, list(given.columns), encoding.options["trials"])
+        if new is None:
+            return self._training_rows(need, list(by))
+        needed = list(dict.fromkeys([*encoding.needs(*options, response=response), *by]))
+        counts = [encoding.options[option] for option in COUNTS if option in encoding.options]
+        given = encoding.read(new, needed, optional=counts)
         if averaged and (absent := [name for name in counts if name not in given.columns]):
             warn(
                 f"{need} counts each new row once, since they lack {listing(absent)}, by which the "
@@ -101,6 +110,15 @@ class Source:
         if incomplete := len(given) - int(given.complete(given.columns).sum()):
             warn(f"{need} left out {incomplete:,} of {len(given):,} rows with missing values.")
         return self.doubt_rows(table)
+
+    def _training_rows(self, need: str, by: list[str]) -> Table:
+        design = self._in_memory(need)
+        table = design.whole(need)[0]
+        if not (further := [name for name in by if name not in table.columns]):
+            return table
+        if design.origin is None:
+            raise lost(further, "Pass the table as new=.")
+        return with_columns(design, further, "by").reduce(lambda t: t.take(table.positions))
 
     @functools.cached_property
     def usual_changes(self) -> Changes | None:

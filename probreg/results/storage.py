@@ -65,6 +65,7 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
         "learned": encoding.state,
         "classes": encoding.classes and vars(encoding.classes),
         "positional": encoding.positional,
+        "mean_weight": encoding.mean_weight,
         "terms": encoding.names,
         "parameters": answer.layout.names[answer.layout.rest],
         "nobs": source.nobs,
@@ -130,6 +131,7 @@ def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
 def _migrate_from_1(about: About, arrays: dict[str, Array]) -> None:
     """Version 1 knew one other parameter, sigma, and kept its error apart."""
     about |= {"own_family": None, "levels": [], "trials": None, "ranges": None, "latent": []}
+    about |= {"mean_weight": 1.0, "t_df": None, "errors": "HC3" if about.get("hc3") else None}
     if about["method"] == "posterior":
         about["parameters"] = ["sigma"] if "sigma" in arrays else []
         return
@@ -172,7 +174,15 @@ def _read(
     options, classes = about["options"], about["classes"] and Classes(**about["classes"])
     formula = parse(about["formula"], tuple(about["columns"]), tuple(options.values()))
     check_learned(about["learned"])
-    encoding = Encoding(family, formula, options, about["learned"], classes, about["positional"])
+    encoding = Encoding(
+        family,
+        formula,
+        options,
+        about["learned"],
+        classes,
+        about["positional"],
+        about["mean_weight"],
+    )
     layout = encoding.layout
     if (
         layout.names != about["terms"] + about["parameters"]
@@ -216,9 +226,9 @@ def _read(
         values, root = np.append(values, arrays["others"]), np.vstack([root, arrays["others_root"]])
     return PointAnswer(
         **common,
-        wald=Wald(layout, values, root, about["df"] or np.inf),
+        wald=Wald(layout, values, root, about["df"] or np.inf, about["t_df"], arrays.get("signs")),
         goodness=Goodness(about["loglik"], about["deviance"], about["null_deviance"]),
-        hc3=about["hc3"],
+        errors=about["errors"],
         wald_is_poor=about["wald_is_poor"],
         path=arrays.get("history"),
         profiled={key: np.array(ends) for key, ends in about["profiled"].items()},
@@ -236,11 +246,14 @@ def _point(answer: Answer) -> tuple[Variables, About]:
     if answer.layout.others:
         variables["others"] = "other", wald.values[rest]
         variables["others_root"] = ("other", "axis"), wald.root[rest]
+    if wald.signs is not None:
+        variables["signs"] = "axis", wald.signs
     if answer.path is not None:
         variables["history"] = ("iteration", "cost_and_term"), answer.path
     return variables, vars(answer.goodness) | {
         "df": None if wald.df == np.inf else wald.df,
-        "hc3": answer.hc3,
+        "t_df": wald.t_df,
+        "errors": answer.errors,
         "wald_is_poor": answer.wald_is_poor,
         "profiled": {key: ends.tolist() for key, ends in answer.profiled.items()},
     }

@@ -1,6 +1,7 @@
 """Tables of a fit's parameters."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,26 +21,34 @@ def of_coef(answer: Answer, values: Array, name: str) -> pd.Series:
     return pd.Series(values[answer.layout.coef], answer.terms, name=name, copy=True)
 
 
-def interval(answer: Answer, level: float, method: str | None = None) -> pd.DataFrame:
-    check_share("level", level)
+def _method(answer: Answer, method: str | None) -> str:
+    if method is not None and isinstance(answer, SampledAnswer):
+        raise OptionError("A posterior's intervals are quantiles of its draws. Leave out method=.")
     method = method or ("profile" if answer.method == "firth" else "wald")
     check_choice("method", method, ("wald", "profile"))
-    if method == "profile":
+    return method
+
+
+def interval(answer: Answer, level: float, method: str | None = None) -> pd.DataFrame:
+    check_share("level", level)
+    if _method(answer, method) == "profile":
         assert isinstance(answer, PointAnswer)
         return pd.DataFrame(_profile_interval(answer, level), answer.terms, _ENDS, copy=True)
     answer.uncertainty.doubt_level(level)
     return pd.DataFrame(answer.uncertainty.interval(level)[answer.layout.coef], answer.terms, _ENDS)
 
 
-def summary(answer: Answer, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
+def summary(
+    answer: Answer, level: float = 0.95, exponentiate: bool = False, method: str | None = None
+) -> pd.DataFrame:
     uncertainty = answer.uncertainty
     columns = of_coef(answer, uncertainty.values, "estimate"), of_coef(answer, uncertainty.se, "se")
-    table = pd.concat([*columns, interval(answer, level)], axis=1)
+    table = pd.concat([*columns, interval(answer, level, method)], axis=1)
     if exponentiate:
         with np.errstate(over="ignore"):
             table = np.exp(table).assign(se=np.exp(table.estimate) * table.se)
         table.columns.name = _ratios(answer)
-    return table.assign(**_tests(answer))
+    return table.assign(**_tests(answer, method))
 
 
 def _ratios(answer: Answer) -> str:
@@ -54,12 +63,13 @@ def _ratios(answer: Answer) -> str:
     return answer.family.ratios
 
 
-def _tests(answer: Answer) -> dict[str, Array]:
+def _tests(answer: Answer, method: str | None) -> dict[str, Array]:
     if isinstance(answer, SampledAnswer):
         return {name: each[answer.layout.coef] for name, each in vars(answer.diagnostics).items()}
     assert isinstance(answer, PointAnswer)
-    if answer.method == "firth":
-        return {"p_value": _from_profile(answer, "p", profile.p_values)}
+    if _method(answer, method) == "profile" and not answer.family.least_squares:
+        count = answer.layout.coef.stop
+        return {"p_value": _from_profile(answer, "p", partial(profile.p_values, count=count))}
     return {} if answer.method == "map" else {"p_value": answer.wald.p_values()}
 
 
@@ -91,10 +101,10 @@ def history(answer: PointAnswer) -> pd.DataFrame | None:
 
 
 def _profile_interval(answer: PointAnswer, level: float) -> Array:
-    if answer.method == "map" or answer.hc3 or not answer.converged:
+    if answer.method == "map" or answer.errors or not answer.converged:
         raise OptionError(
             "A profile interval needs a converged maximum of the likelihood, with no prior and "
-            "no HC3. Use method='wald', or sample()."
+            "no sandwich. Use method='wald', or sample()."
         )
     wald, coef, nobs = answer.wald, answer.layout.coef, answer.source.nobs
     if not answer.family.least_squares:
@@ -116,11 +126,11 @@ def _from_profile(
 ) -> Array:
     if key not in answer.profiled:
         with serial_blas():
-            answer.profiled[key] = compute(*_peaks(answer))
+            answer.profiled[key] = compute(*peaks(answer))
     return answer.profiled[key]
 
 
-def _peaks(answer: PointAnswer) -> tuple[newton.Objective, list[newton.Optimum]]:
+def peaks(answer: PointAnswer) -> tuple[newton.Objective, list[newton.Optimum]]:
     design = answer.source.training("A profile interval")
     point, root = answer.wald.as_point()
     if answer.method != "firth":
@@ -129,7 +139,7 @@ def _peaks(answer: PointAnswer) -> tuple[newton.Objective, list[newton.Optimum]]
         return objective, [newton.maximise(objective, point, root)]
     objective = firth.penalised_likelihood(design.rows, root)
     top = newton.Optimum(point, root, objective(point, root).value, np.zeros(len(point)), True, [])
-    peaks = firth.peaks(design.rows, top, root)
-    if peaks[0] is not top:  # a fit that an earlier release saved
+    found = firth.peaks(design.rows, top, root)
+    if found[0] is not top:  # a fit that an earlier release saved
         raise ConvergenceError("This is only a local maximum. Run firth() again.")
-    return objective, peaks
+    return objective, found

@@ -1,0 +1,136 @@
+"""Average predictions with a column set or moved, and the comparisons that are made of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from probreg.analysis.effects import Change, Shift
+from probreg.analysis.quantities import SUMMARY, Derived
+from probreg.analysis.scales import Scale
+from probreg.analysis.uncertainty import Uncertainty
+from probreg.arrays import Array
+from probreg.design.encoding import Encoding
+from probreg.design.rows import Block, Rows
+from probreg.errors import DataError, OptionError
+from probreg.layout import POSITIVE, REAL, SHARE
+from probreg.tables.levels import Tally, match_labels
+from probreg.tables.table import Label, Table
+
+COMPARISONS = {
+    "difference": lambda start, end: end - start,
+    "ratio": lambda start, end: end / start,
+    "odds_ratio": lambda start, end: end * (1 - start) / (start * (1 - end)),
+}
+_STEP = 1e-4  # of a column's size, for a slope
+_MOST_GROUPS = 1000
+_TAKEN = (*SUMMARY, "from", "to", "level", "p_value", "prob_positive", "prob_rope")
+
+
+@dataclass(frozen=True)
+class Population:
+    """Rows to average over."""
+
+    encoding: Encoding
+    uncertainty: Uncertainty
+    scale: Scale
+    table: Table
+    about: dict[str, Any]  # which subgroup they are
+
+    def _average(self, name: str, value: Label | Shift | Array, per: Array | float = 1.0) -> Array:
+        """One quantity for each level of the response, or just one."""
+        table, options = self.table, ["precisions"] if self.scale.log is not None else []
+        # From the rows as they are, so that a change in a column of trials moves no one's weight.
+        people = self.encoding.people(table)
+        people = np.ones(len(table)) if people is None else people
+        try:
+            if isinstance(value, np.ndarray):
+                changed = table.with_numbers(name, value)
+            elif isinstance(value, Shift):
+                changed = table.with_numbers(name, table.numbers(name) + value.amount)
+            else:
+                changed = table.with_value(name, value)
+            block = self.encoding.block(changed, *options).with_extras(frequencies=people / per)
+        except DataError as error:
+            shown = "a value near its own" if isinstance(value, np.ndarray) else value
+            raise DataError(
+                f"{name!r} cannot be set to {shown}. With that value: {error}"
+            ) from None
+
+        def total(part: Block) -> Array:
+            with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
+                return self.uncertainty.total(self.scale, part, part.frequency)
+
+        totals = Rows.of(block).reduce(total, size=self.uncertainty.block_rows)
+        return np.atleast_2d(totals / people.sum())
+
+    def _about(self, number: int, **first: Any) -> dict[str, Any]:
+        family = self.encoding.family
+        return first | ({"level": family.levels[number]} if family.has_levels else {}) | self.about
+
+    def means(self, name: str, values: list[Label]) -> Iterator[Derived]:
+        family, within = self.encoding.family, REAL
+        if family.has_event or family.has_levels:
+            within = SHARE
+        elif family.has_twin and not self.scale.is_eta:
+            within = POSITIVE
+        for value in values:
+            for number, mean in enumerate(self._average(name, value)):
+                yield Derived(value, mean, self._about(number), within)
+
+    def compared(self, changes: list[Change], how: str, level: float) -> Iterator[Derived]:
+        uncertainty, baseline, starts = self.uncertainty, None, np.empty(0)
+        for name, first, second in changes:
+            if baseline != (name, first):
+                baseline, starts = (name, first), self._average(name, first)
+            shown = [str(end) if isinstance(end, Shift) else end for end in (first, second)]
+            for number, pair in enumerate(zip(starts, self._average(name, second))):
+                about = self._about(number, **dict(zip(["from", "to"], shown)))
+                with np.errstate(invalid="ignore", over="ignore"):
+                    if how == "difference":
+                        ends = uncertainty.skewed_difference(self.scale, *pair, level)
+                        yield Derived(name, pair[1] - pair[0], about, ends=ends)
+                        continue
+                if not all(np.all(uncertainty.plausible(each) > 0) for each in pair):
+                    raise OptionError(
+                        f"A ratio needs averages above zero, and for {name!r} one may not be. "
+                        "Use scale='difference'."
+                    )
+                ratio = uncertainty.apply(COMPARISONS[how], *pair)
+                yield Derived(name, ratio, about, POSITIVE, null=1.0)
+
+    def slope(self, name: str, limits: list[float] | None) -> Iterator[Derived]:
+        """The mean derivative, by steps that stay within the training rows' `limits`."""
+        x = self.table.numbers(name)
+        low, high = limits or (x.min(), x.max())
+        size: Any = high - low or abs(high) or 1.0
+        if low >= 0 and x.any():  # perhaps under a log, which bends most near zero
+            size = np.minimum(size, np.maximum(np.abs(x), np.abs(x[x != 0]).min()))
+        below, above = x - _STEP * size, x + _STEP * size
+        if low < high:
+            below, above = (
+                np.maximum(below, np.minimum(x, low)),
+                np.minimum(above, np.maximum(x, high)),
+            )
+        start, end = (self._average(name, side, per=above - below) for side in (below, above))
+        for number, slope in enumerate(end - start):
+            yield Derived(
+                name, slope, self._about(number, **dict.fromkeys(["from", "to"], "slope"))
+            )
+
+
+def subgroups(table: Table, by: list[str]) -> Iterator[tuple[dict[str, Any], Table]]:
+    """The rows at each combination of these columns' values that occurs."""
+    if not by:
+        yield {}, table
+        return
+    column = table.columns[by[0]].labelled()
+    values = Tally.of(column).levels()
+    if len(values) > _MOST_GROUPS:
+        raise OptionError(f"by={by[0]!r} has over {_MOST_GROUPS:,} values. Group them in a column.")
+    positions = match_labels(column.labels or [], values)[column.values]
+    heading = f"`{by[0]}`" if by[0] in _TAKEN else by[0]
+    for position, value in enumerate(values):
+        for about, rows in subgroups(table.keep(positions == position), by[1:]):
+            yield {heading: value} | about, rows

@@ -1,0 +1,261 @@
+"""The questions that every fit answers: predictions, effects, contrasts, tests and scores."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, overload
+
+import pandas as pd
+
+from probreg.errors import check_share
+from probreg.results import derived, questions
+from probreg.results import hypotheses as hypothesis_tests
+from probreg.results.answer import Answer
+from probreg.results.influence import influence
+from probreg.tables.parts import is_dask
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Questions:
+    _answer: Answer
+
+    @overload
+    def predict(
+        self, new: "dd.DataFrame", kind: str = ..., level: float = ..., back_transform: bool = ...
+    ) -> "dd.DataFrame": ...
+
+    @overload
+    def predict(
+        self, new: Any = ..., kind: str = ..., level: float = ..., back_transform: bool = ...
+    ) -> pd.DataFrame: ...
+
+    def predict(
+        self, new: Any = None, kind: str = "mean", level: float = 0.95, back_transform: bool = False
+    ) -> "pd.DataFrame | dd.DataFrame":
+        """Predict each row, with an interval.
+
+        Parameters
+        ----------
+        new : table, optional
+            Rows with the model's columns, matched by name; by default the training rows. A Dask
+            table gives a lazy one.
+        kind : {"mean", "link", "observation"}
+            The mean (a probability in a logistic model), the linear predictor, or a new
+            observation with its noise. An observation needs the model's precisions or trials.
+            Every kind needs its offset and exposure.
+        level : float, default 0.95
+            The level of the intervals.
+        back_transform : bool, default False
+            For a ``log(y)`` response, answer in y's units: the mean is exp(mu + sigma**2 / 2).
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``lower`` and ``upper`` for every input row, with its index. An
+            incomplete row gives NaN.
+
+        Raises
+        ------
+        DataError
+            If a column is absent, or a level was not in the training rows.
+        """
+        check_share("level", level)
+        self._answer.doubt_intervals()
+        answer = questions.predict_lazily if is_dask(new) else questions.predict
+        return answer(self._answer, new, kind, level, back_transform)
+
+    def classify(self, new: Any = None, threshold: float = 0.5) -> pd.Series:
+        """Give each row the event's label where its probability is above the threshold.
+
+        Parameters
+        ----------
+        new : table, optional
+            As for `predict`.
+        threshold : float, default 0.5
+            The probability above which the event is predicted.
+
+        Returns
+        -------
+        Series
+            The response's own labels (1 and 0 with trials), missing for an incomplete row.
+        """
+        return questions.classify(self._answer, new, threshold)
+
+    def effects(
+        self,
+        variables: Any = None,
+        new: Any = None,
+        level: float = 0.95,
+        back_transform: bool = False,
+        *,
+        by: str | list[str] | None = None,
+        scale: str = "difference",
+        rope: tuple[float, float] | None = None,
+    ) -> pd.DataFrame:
+        """Give the change in the predicted mean when one column goes from low to high.
+
+        Every term that uses the column is evaluated again, and the change is averaged over
+        people: a row counts its frequency times its trials, and any sampling weight.
+
+        Parameters
+        ----------
+        variables : list or dict, optional
+            Columns; or ``{"dist": (0, 100)}`` for given ends; or ``{"dist": 100}`` to add to each
+            row's own value. By default every predictor. Without ends, a number goes between
+            its training quartiles (its extremes if it has two values, or the quartiles are equal),
+            and a factor from its baseline to each other level.
+        new : table, optional
+            The rows to average over; by default the training rows.
+        level : float, default 0.95
+            The level of the intervals, which for an `Estimate` are by the delta method. With
+            `back_transform` they allow for sigma's error, and are not symmetric.
+        back_transform : bool, default False
+            For a ``log(y)`` response, answer in y's units.
+        by : str or list of str, optional
+            Columns of the table. The rows at each of their values are averaged apart.
+        scale : {"difference", "ratio", "odds_ratio", "slope"}
+            How the two averages are compared; an estimate's interval for a ratio is made on its
+            log. A slope is the mean derivative at each row's own value, for numbers only.
+        rope : (low, high), optional
+            For a posterior, a region of practical equivalence.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``se``, ``lower``, ``upper``, ``from`` and ``to`` by variable; a column
+            for the response's ``level``, and for each of `by`; then as for `contrast`.
+        """
+        answer = self._answer
+        found = derived.average_effects(answer, variables, new, by, scale, level, back_transform)
+        return derived.table(answer, found, level, rope, "variable")
+
+    def means(
+        self,
+        variable: Any,
+        by: str | list[str] | None = None,
+        *,
+        new: Any = None,
+        level: float = 0.95,
+        back_transform: bool = False,
+        rope: tuple[float, float] | None = None,
+    ) -> pd.DataFrame:
+        """Give adjusted means: the average prediction with every row set to each level.
+
+        Parameters
+        ----------
+        variable : str or dict
+            A column, at its levels or quartiles; or ``{"dose": [0, 10, 20]}``.
+        by, new, level, back_transform, rope
+            As for `effects`. An estimate's interval is made on the log-odds of a probability,
+            and on the log of a mean that must be positive.
+
+        Returns
+        -------
+        DataFrame
+            As for `contrast`, by the variable's value, with a column for each of `by`.
+        """
+        found = derived.means(self._answer, variable, by, new, back_transform)
+        return derived.table(self._answer, found, level, rope, derived.variable_of(variable))
+
+    def contrast(
+        self,
+        expressions: str | list[str],
+        level: float = 0.95,
+        rope: tuple[float, float] | None = None,
+    ) -> pd.DataFrame:
+        """Estimate any expression in the coefficients and the other parameters.
+
+        Parameters
+        ----------
+        expressions : str or list of str
+            Such as ``"exp(dose + `dose:sex[T.male]`)"``, with the arithmetic and functions of a
+            formula. For a posterior, ``"a > b"`` gives that probability as its estimate.
+        level, rope
+            As for `effects`. An estimate's errors are by the delta method.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``se``, ``lower`` and ``upper``. Then ``p_value`` for an estimate other
+            than the MAP; or ``prob_positive`` (above 1, for a ratio) and any ``prob_rope``.
+        """
+        found = derived.contrast(self._answer, expressions)
+        return derived.table(self._answer, found, level, rope, "contrast")
+
+    def test(self, hypotheses: str | list[str]) -> pd.Series:
+        """Test hypotheses jointly by Wald's method, with the fit's own covariance.
+
+        Parameters
+        ----------
+        hypotheses : str or list of str
+            Equations such as ``"a = 2 * b"``; or terms, whose coefficients are then all zero. A
+            column that is no term itself, such as a spline's, stands for all the terms that use it.
+
+        Returns
+        -------
+        Series
+            ``statistic`` (F in a linear model, else chi-squared), ``df`` and ``p_value``.
+
+        Raises
+        ------
+        OptionError
+            For a posterior or a MAP, which have no p-values.
+        """
+        return hypothesis_tests.test(self._answer, hypotheses)
+
+    def anova(self) -> pd.DataFrame:
+        """Test each term, in the model without the terms that contain it (type II).
+
+        Returns
+        -------
+        DataFrame
+            ``statistic``, ``df`` and ``p_value`` by term. The statistic is F in a linear model,
+            and else the likelihood ratio; under a sandwich it is Wald's.
+        """
+        return hypothesis_tests.by_term(self._answer)
+
+    def influence(self) -> pd.DataFrame:
+        """Measure how much one observation of each row moves the fit.
+
+        Returns
+        -------
+        DataFrame
+            ``leverage``, ``studentized`` and ``cooks_distance`` by row, as in R; the last two are
+            NaN where the leverage is 1. For a posterior, ``pareto_k``.
+        """
+        return influence(self._answer)
+
+    def residuals(self, new: Any = None, kind: str = "response") -> "pd.Series | pd.DataFrame":
+        """Give each complete row's residual from its predicted mean.
+
+        Parameters
+        ----------
+        new : table, optional
+            Rows with the response; by default the training rows that were used.
+        kind : {"response", "pearson", "deviance"}
+            As in R. With trials, a response residual is a difference of shares.
+
+        Returns
+        -------
+        Series
+        """
+        return questions.residuals(self._answer, new, kind)
+
+    def score(self, new: Any = None, back_transform: bool = False) -> pd.Series:
+        """Measure the predictions against the responses, counting frequencies and trials.
+
+        Parameters
+        ----------
+        new : table, optional
+            Rows with the response. The default, the training rows, flatters any model.
+        back_transform : bool, default False
+            For a ``log(y)`` response, score the mean of y against y.
+
+        Returns
+        -------
+        Series
+            ``rmse`` and ``r2``; or ``log_loss``, ``brier``, ``auc``, ``calibration_intercept``
+            (ideally 0; fitted with the slope held at 1) and ``calibration_slope`` (ideally 1).
+        """
+        return questions.score(self._answer, new, back_transform)

@@ -1,0 +1,127 @@
+"""What follows from a fit's parameters: contrasts, adjusted means and average effects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from probreg.analysis import contrasts, effects
+from probreg.analysis.averages import COMPARISONS, Population, subgroups
+from probreg.analysis.quantities import Derived, tabulate
+from probreg.errors import OptionError, check_choice, check_share, warn
+from probreg.results.answer import Answer
+from probreg.results.questions import scale_for
+from probreg.tables.parts import InMemory
+from probreg.tables.table import Table
+
+
+def table(
+    answer: Answer, derived: list[Derived], level: float, rope: Any, index: str
+) -> pd.DataFrame:
+    check_share("level", level)
+    answer.doubt_intervals()
+    answer.uncertainty.doubt_level(level)
+    found = tabulate(answer.uncertainty, derived, level, rope, index)
+    return found.drop(columns="p_value", errors="ignore") if answer.method == "map" else found
+
+
+def contrast(answer: Answer, expressions: Any) -> list[Derived]:
+    return [
+        Derived(text, contrasts.quantity_of(text, answer.encoding, answer.uncertainty), {})
+        for text in contrasts.as_texts(expressions, "a - b")
+    ]
+
+
+def _populations(
+    answer: Answer, need: str, new: Any, by: Any, back_transform: bool
+) -> tuple[Table, list[Population]]:
+    scale, options = scale_for(answer, "mean", back_transform)
+    names = [] if by is None else contrasts.as_texts(by, "region")
+    rows = answer.source.complete_rows(new, need, *options, by=names)
+    return rows, [
+        Population(answer.encoding, answer.uncertainty, scale, part, about)
+        for about, part in subgroups(rows, names)
+    ]
+
+
+def _usual(answer: Answer, rows: Table, variables: Any) -> effects.Changes:
+    if answer.source.usual_changes is not None:
+        return answer.source.usual_changes
+    if not isinstance(variables, Mapping):
+        warn(
+            "This fit was saved without its training quartiles, so numbers go between those "
+            "of the new rows. Give the ends, as in effects({'x': (0, 10)}, new)."
+        )
+    return effects.usual_changes(answer.encoding, InMemory(rows))
+
+
+def means(answer: Answer, variable: Any, by: Any, new: Any, back_transform: bool) -> list[Derived]:
+    rows, populations = _populations(answer, "means()", new, by, back_transform)
+    name, values = variable_of(variable), None
+    if isinstance(variable, Mapping):
+        values = [np.asarray(value).item() for value in np.atleast_1d(variable[name])]
+    usual = _usual(answer, rows, variable)
+    effects.check_variable(name, usual)
+    values = values or usual[name]
+    effects.doubt_changes([(name, value, value) for value in values], answer.source.ranges)
+    return [mean for each in populations for mean in each.means(name, values)]
+
+
+def variable_of(variable: Any) -> str:
+    names = list(variable) if isinstance(variable, Mapping) else [variable]
+    if len(names) != 1 or not isinstance(names[0], str):
+        raise OptionError("means() takes one column, as 'arm', or as {'dose': [0, 10, 20]}.")
+    return names[0]
+
+
+def average_effects(
+    answer: Answer, variables: Any, new: Any, by: Any, how: str, level: float, back_transform: bool
+) -> list[Derived]:
+    check_share("level", level)
+    check_choice("scale", how, (*COMPARISONS, "slope"))
+    if how == "odds_ratio" and not (answer.family.has_event or answer.family.has_levels):
+        raise OptionError(f"A {answer.family.name} model has no odds. Use scale='ratio'.")
+    rows, populations = _populations(answer, "effects()", new, by, back_transform)
+    changes = list(effects.chosen_changes(variables, _usual(answer, rows, variables)))
+    names, ranges = list(dict.fromkeys(name for name, *_ in changes)), answer.source.ranges
+    if how == "slope":
+        return [
+            slope
+            for name in _with_slopes(answer, rows, names, variables)
+            for each in populations
+            for slope in each.slope(name, ranges.get(name))
+        ]
+    effects.doubt_changes(changes, ranges)
+    return [
+        effect
+        for name in names
+        for each in populations
+        for effect in each.compared([c for c in changes if c[0] == name], how, level)
+    ]
+
+
+def _with_slopes(answer: Answer, rows: Table, names: list[str], variables: Any) -> list[str]:
+    if isinstance(variables, Mapping):
+        raise OptionError(
+            "A slope is taken at each row's own value. List the columns, without ends."
+        )
+    factors = [name for name in names if effects.levels_of(answer.encoding, rows, name)]
+    if factors and (variables is not None or factors == names):
+        raise OptionError(f"{factors[0]!r} is a factor, and has no slope. Use scale='difference'.")
+    return [name for name in names if name not in factors]
+
+
+def as_draws(derived: list[Derived]) -> pd.DataFrame:
+    def heading(each: Derived) -> str:
+        about = dict(each.about)
+        start, end = about.pop("from"), about.pop("to")
+        change = "slope" if start == end == "slope" else f"{_shown(start)} to {_shown(end)}"
+        return ", ".join([f"{each.name}: {change}", *(f"{k} = {v}" for k, v in about.items())])
+
+    values = np.transpose([each.quantity for each in derived])
+    return pd.DataFrame(values, columns=[*map(heading, derived)]).rename_axis("draw")
+
+
+def _shown(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,177 @@
+"""Tests of an estimate: Wald's of any restriction, and each term's or a nested model's."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import null_space
+from scipy.special import chdtrc, fdtrc
+
+from probreg.analysis import contrasts
+from probreg.arrays import Array
+from probreg.classical import newton
+from probreg.classical.irls import edges_of
+from probreg.classical.qr import stack, triangle
+from probreg.design.design import Design
+from probreg.design.rows import Block, Rows
+from probreg.errors import ConvergenceError, DataError, OptionError
+from probreg.results import summaries
+from probreg.results.answer import Answer, PointAnswer
+from probreg.threads import serial_blas
+
+COLUMNS = ["statistic", "df", "p_value"]
+_IN_THE_SPAN = 1e-7  # of a column's length
+
+
+def tested(answer: Answer) -> PointAnswer:
+    if not isinstance(answer, PointAnswer) or answer.method == "map":
+        raise OptionError(
+            "A p-value describes an estimate from the data alone, over repeated samples, so a fit "
+            "with priors has none. Use contrast() for an interval and a probability, "
+            "pr.compare_loo() for whole terms, or test the classical fit."
+        )
+    if not answer.converged or not np.isfinite(answer.wald.root).all():
+        raise OptionError("This fit has no standard errors, so it cannot be tested.")
+    return answer
+
+
+def _row(answer: PointAnswer, chi_squared: float, df: int) -> list[float]:
+    chi_squared, below = max(chi_squared, 0.0), answer.wald.test_df
+    if not answer.family.least_squares:
+        return [chi_squared, df, chdtrc(df, chi_squared)]
+    f = chi_squared / df
+    return [f, df, chdtrc(df, chi_squared) if below == np.inf else fdtrc(df, below, f)]
+
+
+def test(answer: Answer, hypotheses: Any) -> pd.Series:
+    answer = tested(answer)
+    answer.doubt_intervals()
+    texts = contrasts.as_texts(hypotheses, "a = b")
+    gaps = np.vstack([contrasts.restrictions(t, answer.encoding, answer.wald) for t in texts])
+    return pd.Series(_row(answer, *answer.wald.chi_squared(gaps)), COLUMNS, name="test")
+
+
+def by_term(answer: Answer) -> pd.DataFrame:
+    """Type II: each term is tested without the terms that contain it."""
+    answer = tested(answer)
+    encoding, terms = answer.encoding, answer.encoding.formula.terms
+    names = [contrasts.term_name(term, encoding) for term in terms]
+    places = [contrasts.positions(name, encoding) for name in names]
+    cost = _wald_cost(answer) if _takes_wald(answer) else _likelihood_cost(answer)
+    rows = {}
+    for name, term, own in zip(names, terms, places):
+        above = [j for other, each in zip(terms, places) if set(term) < set(other) for j in each]
+        if own:
+            rows[name] = _row(answer, cost(own + above) - (cost(above) if above else 0), len(own))
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="term"), COLUMNS)
+
+
+def _takes_wald(answer: PointAnswer) -> bool:
+    """In a linear model it gives the usual F exactly."""
+    return answer.errors is not None or answer.family.least_squares
+
+
+def _wald_cost(answer: PointAnswer) -> Any:
+    wald = answer.wald
+    return lambda places: wald.chi_squared(np.array([wald.parameter(j) for j in places]))[0]
+
+
+def _likelihood_cost(answer: PointAnswer) -> Any:
+    """Twice the fall in the log-likelihood when some coefficients are held at zero."""
+    design = answer.source.training("anova()")
+    objective, (top, *_) = summaries.peaks(answer)
+    edges = edges_of(design)
+
+    def cost(places: list[int]) -> float:
+        basis = top.root @ null_space(top.root[places])
+        basis[places] = 0.0
+        starts = [design.baseline_point()]
+        if design.family.has_many_peaks:
+            starts.append(
+                top.point - top.root @ np.linalg.lstsq(top.root[places], top.point[places])[0]
+            )
+        with serial_blas():
+            found = [
+                newton.maximise(edges.walled(objective), start, basis, 1000, 1e-6, edges.leaves)
+                for start in starts
+            ]
+        heights = [each.value for each in found if each.converged or edges.crossed(each.point)]
+        if not heights:
+            raise ConvergenceError("A model without one term did not converge. Use test().")
+        return 2 * (top.value - max(heights))
+
+    return cost
+
+
+def nested(answers: list[Answer]) -> pd.DataFrame:
+    fits = sorted(map(tested, answers), key=lambda answer: answer.layout.size)
+    rows = [_against(small, big) for small, big in pairwise(fits)]
+    formulas = [fit.encoding.formula.text for fit in fits[1:]]
+    return pd.DataFrame(rows, pd.Index(formulas, name="model"), COLUMNS)
+
+
+def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
+    if small.family.key != big.family.key or small.family.levels != big.family.levels:
+        raise OptionError(
+            f"The fits have different families, {small.family.name} and {big.family.name}, or "
+            "different levels. Rank their posteriors with pr.compare_loo()."
+        )
+    if "firth" in (small.method, big.method):
+        raise OptionError("Firth's penalty differs between models. Use the larger one's anova().")
+    if small.errors is not None and small.errors != big.errors:
+        raise OptionError("The test takes the larger fit's errors. Give both the same ones.")
+    layout, left_out = big.layout, _left_out(small, big)
+    if _takes_wald(big):
+        weights = np.kron(np.eye(len(layout.per_predictor)), left_out[:, layout.used])
+        coefs = np.array([big.wald.parameter(j) for j in range(layout.coef.stop)])
+        return _row(big, *big.wald.chi_squared(weights @ coefs))
+    assert big.goodness.loglik is not None and small.goodness.loglik is not None
+    gain = big.goodness.loglik - small.goodness.loglik
+    return _row(big, 2 * gain, layout.size - small.layout.size)
+
+
+def _left_out(small: PointAnswer, big: PointAnswer) -> Array:
+    """Combinations of the larger design's columns whose coefficients the smaller holds at zero."""
+    one, other = (answer.source.training("anova()") for answer in (small, big))
+    if one.totals.nobs != other.totals.nobs:
+        raise DataError(
+            f"The fits have different rows ({one.totals.nobs:,} and {other.totals.nobs:,}). Drop "
+            "incomplete rows first, and fit both to that one table."
+        )
+    width = len(other.columns)
+    R = _side_by_side(one, other).reduce(lambda block: triangle(block.X), stack)
+    units = np.linalg.norm(R, axis=0)
+    outside = np.linalg.norm(R[width:, width:], axis=0) / units[width:]
+    if len(one.columns) == width or np.any(outside > _IN_THE_SPAN):
+        raise OptionError(
+            "Neither model is the other with terms left out, so there is no test. Compare their "
+            "aic, or their posteriors with pr.compare_loo()."
+        )
+    R = R[:width] / units
+    return null_space(np.linalg.solve(R[:, :width], R[:, width:]).T).T * units[:width]
+
+
+def _side_by_side(small: Design, big: Design) -> Rows:
+    def joined(one: Block, other: Block) -> Block:
+        for part in ("y", "offset", "weight", "frequency"):
+            if not np.allclose(getattr(one, part), getattr(other, part), rtol=1e-12, atol=0):
+                raise DataError(
+                    "The fits differ in their response, offset or weights, or in the order of "
+                    "their rows. Fit both to one table, with the same options."
+                )
+        return replace(other, X=np.hstack([other.X, one.X]))
+
+    one, other = small.rows.whole, big.rows.whole
+    if one is not None and other is not None and len(one) == len(other):
+        return Rows.of(joined(one, other))
+    encodings = small.encoding, big.encoding
+    needs = [set(each.needs(*each.options, response=True)) for each in encodings]
+    if not needs[0] <= needs[1] or not np.isclose(small.totals.y, big.totals.y, rtol=1e-9):
+        raise DataError("The smaller model must use only the rows and columns of the larger.")
+    return Rows(
+        big.used.map(
+            lambda table: joined(*(e.block(table, *e.options, response=True) for e in encodings))
+        )
+    )

@@ -1,0 +1,70 @@
+"""How much each row moves a fit."""
+
+import numpy as np
+import pandas as pd
+
+from probreg.classical import irls, newton
+from probreg.classical.qr import design_triangle, inverse
+from probreg.classical.sandwich import Bread, Pull, expected_root
+from probreg.design.design import Design
+from probreg.design.rows import Block
+from probreg.errors import ConvergenceError, OptionError
+from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.loo import scored_rows
+
+
+def influence(answer: Answer) -> pd.DataFrame:
+    if isinstance(answer, SampledAnswer):
+        answer.source.training("influence()").whole("influence()")
+        return scored_rows(answer).rows[["pareto_k"]].copy()
+    assert isinstance(answer, PointAnswer)
+    if answer.method == "map" or not answer.converged:
+        raise OptionError("influence() needs a maximum of the likelihood, or a posterior.")
+    design = answer.source.training("influence()")
+    table, block = design.whole("influence()")
+    bread = _bread(design, answer)
+    pull = bread.pull(block)
+    leverage = np.clip(pull.leverage, 0, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # A row that alone decides a coefficient has no residual to judge it by.
+        free = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
+        columns = {
+            "leverage": leverage,
+            "studentized": _studentized(answer, block, pull, free),
+            "cooks_distance": np.sum(pull.scores**2, axis=1) / free**2 / len(bread.root),
+        }
+    return pd.DataFrame(columns, table.index)
+
+
+def _bread(design: Design, answer: PointAnswer) -> Bread:
+    """From the model, whatever sandwich the fit has."""
+    family, layout, wald = design.family, design.layout, answer.wald
+    if design.has_expected_information:
+        frame = inverse(design_triangle(design.rows))
+        root = expected_root(design.rows, family, wald.coef, wald.parameters, frame)
+        return Bread(family, layout, wald.values, root)
+    point = layout.unconstrain(wald.values)
+    basis = irls.first_guess(design, irls.factorise(design.rows, family))[1]
+    whitener = newton.whitening(
+        newton.likelihood(design.rows, family, layout)(point, basis).curvature
+    )
+    if whitener is None:
+        raise ConvergenceError("The likelihood has no curvature here to measure influence by.")
+    return Bread(family, layout, wald.values, layout.carry(point, basis @ whitener))
+
+
+def _studentized(answer: PointAnswer, block: Block, pull: Pull, free: np.ndarray) -> np.ndarray:
+    """As R's rstudent where the family is a GLM; else a normal score, or a root deviance."""
+    family, wald = answer.family, answer.wald
+    given, parameters = (block.y, block.eta(wald.coef), block.weight), wald.parameters
+    deviance = np.maximum(family.deviance(*given, **parameters), 0) * block.extras.get("weights", 1)
+    if family.has_levels:
+        return np.sqrt(deviance / free)
+    if family.information(*given[1:], **parameters) is None:
+        return family.normal_scores(np.random.default_rng(0), *given, **parameters) / np.sqrt(free)
+    raw = family.as_mean(block.y, block.weight) - family.mean(given[1], **parameters)
+    pearson = raw**2 / family.variance(*given[1:], **parameters) * block.extras.get("weights", 1)
+    squares = deviance + (1 - free) * pearson / free
+    if family.least_squares or family.pearson_dispersion:  # estimated again without the row
+        squares /= (answer.goodness.deviance - deviance / free) / (answer.df_resid - 1)
+    return np.sign(raw) * np.sqrt(squares)
