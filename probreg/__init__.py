@@ -46,6 +46,7 @@ with _warnings.catch_warnings():
     from probreg.results.loading import load
     from probreg.results.loo import Loo
     from probreg.results.posterior import Posterior
+    from probreg.results.publishing import Table, table
     from probreg.results.ranking import compare_loo
     from probreg.version import __version__
 
@@ -82,10 +83,12 @@ __all__ = [
     "ProbregWarning",
     "SeparationError",
     "StudentT",
+    "Table",
     "__version__",
     "anova",
     "baselines",
     "compare_loo",
     "load",
     "read_data",
+    "table",
 ]  # fmt: skip

@@ -17,6 +17,7 @@ from probreg.errors import OptionError
 from probreg.formula.columns import INTERCEPT, Coded
 from probreg.formula.expressions import called, column_name, columns, label
 from probreg.formula.transforms import arguments
+from probreg.reporting.text import SUPERSCRIPTS
 from probreg.tables.table import suggestion
 
 Labels = Mapping[str, str]  # the user's words for columns, levels, terms and parameters
@@ -24,9 +25,7 @@ Labels = Mapping[str, str]  # the user's words for columns, levels, terms and pa
 _TIMES = " \u00d7 "
 _RESCALED = {"center": "centred", "scale": "per SD", "standardize": "per SD"}
 _DEGREES = ("linear", "quadratic", "cubic")
-_POWERS = str.maketrans(
-    "0123456789", "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
-)
+_POWERS = str.maketrans("0123456789", SUPERSCRIPTS)
 # By the mark that formulaic puts before a level's name.
 _CONTRASTS = {"S.": "{} vs the mean", "D.": "{} vs the previous", "H.": "{} (Helmert)"}
 
@@ -98,7 +97,7 @@ def _nameable(encoding: Encoding) -> set[str]:
     return {
         *layout.names,
         *layout.columns,
-        *(layout.predictors or ()),
+        *map(str, encoding.family.levels if layout.predictors else ()),
         *encoding.columns.terms,
         *formula.predictors,
         *formula.outcomes,
@@ -121,7 +120,7 @@ def _design_rows(encoding: Encoding, given: Labels) -> Iterator[Row]:
         yield Row(INTERCEPT, words, INTERCEPT, INTERCEPT, words, column=INTERCEPT)
     for product in encoding.columns.products:
         used = tuple(dict.fromkeys(name for coded in product for name in columns(coded.factor)))
-        whole = _TIMES.join(_factor(coded.factor, given) for coded in product)
+        whole = _TIMES.join(of_factor(coded.factor, given) for coded in product)
         each = [_parts(coded, encoding, given) for coded in reversed(product)]
         reference = _reference(product, encoding, given)
         # As in the design, the first factor varies fastest.
@@ -165,7 +164,7 @@ def _mark(coded: Coded) -> str:
 def _parts(coded: Coded, encoding: Encoding, given: Labels) -> list[_Part]:
     """The words for each column of one factor."""
     factor, count = coded.factor, len(coded.names)
-    words, numbers = _factor(factor, given), range(1, count + 1)
+    words, numbers = of_factor(factor, given), range(1, count + 1)
     if coded.coding is not None and (mark := _mark(coded)) in ("", "T.", *_CONTRASTS):
         levels = [name.removeprefix(f"{label(factor)}[{mark}")[:-1] for name in coded.names]
         return [
@@ -178,7 +177,7 @@ def _parts(coded: Coded, encoding: Encoding, given: Labels) -> list[_Part]:
     elif called(factor) in ("poly", "C"):
         each = [f"{words}: {_DEGREES[k - 1] if k <= 3 else f'degree {k}'}" for k in numbers]
     else:
-        return [_Part(_factor(factor, {}), words)]
+        return [_Part(of_factor(factor, {}), words)]
     return [*map(_Part, coded.names, each)]
 
 
@@ -187,23 +186,24 @@ def _level(
 ) -> _Part:
     # A column "treated" may have a level "treated", and the label is then the column's.
     words = level if level in encoding.formula.predictors else given.get(level, level)
-    key = _factor(labelled_part(factor), {}), form, level
-    return _Part(key, f"{_factor(factor, given)}: {form.format(words)}")
+    key = of_factor(labelled_part(factor), {}), form, level
+    return _Part(key, f"{of_factor(factor, given)}: {form.format(words)}")
 
 
-def _factor(node: ast.expr, given: Labels) -> str:
+def of_factor(node: ast.expr, given: Labels) -> str:
+    """The words for a factor as a whole, or for the response."""
     if label(node) in given:
         return given[label(node)]
     if (name := column_name(node)) is not None:
         return given.get(name, name)
     match node:
         case ast.Call(ast.Name("C" | "I" | "poly" | "bs" | "cr" | "cc"), [inner, *_]):
-            return _factor(inner, given)
+            return of_factor(inner, given)
         case ast.Call(ast.Name(function), [inner, *_]) if function in _RESCALED:
             if all(arguments(node).get(step, True) for step in ("center", "scale")):
-                return f"{_factor(inner, given)} ({_RESCALED[function]})"
+                return f"{of_factor(inner, given)} ({_RESCALED[function]})"
         case ast.BinOp(base, ast.Pow(), ast.Constant(int() as power)) if column_name(base):
-            return _power(_factor(base, given), power)
+            return _power(of_factor(base, given), power)
     return ast.unparse(_Renamed(given).visit(copy.deepcopy(node)))
 
 

@@ -25,7 +25,11 @@ def _templates() -> jinja2.Environment:
 
 
 def fragment(sheet: Sheet) -> str:
-    return _templates().get_template("sheet.html").render(sheet=sheet)
+    return _templates().get_template("sheet.html").render(sheet=sheet.brief())
+
+
+def publication(**content: Any) -> str:
+    return _templates().get_template("table.html").render(**content)
 
 
 def report(**content: Any) -> str:

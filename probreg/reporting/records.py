@@ -42,7 +42,7 @@ def beside(table: pd.DataFrame, kept: list[str], answers: pd.DataFrame) -> pd.Da
     return pd.concat([table[list(dict.fromkeys(kept))], answers], axis=1)
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """Keep a cell on one line, and keep a spreadsheet from running it as a formula."""
     if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
         return cell
@@ -51,9 +51,9 @@ def _as_text(cell: Any) -> Any:
 
 def write_csv(parts: Iterable[pd.DataFrame], file: TextIO) -> None:
     for number, part in enumerate(parts):
-        safe = part.rename(columns=_as_text)
+        safe = part.rename(columns=as_text)
         for name in safe.select_dtypes(exclude="number"):
-            safe[name] = np.array([*map(_as_text, safe[name])], dtype=object)
+            safe[name] = np.array([*map(as_text, safe[name])], dtype=object)
         safe.to_csv(file, header=number == 0, index=False, lineterminator="\n")
 
 

@@ -1,9 +1,11 @@
 """Numbers and tables as people read them."""
 
+import itertools
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -22,7 +24,11 @@ METHODS = {
     "posterior": "posterior",
     "gradient_descent": "gradient descent",
 }
+SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
 _WIDTH = 100
+_MOST_ROWS = 60  # of a printout
+_LONG_TERM, _ROWS_OF_LONG_TERM = 12, 3
+_FIRST_ROWS, _LAST_ROWS = 25, 10
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,32 @@ class Sheet:
     footer: Sequence[str] = ()
     findings: Sequence[Finding] = ()
     warnings: Sequence[str] = ()
+    terms: Sequence[Hashable] = ()  # of the table's first rows
+
+    def brief(self) -> "Sheet":
+        rows = brief([*map(list, self.table.itertuples())], self.terms)
+        cells = pd.DataFrame([r[1:] for r in rows], [r[0] for r in rows], self.table.columns)
+        return replace(self, table=cells, terms=())
+
+
+def brief(rows: list[list[str]], terms: Sequence[Hashable] = ()) -> list[list[str]]:
+    """A long table with few rows of each long term; if it is still long, only its two ends."""
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    sizes, seen = Counter(terms), Counter[Hashable]()
+    kept = []
+    for place, term in enumerate(terms):
+        seen[term] += 1
+        if sizes[term] <= _LONG_TERM or seen[term] <= _ROWS_OF_LONG_TERM:
+            kept.append(place)
+    kept += range(len(terms), len(rows))
+    if len(kept) > _MOST_ROWS:
+        kept = kept[:_FIRST_ROWS] + kept[-_LAST_ROWS:]
+    shown = []
+    for is_kept, run in itertools.groupby(range(len(rows)), set(kept).__contains__):
+        part = [rows[place] for place in run]
+        shown += part if is_kept else [[f"... {len(part):,} more", *[""] * (len(part[0]) - 1)]]
+    return shown
 
 
 def number(value: float, se: float | None = None) -> str:
@@ -116,18 +148,19 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def render(sheet: Sheet) -> str:
+def render(sheet: Sheet, whole: bool = False) -> str:
     def wrapped(lines: Sequence[str]) -> str:
         fill = textwrap.TextWrapper(_WIDTH, subsequent_indent="  ", break_on_hyphens=False).fill
         return "\n".join(fill(printable(line)) for line in lines)
 
+    sheet = sheet if whole else sheet.brief()
     rows = [["", *sheet.table.columns]]
     rows += [[printable(name), *cells] for name, *cells in sheet.table.itertuples()]
     first, *widths = (max(map(len, column)) for column in zip(*rows))
     table = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
     parts = [
         wrapped([sheet.title, *sheet.facts]),
-        "\n".join(table),
+        "\n".join(map(str.rstrip, table)),
         wrapped(sheet.footer),
         wrapped([f"[{finding.code}] {finding.message}" for finding in sheet.findings]),
         wrapped([f"Warning: {message}" for message in sheet.warnings]),

@@ -44,6 +44,7 @@ class Compared:
             footer=["Estimates, with standard errors (for the posterior, sds) in brackets."],
             findings=self.findings,
             warnings=[note for note in notes if note not in explained],
+            terms=sheets.terms(self.main),
         )
 
     def record(self) -> dict[str, Any]:

@@ -13,15 +13,29 @@ from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 def sheet(answer: Answer) -> text.Sheet:
     footer = [sampling(answer)] if isinstance(answer, SampledAnswer) else _measures(answer)
     if answer.priors is not None:
-        lines = (f"  {name} ~ {prior}" for name, prior in text.prior_lines(answer.priors))
-        footer += ["Priors:", *lines]
+        footer += ["Priors:", *_priors(answer, text.prior_lines(answer.priors))]
     return text.Sheet(
         title=answer.source.title,
         facts=[*answer.source.facts, f"Method: {text.METHODS[answer.method]}, with 95% intervals."],
         table=text.summary_text(summaries.everything(answer)),
         footer=footer,
         warnings=answer.warnings,
+        terms=terms(answer),
     )
+
+
+def terms(answer: Answer) -> list[str]:
+    """That each coefficient belongs to."""
+    layout = answer.layout
+    of_columns = answer.encoding.columns.terms[layout.used]
+    return [f"{k} {term}" for k in range(len(layout.per_predictor)) for term in of_columns]
+
+
+def _priors(answer: Answer, priors: list[tuple[str, str]]) -> list[str]:
+    columns = answer.encoding.columns
+    term_of = dict(zip(columns.names, columns.terms))
+    lines = [[f"{name} ~ {prior}"] for name, prior in priors]
+    return [f"  {line}" for (line,) in text.brief(lines, [term_of.get(n, n) for n, _ in priors])]
 
 
 def sampling(answer: SampledAnswer) -> str:
@@ -37,18 +51,20 @@ def sampling(answer: SampledAnswer) -> str:
     )
 
 
+def r2_name(answer: Answer) -> str:
+    name = "R-squared" if answer.encoding.formula.intercept else "Uncentred R-squared"
+    return f"{name} beyond the offset" if "offset" in answer.encoding.options else name
+
+
 def _measures(answer: Answer) -> list[str]:
     assert isinstance(answer, PointAnswer)
     if not answer.converged:
         return ["No measures of fit are given, since this is not the optimum."]
-    goodness, encoding = answer.goodness, answer.encoding
+    goodness = answer.goodness
     shown = {"log-likelihood": goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
     parts = []
     if answer.family.least_squares:
-        name = "R-squared" if encoding.formula.intercept else "Uncentred R-squared"
-        if "offset" in encoding.options:
-            name += " beyond the offset"
-        parts.append(f"{name} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
+        parts.append(f"{r2_name(answer)} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
     elif not np.isnan(goodness.deviance):
         shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
     parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
