@@ -63,7 +63,7 @@ def test_the_numbers_are_those_of_statsmodels(people):
     assert frame.p["sex: m"] == f"{peer.pvalues['sex[T.m]']:.2f}"
     assert frame.A["R\u00b2"] == f"{peer.rsquared:.3f}"
     assert frame.A["Log-likelihood"] == f"{peer.llf:.1f}"
-    assert "90% confidence" in repr(table) and "errors are HC3" in repr(table)
+    assert "90% confidence intervals. Standard errors are HC3." in table.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -223,15 +223,28 @@ def test_text_stays_text_in_latex(people):
     assert LatexNodes2Text().latex_to_text(line.split(" & ")[0]) == words
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-def test_the_latex_compiles(awkward, tmp_path):
-    awkward[1].save(tmp_path / "t.tex")
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\begin{document}\input{t}\end{document}"
+def typeset(table, folder, preamble=""):
+    """The log of pdflatex."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("LaTeX is not installed")
+    table.save(folder / "t.tex")
+    (folder / "paper.tex").write_text(
+        rf"\documentclass{{article}}{preamble}\begin{{document}}\input{{t}}\end{{document}}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stdout[-1000:]
+    return done.stdout
+
+
+def test_the_latex_compiles_without_packages(awkward, tmp_path):
+    typeset(awkward[1], tmp_path)
+
+
+def test_a_wide_table_shrinks_to_the_page(people, tmp_path):
+    table = pr.table([ols("y ~ age", people)] * 4)
+    assert b"Overfull" in typeset(table, tmp_path)
+    assert b"Overfull" not in typeset(table, tmp_path, r"\usepackage{graphicx}")
 
 
 def test_many_dummies_print_briefly_and_are_saved_whole(tmp_path):
@@ -272,3 +285,9 @@ def test_bad_fits_and_files(people, tmp_path):
             pr.table(fits)
     with pytest.raises(pr.OptionError, match=r"'\.docx'"):
         pr.table(ols("y ~ age", people)).save(tmp_path / "t.doc")
+
+
+def test_only_what_can_be_hidden_is_suggested(people):
+    fit = pr.Model("grade ~ age", people, family="ordinal").irls()
+    with pytest.raises(pr.OptionError, match=r"fit\. Choose from 'age', 'cutpoints'"):
+        pr.table(fit, hide="Intercept")

@@ -17,6 +17,9 @@ _MARKDOWN = re.compile(
 )
 _MARKDOWN_LIST = re.compile(r"^(\w*)([-+.)>])")
 _MINUS = re.compile(r"(?<![^ (])-(?=\d)")
+# A table that is wider than the text is shrunk, if the document has loaded graphicx.
+_FIT_TO_PAGE = r"""\noindent\ifdim\wd0>\linewidth\ifdefined\resizebox
+\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\else\usebox0\fi"""
 _POINTS = 10  # of Word's type
 _PORTRAIT_LETTERS = 105  # in a line of that size
 
@@ -92,7 +95,8 @@ def latex(grid: Grid) -> str:
     for section in ([["", *grid.headings]], *grid.sections):
         lines += [*map(line, section), rule]
     notes = (rf"\par{{\footnotesize\noindent {escaped(note)}\par}}" for note in grid.notes)
-    return "\n".join([*lines, r"\end{tabular}", *notes, ""])
+    boxed = [r"\begingroup\sbox0{%", *lines, r"\end{tabular}}%", _FIT_TO_PAGE, r"\endgroup"]
+    return "\n".join([*boxed, *notes, ""])
 
 
 def html(grid: Grid, whole_page: bool = False) -> str:

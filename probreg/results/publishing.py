@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from probreg.design.encoding import Encoding
 from probreg.errors import OptionError, check_share, check_whole, listing
 from probreg.formula.columns import INTERCEPT
 from probreg.reporting import formats, text
@@ -17,15 +18,8 @@ from probreg.results.columns import Column, Entry, Style, column, named
 from probreg.results.fit import Fit, answer_of
 from probreg.tables.table import suggestion
 
-_STATISTICS = (
-    "Observations",
-    "Trials",
-    "R\u00b2",
-    "Log-likelihood",
-    "AIC",
-    "BIC",
-    "",
-)  # then others
+# The order of the rows whose names contain these. Others follow.
+_STATISTICS = ("Observations", "Trials", "R\u00b2", "Log-likelihood", "AIC", "BIC")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +43,7 @@ class Table:
         return formats.markdown(self._grid)
 
     def to_latex(self) -> str:
-        """Give a ``tabular`` that needs no package, and the notes."""
+        """Give a ``tabular`` and the notes. With ``graphicx`` loaded, it shrinks to fit."""
         return formats.latex(self._grid)
 
     def to_html(self) -> str:
@@ -154,12 +148,18 @@ def _checked_hide(hide: Any, answers: list[Answer]) -> list[str]:
     encodings = [answer.encoding for answer in answers]
     for key in keys:
         if not any(named(key, encoding) for encoding in encodings):
-            known = [name for e in encodings for name in (*e.columns.terms, *e.formula.predictors)]
+            known = [name for encoding in encodings for name in _hideable(encoding)]
             raise OptionError(
                 f"hide= has {key!r}, which is no term or parameter of any fit."
                 f"{suggestion(key, known)} Choose from {listing(dict.fromkeys(known))}."
             )
     return list(keys)
+
+
+def _hideable(encoding: Encoding) -> list[str]:
+    layout = encoding.layout
+    others = [parameter.name for parameter in layout.others]
+    return [*encoding.columns.terms[layout.used], *encoding.formula.predictors, *others]
 
 
 def _exponentiated(exponentiate: Any, names: list[str]) -> list[str]:
@@ -205,7 +205,8 @@ def _side_by_side(columns: dict[str, Column]) -> Table:
 
 
 def _statistic_place(line: tuple[str, Any]) -> int:
-    return next(place for place, part in enumerate(_STATISTICS) if part in line[0])
+    places = (place for place, part in enumerate(_STATISTICS) if part in line[0])
+    return next(places, len(_STATISTICS))
 
 
 def _aligned(columns: list[list[Entry]]) -> dict[str, dict[int, Entry]]:
