@@ -100,26 +100,3 @@ def energy(values: Array) -> Figure:
     data = from_groups({"sample_stats": {"energy": values}}, {}, {})
     options = {"bfmi": False, "show": False} if OLD else {"show_bfmi": False}
     return _figure(lambda: az.plot_energy(data, backend="matplotlib", **options), (7, 4))
-
-
-def ppc(observed: Array, replicas: Array) -> Figure:
-    groups = {"posterior_predictive": {"y": replicas[None]}, "observed_data": {"y": observed}}
-    data = from_groups(groups, {}, {"y": ["row"]})
-
-    def draw() -> None:
-        if OLD:
-            _old_ppc(observed, replicas)
-        else:
-            az.plot_ppc_dist(data, kind="kde", num_samples=len(replicas), backend="matplotlib")
-
-    return _figure(draw, (7, 4))
-
-
-def _old_ppc(observed: Array, replicas: Array) -> None:
-    # plot_ppc would draw from NumPy's global generator here, so its curves are made one by one.
-    axes = plt.figure().subplots()
-    for values, style in [
-        *((r, {"color": "C0", "alpha": 0.25}) for r in replicas),
-        (observed, {"color": "k"}),
-    ]:
-        az.plot_kde(values, ax=axes, plot_kwargs=style, backend="matplotlib", show=False)

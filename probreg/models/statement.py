@@ -16,6 +16,7 @@ from probreg.seeds import settle_seed
 
 if TYPE_CHECKING:
     import pymc
+    from matplotlib.figure import Figure
 
     from probreg.compat.arviz import InferenceData
 
@@ -74,6 +75,23 @@ class Statement:
             ``observed_data``.
         """
         return bayesian().sample_prior(self._problem, draws, settle_seed(seed))
+
+    def plot_prior(self, seed: Any = None) -> "Figure":
+        """Draw what the priors alone predict, beside the data.
+
+        For a number, that is simulated data sets; for events or levels, the rows' probabilities.
+
+        Parameters
+        ----------
+        seed : int, optional
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from probreg.results.plots.predictive import from_priors
+
+        return from_priors(self._problem.design, self._problem.priors, settle_seed(seed))
 
     def to_pymc(self) -> "pymc.Model":
         """Build the model as a plain ``pm.Model`` on all the rows, to sample, draw or extend.

@@ -122,20 +122,40 @@ class Fit(Questions):
         """
         return summaries.summary(self._answer, level, exponentiate, method)
 
-    def plot(self, kind: str = "coef", x: Any = None, new: Any = None) -> "Figure":
-        """Draw the fit, or a check of it.
+    def plot(
+        self,
+        kind: str = "coef",
+        x: Any = None,
+        new: Any = None,
+        *,
+        by: Any = None,
+        reference: Any = None,
+        scale: str | None = None,
+    ) -> "Figure":
+        """Draw the fit, or a check of it. An option that the kind does not use is an error.
 
         Parameters
         ----------
         kind : str
-            ``coef``, ``fit``, ``residuals``, ``calibration``, ``boundary`` (logistic) or
-            ``history`` (IRLS and gradient descent). A posterior adds ``trace``, ``rank``,
-            ``dist``, ``pair``, ``energy``, ``ppc``, ``prior`` and ``loo``.
+            ``coef``, ``fit``, ``residuals``, ``calibration``, ``influence``, ``roc``
+            (events or levels), ``boundary`` (events) or ``history`` (IRLS and gradient descent).
+            A posterior adds ``trace``, ``rank``, ``dist``, ``pair``, ``energy``, ``ppc``,
+            ``prior``, ``prior_predictive`` and ``loo``.
         x : str or list of str, optional
             The column on the x axis of ``fit`` and ``residuals``, the two of ``boundary``, or the
-            parameters to show in ``coef``, ``trace``, ``rank``, ``dist``, ``pair`` and ``prior``.
+            parameters to show in ``coef``, ``trace``, ``rank``, ``dist``, ``pair`` and
+            ``prior``.
         new : table, optional
             Rows with the response, in place of the training rows, for the plots that show data.
+        by : str or dict, optional
+            For ``fit``, a predictor: a curve for each level, or for the 10th, 50th and 90th
+            percentiles of a number, or for given values, as ``{"age": [30, 60]}``. For ``ppc``, any
+            column of the table: a panel for each level, or for each third of a number.
+        reference : number or level, optional
+            For ``fit``, compare the prediction at each value of `x` with that at this one.
+        scale : {"difference", "ratio", "odds_ratio"}, optional
+            How to compare with `reference`. By default an odds ratio if the model is logistic, a
+            ratio under a log or cloglog link, and else a difference.
 
         Returns
         -------
@@ -144,7 +164,15 @@ class Fit(Questions):
         """
         from probreg.results.plots import plot
 
-        return plot(self._answer, kind, x, new)
+        return plot(
+            self._answer,
+            kind,
+            x=x,
+            new=new,
+            by=by,
+            reference=reference,
+            scale=scale,
+        )
 
     def save(self, path: PathLike, data: bool = False) -> None:
         """Write the fit to one netCDF file, for `load`. A failure leaves an old file whole.

@@ -7,7 +7,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from probreg.reporting.plots.canvas import BLUE, GREEN, GREY, ORANGE, PURPLE, finish, panels, wrap
+from probreg.reporting.plots.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    finish,
+    panels,
+    tick,
+    wrap,
+)
 from probreg.reporting.text import METHODS
 
 _MOST_TERMS, _MOST_PATHS, _MOST_POINTS = 48, 9, 1000
@@ -37,16 +47,9 @@ def intervals(summaries: Mapping[str, pd.DataFrame], columns: int = 3) -> Figure
         panel.tick_params(labelsize=8, left=False)
         panel.spines["left"].set_visible(False)
         panel.xaxis.set_major_locator(MaxNLocator(4))
-        panel.xaxis.set_major_formatter(FuncFormatter(_tick))
+        panel.xaxis.set_major_formatter(FuncFormatter(tick))
     capped = f" The first {len(shown)} of {len(terms)} terms." if len(terms) > len(shown) else ""
     return finish(figure, f"Estimates and 95% intervals.{capped}")
-
-
-def _tick(value: float, position: int) -> str:
-    """Each tick in full: a shared offset or power of ten is easily missed in a small panel."""
-    if value == 0 or 1e-4 <= abs(value) < 1e7:
-        return f"{value:z,.10g}"
-    return np.format_float_scientific(float(f"{value:.9g}"), trim="-", exp_digits=1)
 
 
 def history(path: pd.DataFrame) -> Figure:

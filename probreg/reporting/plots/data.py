@@ -11,9 +11,21 @@ from scipy.special import betaincinv, ndtri
 
 from probreg.analysis.quartiles import Counted
 from probreg.arrays import Array
-from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, PALETTE, RED, finish, panels, wrap
+from probreg.reporting.plots.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    finish,
+    for_each,
+    legend,
+    name_y,
+    panels,
+    wrap,
+)
 
-_MOST_POINTS, _MOST_TICKS = 2000, 25
+MOST_POINTS, _MOST_TICKS, _NAMED_ROWS = 2000, 25, 3
 
 
 @dataclass(frozen=True)
@@ -36,75 +48,42 @@ class Axis:
             axis.set_ticks(range(0, len(self.levels), every), labels, rotation=90 * crowded)
 
 
-def _dots(panel: Any, x: Array, y: Array, colour: Any = GREY) -> str:
+def dots(
+    panel: Any, x: Array, y: Array, colour: Any = GREY, most: int = MOST_POINTS, faint: bool = False
+) -> str:
     """Draw the points, or some of them, and say so if it is only some."""
-    chosen = np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS]
+    chosen = np.random.default_rng(0).permutation(len(x))[:most]
     colour = colour if isinstance(colour, str) else colour[chosen]
-    panel.scatter(x[chosen], y[chosen], s=14, c=colour, alpha=0.4 if len(x) > 600 else 0.7, lw=0)
+    alpha = 0.3 if faint else 0.4 if len(x) > 600 else 0.7
+    panel.scatter(x[chosen], y[chosen], s=14, c=colour, alpha=alpha, lw=0)
     return f" {len(chosen):,} of the points are drawn." if len(chosen) < len(x) else ""
 
 
-def fit(x: Axis, y: Axis, grid: Array, mean: Array, spread: Array | None, note: str) -> Figure:
-    """`mean` and `spread` are grid points by estimate, lower and upper."""
-    figure, (panel,) = panels(1, 1, (7, 4.4))
-    note += _dots(panel, x.scattered(), y.values)
-    bands = [(mean, 0.35, "95% interval of the mean"), (spread, 0.12, "95% of observations")]
-    for band, alpha, label in bands[: 1 + (spread is not None)]:
-        assert band is not None
-        if x.levels is None:
-            panel.fill_between(grid, *band.T[1:], color=BLUE, alpha=alpha, lw=0, label=label)
-        else:
-            panel.vlines(grid, *band.T[1:], color=BLUE, alpha=2 * alpha, lw=7, label=label)
-    panel.plot(grid, mean[:, 0], "-" if x.levels is None else "D", color=BLUE, label="prediction")
-    x.name(panel.xaxis)
-    y.name(panel.yaxis)
-    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
-    return finish(figure, note)
+def bulk(values: Array, *needed: float) -> tuple[float, float]:
+    """Ends for an axis that hold what is `needed`, and all but the values that would dwarf the rest."""
+    low, high = np.quantile(values, [0.02, 0.98])
+    low, high = min([low, *needed]), max([high, *needed])
+    reach = (high - low) / 2 or np.inf
+    near = np.append(values[(values >= low - reach) & (values <= high + reach)], [low, high])
+    return near.min(), near.max()
 
 
 def residuals(x: Axis, standardised: Array, frequency: Array, unit: str, note: str) -> Figure:
     figure, (left, right) = panels(1, 2, (9.6, 3.8))
-    note += _dots(left, x.scattered(), standardised)
+    note += dots(left, x.scattered(), standardised)
     left.axhline(0, color=BLUE)
     left.set_ylabel(f"residual, {unit}")
     x.name(left.xaxis)
     total = frequency.sum()
-    ranks = np.unique(np.linspace(0, total - 1, _MOST_POINTS).astype(int))
-    _dots(right, ndtri((ranks + 0.5) / total), Counted.of(standardised, frequency).at(ranks))
+    ranks = np.unique(np.linspace(0, total - 1, MOST_POINTS).astype(int))
+    dots(right, ndtri((ranks + 0.5) / total), Counted.of(standardised, frequency).at(ranks))
     right.axline((0, 0), slope=1, color=BLUE)
     right.set(xlabel="normal quantile", ylabel="sorted residual")
     return finish(figure, note)
 
 
-def fit_levels(
-    x: Axis, response: str, levels: list[Any], grid: Array, chances: Array, note: str
-) -> Figure:
-    """`chances` is grid points by levels by estimate, lower and upper."""
-    figure, (panel,) = panels(1, 1, (7, 4.4))
-    for k, level in enumerate(levels):
-        (estimate, *ends), colour = chances[:, k].T, PALETTE[k % len(PALETTE)]
-        if x.levels is None:
-            panel.fill_between(grid, *ends, color=colour, alpha=0.15, lw=0)
-            panel.plot(grid, estimate, color=colour, label=wrap(level, 18))
-        else:
-            beside = grid + 0.6 * ((k + 0.5) / len(levels) - 0.5)
-            panel.vlines(beside, *ends, color=colour, lw=2)
-            panel.plot(beside, estimate, "o", color=colour, label=wrap(level, 18))
-    x.name(panel.xaxis)
-    panel.set(ylabel=wrap(f"probability of each level of {response}", 50), ylim=(0, None))
-    figure.legend(loc="outside upper center", ncols=min(len(levels), 6), frameon=False, fontsize=9)
-    return finish(figure, f"With 95% intervals. {note}")
-
-
-def _for_each(count: int, alone: tuple[float, float]) -> Any:
-    """One panel of that size, or a grid of small ones."""
-    columns = min(count, 3)
-    rows = -(-count // columns)
-    return panels(rows, columns, alone if count == 1 else (3.3 * columns, 3 * rows + 0.3), count)
-
-
 def binned_residuals(events: list[tuple[str, Axis, pd.DataFrame]], note: str) -> Figure:
-    figure, axes = _for_each(len(events), (7, 4))
+    figure, axes = for_each(len(events), (7, 4))
     for panel, (event, x, bins) in zip(axes, events):
         gap, reach = bins.observed - bins.predicted, 1.96 * bins.se
         if x.levels is None and len(bins) > 2:
@@ -116,21 +95,68 @@ def binned_residuals(events: list[tuple[str, Axis, pd.DataFrame]], note: str) ->
         x.name(panel.xaxis)
         if len(events) > 1:
             panel.set_title(wrap(event), fontsize=10)
-    axes[0].set_ylabel("observed minus predicted share")
+    name_y(axes, "observed minus predicted share")
     return finish(figure, f"Rows are grouped; about 95% of groups should be in the band. {note}")
 
 
 def calibration(events: dict[str, pd.DataFrame], note: str) -> Figure:
-    figure, axes = _for_each(len(events), (5.4, 5))
+    figure, axes = for_each(len(events), (5.4, 5))
     for panel, (event, bins) in zip(axes, events.items()):
         count = bins.observed * bins.trials
         ends = (betaincinv(count + 0.5, bins.trials - count + 0.5, q) for q in (0.025, 0.975))
         panel.vlines(bins.predicted, *ends, color=BLUE, alpha=0.6)
         panel.plot(bins.predicted, bins.observed, "o", color=BLUE)
-        panel.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
+        both = [*panel.get_xlim(), *panel.get_ylim()]
+        limits = min(both), max(both)
+        panel.plot(limits, limits, color=GREY, ls="--", lw=1)
+        panel.set(xlim=limits, ylim=limits)
         panel.set_xlabel(wrap(f"predicted P({event})", 55 if len(events) == 1 else 30))
-    axes[0].set_ylabel("observed share")
+    name_y(axes, "observed share")
     return finish(figure, f"Groups of rows with 95% intervals; the diagonal is perfect. {note}")
+
+
+def roc(curves: dict[str, tuple[Array, Array, float]], note: str) -> Figure:
+    """Each event has its rates of false and of true positives, and the area under them."""
+    figure, (panel,) = panels(1, 1, (5.4, 5.4))
+    for k, (false, true, _) in enumerate(curves.values()):
+        panel.plot(false, true, color=PALETTE[k % len(PALETTE)], lw=2)
+    labels = [f"{event}: AUC {area:.3f}" for event, (*_, area) in curves.items()]
+    legend(figure, list(panel.lines), labels)
+    panel.plot([0, 1], [0, 1], color=GREY, ls="--", lw=1)
+    panel.set(xlabel="false positive rate (1 - specificity)")
+    panel.set(ylabel="true positive rate (sensitivity)")
+    return finish(figure, f"The diagonal is guessing. {note}")
+
+
+def influence(rows: pd.DataFrame, residual: str) -> Figure:
+    """`rows` is as `Fit.influence` gives it."""
+    figure, (left, right) = panels(1, 2, (9.6, 3.9))
+    leverage, studentized, cooks = rows[["leverage", "studentized", "cooks_distance"]].T.to_numpy()
+    cooks, judged = np.nan_to_num(cooks), np.isfinite(studentized)
+    extremes = [np.argsort(-each)[:100] for each in (cooks, leverage, np.abs(studentized))]
+    even = np.linspace(0, len(rows) - 1, MOST_POINTS).astype(int)
+    drawn = np.unique(np.concatenate([even, *extremes]))
+    worst = [row for row in extremes[0][:_NAMED_ROWS] if judged[row]]
+    colours = np.where(np.isin(drawn, worst), RED, BLUE)
+    sizes = 8 + 220 * cooks[drawn] / (cooks.max() or 1)
+    left.scatter(leverage[drawn], studentized[drawn], sizes, colours, alpha=0.5, lw=0)
+    left.axhline(0, color=GREY, lw=0.8)
+    left.axvline(2 * leverage.mean(), color=GREY, lw=0.8, ls="--")
+    left.set(xlabel="leverage", ylabel=residual)
+    right.vlines(drawn + 1, 0, cooks[drawn], colours, lw=1)
+    right.set(xlabel="row, in order", ylabel="Cook's distance")
+    for k, row in enumerate(sorted(worst, key=lambda row: studentized[row])):
+        name, style = wrap(rows.index[row], 20), {"textcoords": "offset points", "fontsize": 8}
+        left.annotate(name, (leverage[row], studentized[row]), (9, 9 * k - 12), **style)
+        right.annotate(name, (row + 1, cooks[row]), (0, 2), ha="center", **style)
+    left.margins(0.08)
+    note = "A circle grows with Cook's distance, and the largest are named by their index. "
+    note += "The dashed line is twice the mean leverage."
+    if not judged.all():
+        note += f" {np.sum(~judged):,} row(s) decide a coefficient alone, so have no residual."
+    if len(drawn) < len(rows):
+        note += f" {len(drawn):,} rows are drawn, with the most extreme."
+    return finish(figure, note)
 
 
 def coverage(response: str, levels: Array, covered: Array, note: str) -> Figure:
@@ -164,11 +190,10 @@ def boundary(
     panel.use_sticky_edges = False
     panel.margins(0.02)
     colours = np.where(observed > 0.5, ORANGE, BLUE)
-    note += _dots(panel, axes[0].scattered(), axes[1].scattered(1), colours)
+    note += dots(panel, axes[0].scattered(), axes[1].scattered(1), colours)
     axes[0].name(panel.xaxis)
     axes[1].name(panel.yaxis)
     handles = [Line2D([], [], color=colour, marker="o", ls="") for colour in (BLUE, ORANGE)]
     handles += [Line2D([], [], color="k", lw=2), Line2D([], [], color="k", lw=0.7, alpha=0.4)]
-    labels = [*(wrap(name, 24) for name in classes), "P = 0.5", "plausible lines"]
-    figure.legend(handles, labels, loc="outside upper center", ncols=4, frameon=False, fontsize=9)
+    legend(figure, handles, [*classes, "P = 0.5", "plausible lines"])
     return finish(figure, note)

@@ -60,27 +60,6 @@ def energy(statistics: Mapping[str, Array]) -> Figure:
     return finish(figure, note)
 
 
-def ppc(response: str, observed: Array, replicas: Array, note: str) -> Figure:
-    figure = _arviz().ppc(observed, replicas)
-    panel = figure.axes[0]
-    panel.set(title="", xlabel=wrap(response, 70), ylabel="density", yticks=[])
-    panel.tick_params(labelsize=10)
-    panel.spines[["top", "right"]].set_visible(False)
-    handles = [Line2D([], [], color="k"), Line2D([], [], color="C0", alpha=0.6)]
-    panel.legend(handles, ["observed", "simulated"], frameon=False)
-    return finish(figure, note)
-
-
-def ppc_shares(event: str, bins: pd.DataFrame, replicas: Array, note: str) -> Figure:
-    """For a yes or no, whose overall histogram always fits: the share of events in each group."""
-    figure, (panel,) = panels(1, 1, (7, 4))
-    panel.plot(bins.predicted, replicas.T, ".-", color=BLUE, alpha=0.15, lw=0.8)
-    (observed,) = panel.plot(bins.predicted, bins.observed, "o-", color="k")
-    panel.legend([observed, Line2D([], [], color=BLUE)], ["observed", "simulated"], frameon=False)
-    panel.set(xlabel=wrap(f"predicted P({event}), rows in groups", 70), ylabel="share of events")
-    return finish(figure, note)
-
-
 def prior_and_posterior(draws: Mapping[str, Array], stated: list[Any], note: str) -> Figure:
     columns = min(len(draws), 3)
     rows = -(-len(draws) // columns)
@@ -102,25 +81,6 @@ def prior_and_posterior(draws: Mapping[str, Array], stated: list[Any], note: str
     figure.legend(
         handles, ["prior", "posterior"], loc="outside upper center", ncols=2, frameon=False
     )
-    return finish(figure, note)
-
-
-def rootogram(response: str, bars: pd.DataFrame, labels: list[Any] | None, note: str) -> Figure:
-    figure, (panel,) = panels(1, 1, (7, 4))
-    step = bars.index[1] - bars.index[0] if len(bars) > 1 else 1
-    panel.bar(bars.index, bars.observed, 0.85 * step, color="#ccc", label="observed")
-    panel.vlines(bars.index, bars.lower, bars.upper, color=BLUE, alpha=0.6)
-    panel.plot(bars.index, bars.expected, "o", color=BLUE, ms=4, label="simulated, with 95% range")
-    panel.set(xlabel=wrap(response, 70), ylabel="rows")
-    if labels is None:
-        panel.set_yscale("function", functions=(lambda v: np.sqrt(np.maximum(v, 0)), np.square))
-        panel.set_ylabel("rows, on a square-root scale")
-        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-        note += " The last bar holds all larger counts too."
-    else:
-        panel.set_xticks(range(len(labels)), [wrap(label, 14) for label in labels])
-    panel.set_ylim(0)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
     return finish(figure, note)
 
 

@@ -7,34 +7,37 @@ from matplotlib.figure import Figure
 
 from probreg.errors import OptionError, check_choice
 from probreg.results.answer import Answer, SampledAnswer
-from probreg.results.plots import parameters, rows
+from probreg.results.plots import curves, parameters, predictive, rows
 
 Kinds = dict[str, tuple[Callable[..., Figure], tuple[str, ...]]]  # each with the options it takes
 
 _KINDS: Kinds = {
     "coef": (parameters.coef, ("x",)),
-    "fit": (rows.fit, ("x", "new")),
+    "fit": (curves.fit, ("x", "new", "by", "reference", "scale")),
     "residuals": (rows.residuals, ("x", "new")),
     "calibration": (rows.calibration, ("new",)),
     "boundary": (rows.boundary, ("x", "new")),
+    "roc": (rows.roc, ("new",)),
+    "influence": (rows.influence, ()),
     "history": (parameters.history, ()),
 }
 _POSTERIOR_KINDS: Kinds = {
     **{kind: (parameters.chains(kind), ("x",)) for kind in ("trace", "rank", "dist", "pair")},
     "energy": (parameters.energy, ()),
-    "ppc": (rows.ppc, ("new",)),
+    "ppc": (predictive.ppc, ("new", "by")),
+    "prior_predictive": (predictive.prior_predictive, ()),
     "prior": (parameters.prior, ("x",)),
     "loo": (parameters.loo, ()),
 }
 
 
-def plot(answer: Answer, kind: str, x: Any = None, new: Any = None) -> Figure:
+def plot(answer: Answer, kind: str, **options: Any) -> Figure:
     kinds = _KINDS | _POSTERIOR_KINDS if isinstance(answer, SampledAnswer) else _KINDS
     if kind in _POSTERIOR_KINDS and kind not in kinds:
         raise OptionError(f"plot({kind!r}) shows draws, so it needs the result of sample().")
     check_choice("kind", kind, list(kinds))
     function, takes = kinds[kind]
-    given = {name: value for name, value in {"x": x, "new": new}.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
     if unused := sorted(set(given) - set(takes)):
         raise OptionError(f"plot({kind!r}) has no use for {unused[0]}=. Leave it out.")
     return function(answer, **given)

@@ -7,40 +7,56 @@ import numpy as np
 from probreg.analysis import checks
 from probreg.analysis.effects import levels_of
 from probreg.arrays import Array
+from probreg.design.rows import Block
 from probreg.errors import OptionError, listing
 from probreg.reporting.plots.data import Axis
 from probreg.reporting.text import number
 from probreg.results.answer import Answer
-from probreg.results.questions import observed
 from probreg.tables.table import Table, suggestion
 
 MOST_ROWS = 20_000
 
 
-def chosen(x: Any, known: list[str], most: int | None = None) -> list[str]:
+def chosen(x: Any, known: list[str], most: int | None = None, option: str = "x") -> list[str]:
     names = list(x) if isinstance(x, list | tuple) else [x]
     for name in names:
         if name not in known:
             hint = suggestion(str(name), known)
             raise OptionError(
-                f"x={name!r} is not in the model.{hint} Choose from {listing(known)}."
+                f"{option}={name!r} is not in the model.{hint} Choose from {listing(known)}."
             )
     if not names or len(set(names)) < len(names) or len(names) > (most or len(names)):
-        raise OptionError(f"x={x!r} must be up to {most or len(known)} different names.")
+        raise OptionError(f"{option}={x!r} must be up to {most or len(known)} different names.")
     return names
 
 
-def rows_to_show(answer: Answer, new: Any, need: str) -> tuple[Table, str]:
-    """The rows to show, and a note if they are a sample."""
-    if new is None:
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e9 else number(value)
+    return str(value)
+
+
+def rows_to_show(answer: Answer, new: Any, need: str, by: str | None = None) -> tuple[Table, str]:
+    """The rows to show, with any column `by`, and a note if they are a sample."""
+    further = [] if by in (None, *answer.encoding.needs(response=True)) else [str(by)]
+    if new is None and not further:
         design = answer.source.training(need, takes_new=True)
         table, total = design.some_rows(MOST_ROWS), design.totals.rows
     else:
-        table = observed(answer, new, need, weighted=True, averaged=True)
+        options = "trials", "precisions"
+        table = answer.source.complete_rows(new, need, *options, response=True, by=further)
         total = len(table)
         table = table.keep(np.random.default_rng(0).random(total) < MOST_ROWS / total)
     sampled = f"From a random sample of {len(table):,} of the {total:,} rows. "
     return table, sampled if len(table) < total else ""
+
+
+def in_bins(block: Block, axis: Axis, most: int) -> Array:
+    """Number the rows by their level, or by bins of about as many people each."""
+    if axis.levels is not None:
+        return np.unique(axis.values, return_inverse=True)[1]
+    people = block.people
+    return checks.bins(axis.values, people, int(np.clip(people.sum() ** 0.5 / 1.5, 3, most)))
 
 
 def axis_of(answer: Answer, table: Table, name: str) -> Axis:
@@ -70,12 +86,12 @@ def grid_along(axis: Axis, points: int) -> tuple[Array, list[Any]]:
     return edges.ravel(), [level for level in axis.levels for _ in range(2)]
 
 
-def held_values(answer: Answer, table: Table, shown: list[Axis]) -> tuple[dict[str, Any], str]:
+def held_values(answer: Answer, table: Table, varied: list[Axis]) -> tuple[dict[str, Any], str]:
     held = checks.typical(answer.encoding, table)
     others = [
-        f"{name} = {number(value) if isinstance(value, float) else value}"
+        f"{name} = {shown(value)}"
         for name, value in held.items()
-        if name not in [axis.label for axis in shown]
+        if name not in [axis.label for axis in varied]
     ]
     more = f" and {len(others) - 6} more" if len(others) > 6 else ""
     return held, f"The model is drawn at {', '.join(others[:6])}{more}." if others else ""

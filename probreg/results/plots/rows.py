@@ -6,56 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.integrate import trapezoid
 from scipy.special import ndtr
 
 from probreg.analysis import checks
-from probreg.analysis.scales import Scale
-from probreg.analysis.scores import Fitted
+from probreg.analysis.scores import Fitted, ranks
 from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.errors import OptionError
-from probreg.reporting.plots import data, draws
+from probreg.errors import DataError, OptionError
+from probreg.reporting.plots import data
 from probreg.reporting.plots.data import Axis
-from probreg.reporting.text import number
-from probreg.results.answer import Answer
-from probreg.results.plots.axes import MOST_ROWS, grid_along, held_values, predictors, rows_to_show
-from probreg.results.questions import fitted
+from probreg.results.answer import Answer, SampledAnswer
+from probreg.results.influence import influence as influence_of
+from probreg.results.plots.axes import grid_along, held_values, in_bins, predictors, rows_to_show
+from probreg.results.plots.parameters import loo
+from probreg.results.questions import fitted, observed
 
-_REPLICAS, _COUNT_REPLICAS, _LINES, _COVERAGE_DRAWS = 50, 200, 40, 200
-
-
-def fit(answer: Answer, x: Any = None, new: Any = None) -> Figure:
-    encoding, family = answer.encoding, answer.family
-    table, note = rows_to_show(answer, new, "plot('fit')")
-    (axis,) = predictors(answer, table, x, 1)
-    positions, values = grid_along(axis, 100)
-    if axis.levels is not None:
-        positions, values = np.arange(len(axis.levels)), axis.levels
-    held, where = held_values(answer, table, [axis])
-    grid, scale = checks.grid_block(encoding, held, {axis.label: values}), Scale(family)
-    block = encoding.block(table, *encoding.options, response=True)
-    mean, spread = answer.uncertainty.predict(scale, grid, 0.95, noisy=False), None
-    if family.has_levels:
-        return data.fit_levels(
-            axis, encoding.response, list(family.levels), positions, mean, note + where
-        )
-    y = Axis(encoding.response, block.y)
-    if family.has_event:
-        y = Axis(f"P({answer.source.event})", block.y / block.weight)
-    elif (exposure := encoding.options.get("exposure")) not in (None, axis.label):
-        size = float(held[exposure])
-        y = Axis(
-            f"{y.label} per {number(size)} of {exposure}",
-            y.values * size / block.extras["exposure"],
-        )
-    elif not block.has_weight and not where:
-        spread = answer.uncertainty.predict(scale, grid, 0.95, noisy=True)
-    return data.fit(axis, y, positions, mean, spread, note + where)
-
-
-def _groups(block: Block, along: Array, most: int) -> Array:
-    people = block.people
-    return checks.bins(along, people, int(np.clip(people.sum() ** 0.5 / 1.5, 3, most)))
+_LINES, _COVERAGE_DRAWS = 40, 200
 
 
 def _events(answer: Answer, rows: Fitted) -> dict[str, tuple[Block, Array]]:
@@ -84,9 +51,7 @@ def residuals(answer: Answer, x: Any = None, new: Any = None) -> Figure:
     panels: list[tuple[str, Axis, pd.DataFrame]] = []
     for event, (block, chance) in _events(answer, rows).items():
         axis = given or Axis(f"predicted P({event})", chance)
-        group = _groups(block, axis.values, 40)
-        if axis.levels is not None:
-            group = np.unique(axis.values, return_inverse=True)[1]
+        group = in_bins(block, axis, 40)
         panels.append((event, axis, checks.binned(block, chance, axis.values, group)))
     return data.binned_residuals(panels, note)
 
@@ -95,7 +60,9 @@ def calibration(answer: Answer, new: Any = None) -> Figure:
     family, (table, note) = answer.family, rows_to_show(answer, new, "plot('calibration')")
     if family.has_event or family.has_levels:
         events = _events(answer, fitted(answer, table))
-        bins = {e: checks.binned(b, p, p, _groups(b, p, 10)) for e, (b, p) in events.items()}
+        bins = {
+            e: checks.binned(b, p, p, in_bins(b, Axis(e, p), 10)) for e, (b, p) in events.items()
+        }
         return data.calibration(bins, note)
     # A row lies inside every interval whose level exceeds twice its distance from the median.
     block = answer.encoding.block(table, *answer.encoding.options, response=True)
@@ -144,36 +111,36 @@ def boundary(answer: Answer, x: Any = None, new: Any = None) -> Figure:
     return data.boundary((axes[0], axes[1]), (across, up), etas, share, labels, note + where)
 
 
-def ppc(answer: Answer, new: Any = None) -> Figure:
-    encoding, family, rng = answer.encoding, answer.family, np.random.default_rng(0)
-    table, note = rows_to_show(answer, new, "plot('ppc')")
+def roc(answer: Answer, new: Any = None) -> Figure:
+    family = answer.family
+    if not (family.has_event or family.has_levels):
+        raise OptionError(f"A {family.name} model has no classes to tell apart. Try plot('fit').")
+    # Every row where that is possible, since a sample might hold few of a rare event.
+    design = answer.source.design
+    if new is None and (design is None or design.table is None):
+        table, note = rows_to_show(answer, new, "plot('roc')")
+    else:
+        table, note = observed(answer, new, "plot('roc')", weighted=False, averaged=True), ""
+    curves = {}
+    for event, (block, chance) in _events(answer, fitted(answer, table)).items():
+        tie, events = ranks(-chance), block.frequency * block.y
+        true, false = (np.bincount(tie, each).cumsum() for each in (events, block.people - events))
+        if true[-1] > 0 and false[-1] > 0:
+            true, false = np.append(0, true / true[-1]), np.append(0, false / false[-1])
+            curves[event] = false, true, trapezoid(true, false)
+    if not curves:
+        raise DataError(
+            "plot('roc') needs rows of two classes, and these have one. Pass more rows."
+        )
+    if family.has_levels:
+        note += "Each level is set against the rest. "
+    if new is None:
+        note += "These are the training rows, which flatter a model."
+    return data.roc(curves, note)
 
-    def replicas(block: Block, weight: Array, count: int) -> Array:
-        coefs, parameters = answer.layout.split(answer.uncertainty.some_draws(count))
-        return family.simulate(rng, block.eta(coefs), weight[:, None], **parameters).T
 
-    if family.has_event:
-        rows = fitted(answer, table)
-        group = _groups(rows.block, rows.mean, 10)
-        bins = checks.binned(rows.block, rows.mean, rows.mean, group)
-        counts = replicas(rows.block, rows.block.people, _REPLICAS)
-        shares = np.array([np.bincount(group, row) for row in counts]) / bins.trials.to_numpy()
-        return draws.ppc_shares(answer.source.event, bins, shares, note)
-    block = _one_by_one(encoding.block(table, *encoding.options, response=True))
-    if not family.discrete:
-        simulated = replicas(block, block.weight, _REPLICAS)
-        if not family.normal_noise:  # a few wild values would flatten the density of the rest
-            low, high = np.quantile(np.append(simulated, block.y), [0.005, 0.995])
-            low, high = min(low, block.y.min()), max(high, block.y.max())
-            simulated = np.clip(simulated, low, high)
-        return draws.ppc(encoding.response, block.y, simulated, note)
-    bars = checks.rootogram(block, replicas(block, block.weight, _COUNT_REPLICAS))
-    return draws.rootogram(encoding.response, bars, list(family.levels) or None, note)
-
-
-def _one_by_one(block: Block) -> Block:
-    """A row for each observation, or for an even sample of them."""
-    total = block.frequency.sum()
-    count = int(min(total, MOST_ROWS))
-    chosen = np.searchsorted(np.cumsum(block.frequency), np.arange(0.5, count) * total / count)
-    return block[chosen].with_extras(frequencies=np.ones(count))
+def influence(answer: Answer) -> Figure:
+    if isinstance(answer, SampledAnswer):
+        return loo(answer)
+    residual = "root deviance, standardised" if answer.family.has_levels else "studentized residual"
+    return data.influence(influence_of(answer), residual)
