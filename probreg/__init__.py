@@ -43,6 +43,7 @@ with _warnings.catch_warnings():
     from probreg.results.comparison import Comparison
     from probreg.results.estimate import Estimate
     from probreg.results.fit import Fit
+    from probreg.results.forest import forest
     from probreg.results.loading import load
     from probreg.results.loo import Loo
     from probreg.results.posterior import Posterior
@@ -88,6 +89,7 @@ __all__ = [
     "anova",
     "baselines",
     "compare_loo",
+    "forest",
     "load",
     "read_data",
     "table",

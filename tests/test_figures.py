@@ -157,3 +157,46 @@ def test_users_text_stays_text(table):
 def test_options_that_do_not_apply(table, kind, options, words):
     with pytest.raises(pr.OptionError, match=words):
         pr.Model("y ~ x + g", table).ols().plot(kind, **options)
+
+
+def forest_rows(figure):
+    """The intervals drawn beside each label, in the order of the models."""
+    panel, found = figure.axes[0], {}
+    for line in panel.lines:
+        if len(line.get_xdata()) == 2 and line.get_linestyle() == "-":
+            label = panel.get_yticklabels()[round(line.get_ydata()[0])].get_text()
+            found.setdefault(label, []).append(line.get_xdata())
+    return found
+
+
+def test_a_forest_of_odds_ratios(table):
+    fit = pr.Model("hit ~ x + C(g, Treatment('b'))", table, "logistic").irls()
+    ends = np.exp(smf.logit("hit ~ C(g, Treatment('b')) + x", table).fit(disp=0).conf_int())
+    figure = fit.plot("forest", exponentiate=True, labels={"g": "Group", "x": NAME})
+    drawn = forest_rows(figure)
+    assert list(drawn) == [NAME, "Group: a", "Group: c"] and figure.axes[0].get_xscale() == "log"
+    assert_allclose(np.vstack([*drawn.values()]), ends.iloc[[3, 1, 2]], rtol=1e-6)
+    for words in (
+        "Group: b",
+        "reference",
+        "odds ratios",
+        "{:.2f} to {:.2f}".format(*ends.loc["x"]),
+    ):
+        assert words in texts(figure)
+
+
+def test_a_forest_lines_up_models_that_spell_a_term_differently(table):
+    formulas = {"Crude": "y ~ g", "_adjusted": "y ~ z + x + C(g)"}
+    fits = {name: pr.Model(formula, table).ols() for name, formula in formulas.items()}
+    crude, adjusted = (smf.ols(each, table).fit().conf_int(0.1) for each in formulas.values())
+    figure = pr.forest(fits, hide="z", level=0.9)
+    drawn = forest_rows(figure)
+    assert list(drawn) == ["g: b", "g: c", "x"] and "_adjusted" in texts(figure)
+    assert_allclose(drawn["g: c"], [crude.loc["g[T.c]"], adjusted.loc["C(g)[T.c]"]])
+    assert_allclose(drawn["x"], [adjusted.loc["x"]])
+    assert list(forest_rows(pr.forest(fits, show="z"))) == ["z"]
+    for options in [{"hide": "w"}, {"labels": {"w": "W"}}, {"level": 95}]:
+        with pytest.raises(pr.OptionError):
+            pr.forest(fits, **options)
+    with pytest.raises(pr.OptionError, match="by name"):
+        pr.forest([*fits.values()])

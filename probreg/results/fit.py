@@ -1,5 +1,6 @@
 """What every fit can do, whichever method made it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -131,19 +132,21 @@ class Fit(Questions):
         by: Any = None,
         reference: Any = None,
         scale: str | None = None,
+        exponentiate: bool = False,
+        labels: Mapping[str, str] | None = None,
     ) -> "Figure":
         """Draw the fit, or a check of it. An option that the kind does not use is an error.
 
         Parameters
         ----------
         kind : str
-            ``coef``, ``fit``, ``residuals``, ``calibration``, ``influence``, ``roc``
+            ``coef``, ``forest``, ``fit``, ``residuals``, ``calibration``, ``influence``, ``roc``
             (events or levels), ``boundary`` (events) or ``history`` (IRLS and gradient descent).
             A posterior adds ``trace``, ``rank``, ``dist``, ``pair``, ``energy``, ``ppc``,
             ``prior``, ``prior_predictive`` and ``loo``.
         x : str or list of str, optional
             The column on the x axis of ``fit`` and ``residuals``, the two of ``boundary``, or the
-            parameters to show in ``coef``, ``trace``, ``rank``, ``dist``, ``pair`` and
+            parameters to show in ``coef``, ``forest``, ``trace``, ``rank``, ``dist``, ``pair`` and
             ``prior``.
         new : table, optional
             Rows with the response, in place of the training rows, for the plots that show data.
@@ -156,6 +159,8 @@ class Fit(Questions):
         scale : {"difference", "ratio", "odds_ratio"}, optional
             How to compare with `reference`. By default an odds ratio if the model is logistic, a
             ratio under a log or cloglog link, and else a difference.
+        exponentiate, labels
+            For ``forest``, as in `probreg.forest`.
 
         Returns
         -------
@@ -172,6 +177,8 @@ class Fit(Questions):
             by=by,
             reference=reference,
             scale=scale,
+            exponentiate=exponentiate or None,
+            labels=labels,
         )
 
     def save(self, path: PathLike, data: bool = False) -> None:

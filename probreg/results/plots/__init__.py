@@ -7,12 +7,13 @@ from matplotlib.figure import Figure
 
 from probreg.errors import OptionError, check_choice
 from probreg.results.answer import Answer, SampledAnswer
-from probreg.results.plots import curves, parameters, predictive, rows
+from probreg.results.plots import curves, forest, parameters, predictive, rows
 
 Kinds = dict[str, tuple[Callable[..., Figure], tuple[str, ...]]]  # each with the options it takes
 
 _KINDS: Kinds = {
     "coef": (parameters.coef, ("x",)),
+    "forest": (forest.forest, ("x", "exponentiate", "labels")),
     "fit": (curves.fit, ("x", "new", "by", "reference", "scale")),
     "residuals": (rows.residuals, ("x", "new")),
     "calibration": (rows.calibration, ("new",)),
