@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from probreg.reporting.cells import with_interval
 from probreg.reporting.plots.canvas import (
     GREY,
     PALETTE,
@@ -49,7 +50,7 @@ def forest(
                 panel.plot(ends, [place, place], color=colour, lw=1.8)
                 panel.plot(estimate, place, marker, color=colour, ms=5)
             places.append(place)
-            numbers.append("reference" if cell is None else _in_words(cell))
+            numbers.append("reference" if cell is None else with_interval(*cell, is_ratio, None))
     panel.axvline(null, color=GREY, lw=0.8, ls="--", zorder=1)
     for row in range(0, len(names), 2):
         panel.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", lw=0, zorder=0)
@@ -69,13 +70,3 @@ def forest(
     if count > 1:
         legend(figure, handles, list(models))
     return finish(figure, note)
-
-
-def _in_words(cell: tuple[float, float, float]) -> str:
-    """To two decimals; more or fewer where the interval's width calls for it."""
-    estimate, lower, upper = cell
-    width = upper - lower
-    if not 1e-5 < width < 1e7:
-        return "{:.4g} ({:.4g} to {:.4g})".format(*cell)
-    decimals = max(1 - int(np.floor(np.log10(width))), 2 if abs(estimate) < 100 else 0)
-    return "{} ({} to {})".format(*(f"{value:z,.{decimals}f}" for value in cell))
