@@ -14,7 +14,7 @@ from probreg.generative import family, priors
 from probreg.models import model, named
 from tests.support import ROOT, allow_warnings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -30,13 +30,19 @@ def beside_the_data(tmp_path, monkeypatch):
 @allow_warnings
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_examples_run(page, capsys):
-    exec("\n".join(blocks(page, "python")), {"__name__": "__main__"})
-    printed = capsys.readouterr().out
-    for expected in blocks(page, "text"):
-        # The posterior's column is last. Another BLAS may turn the axes, and so change its draws.
-        assert [line[:60] for line in expected.splitlines()] == [
-            x[:60] for x in printed.splitlines()
-        ]
+    # The README's last column is a posterior's. Another BLAS may turn the axes, and so its draws.
+    width = 60 if page.name == "README.md" else None
+
+    def lines(text):
+        return [line[:width].rstrip() for line in text.splitlines()]
+
+    names, printed = {"__name__": "__main__"}, ""
+    for language, content in blocks(page, "(python|text)"):
+        if language == "python":
+            exec(content, names)
+            printed = capsys.readouterr().out
+        else:
+            assert lines(content) == lines(printed)
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("probreg "):
             assert main(shlex.split(line)[1:]) == 0
