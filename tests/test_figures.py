@@ -74,6 +74,14 @@ def test_the_axes_follow_a_rare_event():
         assert 0.0038 < posterior.plot(kind).axes[0].get_ylim()[1] < 0.01
 
 
+def test_a_rate_is_drawn_per_a_round_exposure(table):
+    table["days"] = 600 * table.w
+    figure = pr.Model("k ~ g", table, "poisson", exposure="days").irls().plot("fit")
+    totals = table.groupby("g")[["k", "days"]].sum()
+    assert figure.axes[0].get_ylabel() == "k per 1,000 of days"
+    assert_allclose(figure.axes[0].lines[0].get_ydata(), 1000 * totals.k / totals.days)
+
+
 def test_the_roc_curve_is_scikit_learns(table):
     fit = pr.Model("hit ~ g + C(n)", table, "logistic", frequencies="f").irls()  # with ties
     for new, rows in [(None, table), (table[:99], table[:99])]:

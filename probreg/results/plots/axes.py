@@ -88,6 +88,9 @@ def grid_along(axis: Axis, points: int) -> tuple[Array, list[Any]]:
 
 def held_values(answer: Answer, table: Table, varied: list[Axis]) -> tuple[dict[str, Any], str]:
     held = checks.typical(answer.encoding, table)
+    exposure = answer.encoding.options.get("exposure")
+    if exposure is not None and exposure not in answer.encoding.formula.predictors:
+        held[exposure] = float(10 ** np.round(np.log10(float(held[exposure]))))  # a rate's unit
     others = [
         f"{name} = {shown(value)}"
         for name, value in held.items()

@@ -183,7 +183,7 @@ def _response(answer: Answer, block: Block, held: dict[str, Label], varied: list
     if (exposure := encoding.options.get("exposure")) is None or exposure in varied:
         return Axis(encoding.response, block.y)
     size = float(held[exposure])
-    label = f"{encoding.response} per {shown(size)} of {exposure}"
+    label = f"{encoding.response} per {'unit' if size == 1 else shown(size)} of {exposure}"
     return Axis(label, block.y * size / block.extras["exposure"])
 
 
@@ -194,7 +194,7 @@ def _shares(block: Block, axis: Axis) -> tuple[Array, Array]:
 
 
 def _comparison(answer: Answer, how: str | None) -> str:
-    """By default the one that no other column changes, if the family has such a one."""
+    """By default the one nearest to what the family's coefficients measure."""
     family = answer.family
     if how is None:
         if family.has_levels or not (family.ratios or "").endswith("ratios"):
