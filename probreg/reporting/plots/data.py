@@ -22,6 +22,7 @@ from probreg.reporting.plots.canvas import (
     legend,
     name_y,
     panels,
+    ratio_scale,
     wrap,
 )
 
@@ -68,12 +69,16 @@ def bulk(values: Array, *needed: float) -> tuple[float, float]:
     return near.min(), near.max()
 
 
-def residuals(x: Axis, standardised: Array, frequency: Array, unit: str, note: str) -> Figure:
+def residuals(
+    x: Axis, standardised: Array, frequency: Array, unit: str, note: str, log: bool
+) -> Figure:
     figure, (left, right) = panels(1, 2, (9.6, 3.8))
     note += dots(left, x.scattered(), standardised)
     left.axhline(0, color=BLUE)
     left.set_ylabel(f"residual, {unit}")
     x.name(left.xaxis)
+    if log:
+        ratio_scale(left, "x")
     total = frequency.sum()
     ranks = np.unique(np.linspace(0, total - 1, MOST_POINTS).astype(int))
     dots(right, ndtri((ranks + 0.5) / total), Counted.of(standardised, frequency).at(ranks))
@@ -148,7 +153,8 @@ def influence(rows: pd.DataFrame, residual: str) -> Figure:
     for k, row in enumerate(sorted(worst, key=lambda row: studentized[row])):
         name, style = wrap(rows.index[row], 20), {"textcoords": "offset points", "fontsize": 8}
         left.annotate(name, (leverage[row], studentized[row]), (9, 9 * k - 12), **style)
-        right.annotate(name, (row + 1, cooks[row]), (0, 2), ha="center", **style)
+        side = sorted(worst).index(row) - (len(worst) - 1) / 2  # apart, should they be neighbours
+        right.annotate(name, (row + 1, cooks[row]), (14 * side, 2), ha="center", **style)
     left.margins(0.08)
     note = "A circle grows with Cook's distance, and the largest are named by their index. "
     note += "The dashed line is twice the mean leverage."

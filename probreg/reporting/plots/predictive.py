@@ -99,6 +99,8 @@ def rootogram(
         panel.set_ylim(0)
     _titled(axes, groups, response, "rows" if labels else "rows, on a square-root scale")
     legend(figure, *axes[0].get_legend_handles_labels())
+    if any(np.any(np.diff(bars.index) > 1) for bars in groups.values()):
+        note += " A bar holds as many counts as it is wide."
     return finish(figure, note if labels else f"{note} The last bar holds all larger counts too.")
 
 
@@ -115,7 +117,7 @@ def prior_responses(response: str, observed: Array, replicas: Array, note: str) 
     low, high = min(low, least), max(high, most)
     if low >= 0 and high > _FAR_WIDER * most > 0:
         panel.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(observed[observed > 0].min())))
-        panel.xaxis.get_major_locator().set_params(numticks=8)
+        panel.xaxis.get_major_locator().set_params(numticks=5)
         panel.xaxis.set_major_formatter(FuncFormatter(tick))
         panel.set_xlim(0, high)
     elif high > low:

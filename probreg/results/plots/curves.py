@@ -202,7 +202,7 @@ def _comparison(answer: Answer, how: str | None) -> str:
         return "odds_ratio" if family.ratios == "odds ratios" else "ratio"
     check_choice("scale", how, tuple(COMPARISONS))
     if how == "odds_ratio" and not (family.has_event or family.has_levels):
-        raise OptionError(f"A {family.name} model has no odds. Use scale='ratio'.")
+        raise OptionError(f"The {family.name} family has no odds. Use scale='ratio'.")
     return how
 
 

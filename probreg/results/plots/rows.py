@@ -23,6 +23,7 @@ from probreg.results.plots.parameters import loo
 from probreg.results.questions import fitted, observed
 
 _LINES, _COVERAGE_DRAWS = 40, 200
+_WIDE = 20  # a ratio of predictions at which most would crowd the left of a plain axis
 
 
 def _events(answer: Answer, rows: Fitted) -> dict[str, tuple[Block, Array]]:
@@ -47,7 +48,8 @@ def residuals(answer: Answer, x: Any = None, new: Any = None) -> Figure:
         scores = family.normal_scores(rng, block.y, rows.eta, block.weight, **rows.parameters)
         unit = "in units of sigma" if family.normal_noise else "as a normal score"
         axis = given or Axis(f"predicted {answer.encoding.response}", rows.mean)
-        return data.residuals(axis, scores, block.frequency, unit, note)
+        skewed = not family.is_location and rows.mean.max() > _WIDE * rows.mean.min() > 0
+        return data.residuals(axis, scores, block.frequency, unit, note, skewed and x is None)
     panels: list[tuple[str, Axis, pd.DataFrame]] = []
     for event, (block, chance) in _events(answer, rows).items():
         axis = given or Axis(f"predicted P({event})", chance)
@@ -89,7 +91,7 @@ def boundary(answer: Answer, x: Any = None, new: Any = None) -> Figure:
     encoding, uncertainty = answer.encoding, answer.uncertainty
     if not answer.family.has_event:
         raise OptionError(
-            f"A {answer.family.name} model has no boundary between two classes. Try plot('fit')."
+            f"The {answer.family.name} family has no boundary between two classes. Try plot('fit')."
         )
     table, note = rows_to_show(answer, new, "plot('boundary')")
     block = encoding.block(table, *encoding.options, response=True)
@@ -114,7 +116,9 @@ def boundary(answer: Answer, x: Any = None, new: Any = None) -> Figure:
 def roc(answer: Answer, new: Any = None) -> Figure:
     family = answer.family
     if not (family.has_event or family.has_levels):
-        raise OptionError(f"A {family.name} model has no classes to tell apart. Try plot('fit').")
+        raise OptionError(
+            f"The {family.name} family has no classes to tell apart. Try plot('fit')."
+        )
     # Every row where that is possible, since a sample might hold few of a rare event.
     design = answer.source.design
     if new is None and (design is None or design.table is None):
