@@ -82,6 +82,14 @@ def test_a_rate_is_drawn_per_a_round_exposure(table):
     assert_allclose(figure.axes[0].lines[0].get_ydata(), 1000 * totals.k / totals.days)
 
 
+def test_jitter_is_unrelated_to_data_simulated_from_seed_zero():
+    rng = np.random.default_rng(0)
+    data = {"x": rng.random(1000), "y": rng.poisson(0.2, 1000)}
+    panel = pr.Model("y ~ x", data, "poisson").irls().plot("residuals", "x").axes[0]
+    x, residual = panel.collections[0].get_offsets().T
+    assert abs(np.corrcoef(x, residual)[0, 1]) < 4 / np.sqrt(1000)
+
+
 def test_the_roc_curve_is_scikit_learns(table):
     fit = pr.Model("hit ~ g + C(n)", table, "logistic", frequencies="f").irls()  # with ties
     for new, rows in [(None, table), (table[:99], table[:99])]:

@@ -16,6 +16,7 @@ from probreg.reporting.plots.canvas import (
     legend,
     name_y,
     ratio_scale,
+    steady_rng,
     wrap,
 )
 from probreg.reporting.plots.data import MOST_POINTS, Axis, bulk, dots
@@ -97,7 +98,7 @@ def _points(panel: Any, x: Axis, curve: Curve, colour: str, aside: float, curves
         panel.scatter(beside, up, s=26, fc="w", ec=colour, zorder=3, label="observed share")
         return len(along)
     if x.levels is not None:
-        along = along + aside + np.random.default_rng(0).uniform(-0.2, 0.2, len(along)) / curves
+        along = along + aside + steady_rng().uniform(-0.2, 0.2, len(along)) / curves
     most = MOST_POINTS // curves
     dots(panel, along, up, colour, most, faint=curves > 1)
     return min(len(along), most)

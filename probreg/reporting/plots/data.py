@@ -23,6 +23,7 @@ from probreg.reporting.plots.canvas import (
     name_y,
     panels,
     ratio_scale,
+    steady_rng,
     wrap,
 )
 
@@ -35,9 +36,9 @@ class Axis:
     values: Array  # for a factor, the number of each row's level
     levels: list[Any] | None = None
 
-    def scattered(self, seed: int = 0) -> Array:
+    def scattered(self, stream: int = 0) -> Array:
         """The values, with levels spread out so that their points do not hide each other."""
-        jitter = np.random.default_rng(seed).uniform(-0.2, 0.2, len(self.values))
+        jitter = steady_rng(stream).uniform(-0.2, 0.2, len(self.values))
         return self.values + (0 if self.levels is None else jitter)
 
     def name(self, axis: Any) -> None:
@@ -53,7 +54,7 @@ def dots(
     panel: Any, x: Array, y: Array, colour: Any = GREY, most: int = MOST_POINTS, faint: bool = False
 ) -> str:
     """Draw the points, or some of them, and say so if it is only some."""
-    chosen = np.random.default_rng(0).permutation(len(x))[:most]
+    chosen = steady_rng().permutation(len(x))[:most]
     colour = colour if isinstance(colour, str) else colour[chosen]
     alpha = 0.3 if faint else 0.4 if len(x) > 600 else 0.7
     panel.scatter(x[chosen], y[chosen], s=14, c=colour, alpha=alpha, lw=0)

@@ -9,6 +9,7 @@ from probreg.analysis.effects import levels_of
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import OptionError, listing
+from probreg.reporting.plots.canvas import steady_rng
 from probreg.reporting.plots.data import Axis
 from probreg.reporting.text import number
 from probreg.results.answer import Answer
@@ -46,7 +47,7 @@ def rows_to_show(answer: Answer, new: Any, need: str, by: str | None = None) -> 
         options = "trials", "precisions"
         table = answer.source.complete_rows(new, need, *options, response=True, by=further)
         total = len(table)
-        table = table.keep(np.random.default_rng(0).random(total) < MOST_ROWS / total)
+        table = table.keep(steady_rng().random(total) < MOST_ROWS / total)
     sampled = f"From a random sample of {len(table):,} of the {total:,} rows. "
     return table, sampled if len(table) < total else ""
 

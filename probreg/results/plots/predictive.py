@@ -17,6 +17,7 @@ from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.defaults import with_horseshoe
 from probreg.generative.priors import Priors
 from probreg.reporting.plots import predictive
+from probreg.reporting.plots.canvas import steady_rng
 from probreg.reporting.plots.data import Axis
 from probreg.results.answer import Answer, SampledAnswer
 from probreg.results.plots.axes import MOST_ROWS, in_bins, rows_to_show, shown
@@ -31,7 +32,7 @@ _LARGEST_ETA = 35  # under a log link, NumPy cannot draw counts much beyond it
 
 
 def ppc(answer: Answer, new: Any = None, by: Any = None) -> Figure:
-    encoding, family, rng = answer.encoding, answer.family, np.random.default_rng(0)
+    encoding, family, rng = answer.encoding, answer.family, steady_rng()
     if by is not None and not isinstance(by, str):
         raise OptionError(f"by={by!r} must be the name of one column.")
     table, note = rows_to_show(answer, new, "plot('ppc')", by)

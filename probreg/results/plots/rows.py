@@ -15,6 +15,7 @@ from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
 from probreg.reporting.plots import data
+from probreg.reporting.plots.canvas import steady_rng
 from probreg.reporting.plots.data import Axis
 from probreg.results.answer import Answer, SampledAnswer
 from probreg.results.influence import influence as influence_of
@@ -44,7 +45,7 @@ def residuals(answer: Answer, x: Any = None, new: Any = None) -> Figure:
     rows = fitted(answer, table)
     given = None if x is None else predictors(answer, table, x, 1)[0]
     if not (family.has_event or family.has_levels):
-        block, rng = rows.block, np.random.default_rng(0)
+        block, rng = rows.block, steady_rng()
         scores = family.normal_scores(rng, block.y, rows.eta, block.weight, **rows.parameters)
         unit = "in units of sigma" if family.normal_noise else "as a normal score"
         axis = given or Axis(f"predicted {answer.encoding.response}", rows.mean)
@@ -80,7 +81,7 @@ def _ranks(answer: Answer, block: Block) -> Array:
     with np.errstate(divide="ignore", invalid="ignore"):
         if family.discrete or not family.has_twin:  # whose ranks are jittered or simulated
             coef, parameters = layout.split(uncertainty.values)
-            rng, eta = np.random.default_rng(0), block.eta(coef)
+            rng, eta = steady_rng(), block.eta(coef)
             return ndtr(family.normal_scores(rng, block.y, eta, block.weight, **parameters))
         coefs, parameters = layout.split(uncertainty.some_draws(_COVERAGE_DRAWS))
         shares = family.cdf(block.y[:, None], block.eta(coefs), block.weight[:, None], **parameters)
