@@ -92,7 +92,7 @@ def ratio_scale(panel: Any, name: str) -> None:
     axis = getattr(panel, f"{name}axis")
     decades = np.ptp(np.log10(getattr(panel, f"get_{name}lim")()))
     if decades < 0.6:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(9, steps=[1, 2, 2.5, 5, 10]))
     else:
         steps = (1, 1.5, 2, 3, 5, 7) if decades < 1.3 else (1, 2, 5) if decades < 3 else (1,)
         axis.set_major_locator(LogLocator(subs=steps, numticks=8))

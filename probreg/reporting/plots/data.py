@@ -157,6 +157,7 @@ def influence(rows: pd.DataFrame, residual: str) -> Figure:
         side = sorted(worst).index(row) - (len(worst) - 1) / 2  # apart, should they be neighbours
         right.annotate(name, (row + 1, cooks[row]), (14 * side, 2), ha="center", **style)
     left.margins(0.08)
+    left.locator_params(axis="x", nbins=5)
     note = "A circle grows with Cook's distance, and the largest are named by their index. "
     note += "The dashed line is twice the mean leverage."
     if not judged.all():
