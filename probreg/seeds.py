@@ -20,3 +20,8 @@ def settle_seed(seed: Any) -> int:
 
 def generator(seed: Any) -> np.random.Generator:
     return np.random.default_rng(settle_seed(seed))
+
+
+def steady_rng(stream: int = 0) -> np.random.Generator:
+    """The same numbers each time, but not those of a seed that simulated data may come from."""
+    return np.random.default_rng([*b"plots", stream])

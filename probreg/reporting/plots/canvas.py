@@ -22,11 +22,6 @@ BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, "#56B4E9", "#333")
 
 
-def steady_rng(stream: int = 0) -> np.random.Generator:
-    """The same numbers each time, but not those of a seed that simulated data may come from."""
-    return np.random.default_rng([*b"plots", stream])
-
-
 class _Figure(Figure):
     def _repr_png_(self) -> bytes:
         """Show in a notebook, even one that never imported pyplot."""

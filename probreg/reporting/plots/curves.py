@@ -16,10 +16,10 @@ from probreg.reporting.plots.canvas import (
     legend,
     name_y,
     ratio_scale,
-    steady_rng,
     wrap,
 )
 from probreg.reporting.plots.data import MOST_POINTS, Axis, bulk, dots
+from probreg.seeds import steady_rng
 
 _DASHES = ("-", "--", ":")  # once the colours run out
 _MOST_IN_A_RUG = 500

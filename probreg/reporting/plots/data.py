@@ -23,9 +23,9 @@ from probreg.reporting.plots.canvas import (
     name_y,
     panels,
     ratio_scale,
-    steady_rng,
     wrap,
 )
+from probreg.seeds import steady_rng
 
 MOST_POINTS, _MOST_TICKS, _NAMED_ROWS = 2000, 25, 3
 
