@@ -80,7 +80,8 @@ class Population:
                 yield Derived(value, mean, self._about(number), within)
 
     def compared(self, changes: list[Change], how: str, level: float) -> Iterator[Derived]:
-        uncertainty, baseline, starts = self.uncertainty, None, np.empty(0)
+        uncertainty, baseline = self.uncertainty, None
+        starts: Any = None
         for name, first, second in changes:
             if baseline != (name, first):
                 baseline, starts = (name, first), self._average(name, first)

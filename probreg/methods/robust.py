@@ -102,7 +102,7 @@ def _without_clusters(design: Design, bread: sandwich.Bread, errors: Errors) -> 
 
 def _in_words(errors: Errors, counts: list[int]) -> str:
     if errors.lags is not None:
-        return f"Newey and West's, with {errors.lags} lag(s)"
+        return f"Newey-West, with {errors.lags} lag{'' if errors.lags == 1 else 's'}"
     ways = [f"{name} ({count:,} clusters)" for name, count in zip(errors.cluster, counts)]
     return f"clustered by {' and '.join(ways)}" if ways else errors.cov
 
