@@ -11,6 +11,7 @@ with _warnings.catch_warnings():
     from probreg import baselines
     from probreg.analysis.agreement import Finding
     from probreg.distributions import (
+        LKJ,
         Beta,
         Cauchy,
         Exponential,
@@ -52,6 +53,7 @@ with _warnings.catch_warnings():
     from probreg.version import __version__
 
 __all__ = [
+    "LKJ",
     "Beta",
     "Cauchy",
     "CollinearityError",

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from probreg.errors import PriorError
-from probreg.layout import POSITIVE, REAL, SHARE, Range
+from probreg.layout import CORRELATION, POSITIVE, REAL, SHARE, Range
 
 
 def check_number(owner: str, name: str, value: Any, positive: bool) -> float:
@@ -197,6 +197,23 @@ class Beta(Prior):
 
 
 @dataclass(frozen=True)
+class LKJ(Prior):
+    """A prior on the correlations within a group term.
+
+    Parameters
+    ----------
+    eta : float, default 2
+        At 1 every correlation matrix is equally likely; larger values favour weak correlations.
+
+    References
+    ----------
+    Lewandowski, Kurowicka and Joe (2009), Journal of Multivariate Analysis 100.
+    """
+
+    eta: float = 2
+
+
+@dataclass(frozen=True)
 class Form:
     """A kind of distribution. Both functions take the prior's fields last, in their order."""
 
@@ -254,7 +271,7 @@ FORMS: dict[type[Prior], Form] = {
         lambda stats, alpha, beta: stats.beta(alpha, beta),
     ),
 }
-PRIORS = {kind.__name__: kind for kind in (*FORMS, Cauchy, HalfCauchy, Horseshoe, Flat)}
+PRIORS = {kind.__name__: kind for kind in (*FORMS, Cauchy, HalfCauchy, Horseshoe, LKJ, Flat)}
 
 
 def general(prior: Prior) -> Prior:
@@ -269,11 +286,13 @@ def general(prior: Prior) -> Prior:
 
 def range_of(prior: Prior) -> Range | None:
     """None for a flat prior, which suits any range."""
+    if isinstance(prior, LKJ):
+        return CORRELATION
     return None if isinstance(prior, Flat) else FORMS[type(general(prior))].range
 
 
 def frozen(prior: Prior) -> Any:
-    """The prior as a SciPy distribution; None if it is flat, or has parameters of its own."""
+    """The prior as a SciPy distribution; None if it is flat, or is not of one number."""
     from scipy import stats
 
     prior = general(prior)

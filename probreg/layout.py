@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from probreg.arrays import Array
+from probreg.groups import Groups
 
 Parameters = dict[str, Any]  # all that is not a coefficient, by name: numbers, arrays or symbols
 
@@ -92,10 +93,28 @@ class Rising(Range):
         return np.column_stack([values - reach, values + reach])
 
 
+@dataclass(frozen=True)
+class Correlations(Range):
+    """Those of all the group terms. A point holds each partial correlation's Fisher's z, doubled."""
+
+    groups: Groups
+
+    def constrain(self, point: Array) -> Array:
+        return self.groups.from_partials(np.tanh(point / 2))
+
+    def unconstrain(self, values: Array) -> Array:
+        return 2 * np.arctanh(self.groups.partials(values))
+
+    def interval(self, values: Array, reach: Array) -> Array:
+        point, step = np.arctanh(values), reach / (1 - values**2)
+        return np.tanh(np.column_stack([point - step, point + step]))
+
+
 REAL = Range("any number")
 POSITIVE = Positive("above zero")
 SHARE = Share("between 0 and 1")
 RISING = Rising("in rising order")
+CORRELATION = Range("between -1 and 1")
 
 
 @dataclass(frozen=True)
@@ -115,11 +134,12 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Layout:
-    """The coefficients, one linear predictor after another, and then each other block."""
+    """The coefficients, one linear predictor after another; the family's blocks; the groups'."""
 
     columns: tuple[str, ...]  # of the design
     others: tuple[Parameter, ...] = ()
     predictors: tuple[str, ...] | None = None  # the labels of eta's entries; None for one
+    groups: Groups = Groups()  # noqa: RUF009  (it is frozen)
 
     @classmethod
     def unnamed(cls, columns: int) -> "Layout":
@@ -144,7 +164,25 @@ class Layout:
 
     @functools.cached_property
     def rest(self) -> slice:
-        return slice(self.coef.stop, self.size)
+        """The family's own parameters."""
+        return slice(self.coef.stop, self.coef.stop + sum(len(each.names) for each in self.others))
+
+    @property
+    def variances(self) -> slice:
+        """The sds and correlations of the group terms."""
+        return slice(self.rest.stop, self.size)
+
+    @functools.cached_property
+    def group_blocks(self) -> dict[Parameter, slice]:
+        groups, middle = self.groups, self.rest.stop + self.groups.width
+        sds = Parameter("group_sd", POSITIVE, tuple(groups.sds))
+        cors = Parameter("group_cor", Correlations(CORRELATION.words, groups), tuple(groups.cors))
+        blocks = {sds: slice(self.rest.stop, middle), cors: slice(middle, self.size)}
+        return {parameter: place for parameter, place in blocks.items() if parameter.labels}
+
+    @functools.cached_property
+    def all_blocks(self) -> dict[Parameter, slice]:
+        return self.blocks | self.group_blocks
 
     @functools.cached_property
     def blocks(self) -> dict[Parameter, slice]:
@@ -159,7 +197,8 @@ class Layout:
         names = list(self.columns[self.used])
         if self.predictors is not None:
             names = [f"{predictor} ~ {name}" for predictor in self.predictors for name in names]
-        return names + [name for parameter in self.others for name in parameter.names]
+        names += [name for parameter in self.others for name in parameter.names]
+        return names + self.groups.sds + self.groups.cors
 
     @property
     def size(self) -> int:
@@ -168,7 +207,7 @@ class Layout:
     @property
     def inputs(self) -> int:
         """How many numbers a row's distribution depends on: eta's, and the other parameters."""
-        return len(self.per_predictor) + self.size - self.coef.stop
+        return len(self.per_predictor) + self.rest.stop - self.coef.stop
 
     @property
     def intercepts(self) -> tuple[list[int], list[int]]:
@@ -211,13 +250,13 @@ class Layout:
 
     def constrain(self, point: Array) -> Array:
         values = point.copy()
-        for parameter, place in self.blocks.items():
+        for parameter, place in self.all_blocks.items():
             values[..., place] = parameter.range.constrain(point[..., place])
         return values
 
     def unconstrain(self, values: Array) -> Array:
         point = values.copy()
-        for parameter, place in self.blocks.items():
+        for parameter, place in self.all_blocks.items():
             point[..., place] = parameter.range.unconstrain(values[..., place])
         return point
 

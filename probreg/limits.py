@@ -14,3 +14,8 @@ DRAWS = 1_000_000
 DRAWN_VALUES = 100_000_000
 # Numbers that NUTS may gather from a Dask table, since it reads them at every step.
 GATHERED_CELLS = 20_000_000
+# Group effects outside the largest chain of nested terms. Their part of the factor is dense.
+CROSSED_EFFECTS = 6_000
+GROUP_SLOPES = 30
+# Draws times effects that a posterior keeps; past it, the effects are thinned.
+KEPT_EFFECTS = 50_000_000

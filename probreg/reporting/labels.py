@@ -53,7 +53,7 @@ def readable(encoding: Encoding, labels: Labels | None = None) -> dict[str, str]
     """A distinct label for each coefficient and each other parameter, by name."""
     given = _respelled(labels or {}, encoding)
     found = {row.name: row.label for row in rows(encoding, labels) if row.name is not None}
-    for parameter in encoding.layout.others:
+    for parameter in encoding.layout.all_blocks:
         prefix = "Cutpoint: " if parameter.is_intercept else ""
         found |= {name: given.get(name, prefix + name) for name in parameter.names}
     counts = Counter(found.values())

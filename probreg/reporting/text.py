@@ -18,6 +18,7 @@ from probreg.generative.priors import Priors, on_parameters
 METHODS = {
     "ols": "OLS",
     "irls": "IRLS",
+    "reml": "REML",
     "firth": "Firth",
     "mle": "MLE",
     "map": "MAP",
@@ -88,6 +89,8 @@ def summary_text(summary: pd.DataFrame) -> pd.DataFrame:
             return "-"
         if column == "p_value":
             return "<0.0001" if value < 1e-4 else f"{value:.4f}"
+        if column == "df":
+            return f"{value:,.1f}"
         if column.startswith("ess"):
             return f"{value:,.0f}"
         return f"{value:.3f}" if column == "r_hat" else number(value, se)
@@ -123,6 +126,8 @@ def by_term(summaries: Mapping[str, pd.DataFrame]) -> dict[str, list[list[str]]]
 def likelihood(encoding: Encoding) -> str:
     options = encoding.options
     eta = "X \u00b7 coef"
+    for name in encoding.groupings:
+        eta += f" + effects of {name}"
     if "offset" in options:
         eta += f" + {options['offset']}"
     if "exposure" in options:
