@@ -1,0 +1,1 @@
+"""The Cholesky factor of the group effects' precision, which every multilevel fit stands on."""
