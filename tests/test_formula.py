@@ -52,7 +52,7 @@ def test_splines_beside_an_intercept_and_beyond_their_range(table):
         ("y ~ I((lambda: x)())", "no column"), ("y ~ I(x * local)", "no column 'local'"),
         ("y ~ I(x * 9**9**9)", "finite"), ("y ~ bs(z, df=n)", "constant"),
         ("y ~ poly(x, 100000)", "degree"), ("y ~ scale(x, colour=1)", "not valid"),
-        ("y ~ log(poly(z, 2))", "stand alone"), ("y ~ x + (1 | g)", "not supported"),
+        ("y ~ log(poly(z, 2))", "stand alone"), ("y ~ x * (1 | g)", "only be added"),
         ("y + z ~ x", "one column"), ("x + z", "no response"), ("y ~ x +", "cannot be read"),
         ("y ~ 0", "no terms"), ("y ~ y + x", "both sides"), ("y ~ 2:x", "no column"),
     ],

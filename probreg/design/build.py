@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from probreg.design import numerals
+from probreg.design import group_survey, numerals
 from probreg.design.design import Design, assemble, usable_rows
 from probreg.design.encoding import IN_ETA
 from probreg.design.learning import learn_encoding
@@ -55,7 +55,8 @@ def build_design(
             f"In the {family.name} family the cutpoints take the intercept's place, so there is "
             "none to remove. Leave out the 0 or the -1."
         )
-    names = list(dict.fromkeys([*formula.outcomes, *formula.predictors, *options.values()]))
+    names = [*formula.outcomes, *formula.predictors, *formula.grouping_columns, *options.values()]
+    names = list(dict.fromkeys(names))
 
     read, tables, survey = _surveyed(formula, frame, names, options, missing)
     given, incomplete, kept, gaps, text_columns = survey
@@ -71,7 +72,12 @@ def build_design(
     if incomplete:
         notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
     origin = Origin(frame if is_dask(frame) else frame.copy(deep=False), names, read)
-    return replace(assemble(encoding, tables, tuple(notes), used), origin=origin)
+    if encoding.groups:
+        group_survey.check_formula(encoding)
+    design = replace(assemble(encoding, tables, tuple(notes), used), origin=origin)
+    if encoding.groups and (doubts := group_survey.check_rows(encoding, design.group_survey)):
+        return replace(design, notes=(*design.notes, *doubts))
+    return design
 
 
 def has_two_values(text: str, data: Any) -> bool:

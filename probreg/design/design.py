@@ -10,6 +10,7 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.design.encoding import IN_ETA, Encoding, option_values
+from probreg.design.group_survey import GroupSurvey
 from probreg.design.origin import Origin
 from probreg.design.ranges import Ranges, ranges_of, widest
 from probreg.design.rows import Block, Rows
@@ -83,6 +84,17 @@ class Design:
             return tuple(Moments.of(values, block.frequency) for values in each)
 
         return DataMoments(*self.rows.reduce(of))
+
+    @functools.cached_property
+    def fixed(self) -> "Design":
+        """The same rows, without the group terms."""
+        return (
+            replace(self, encoding=self.encoding.without_groups()) if self.layout.groups else self
+        )
+
+    @functools.cached_property
+    def group_survey(self) -> GroupSurvey:
+        return GroupSurvey.of(self.layout.groups, self.rows)
 
     @functools.cached_property
     def baseline(self) -> Baseline:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ import pandas as pd
 from probreg import limits
 from probreg.arrays import Array
 from probreg.design import numerals
+from probreg.design.groupings import Grouping
 from probreg.design.response import Classes, check_response, encode_levels
 from probreg.design.rows import Block
-from probreg.errors import DataError, listing
+from probreg.errors import DataError, FormulaError, listing
 from probreg.families.base import Likelihood
-from probreg.formula.columns import Columns, lay_out
+from probreg.formula.columns import INTERCEPT, Columns, lay_out
 from probreg.formula.expressions import (
     State,
     called,
@@ -30,6 +31,7 @@ from probreg.formula.expressions import (
     operands,
 )
 from probreg.formula.parser import Formula
+from probreg.groups import Groups, GroupTerm
 from probreg.layout import Layout
 from probreg.tables.levels import match_labels
 from probreg.tables.table import Table, as_frame, column_names, suggestion
@@ -47,6 +49,9 @@ class Encoding:
     classes: Classes | None
     positional: bool = False  # made from arrays, so new rows may be a bare array too
     mean_weight: float = 1.0  # of the training rows' sampling weights
+    groupings: dict[str, Grouping] = field(default_factory=dict)
+    # The groupings whose levels new rows do not take as their own: "new" or "none", by name.
+    pooled: dict[str, str] = field(default_factory=dict)
 
     @functools.cached_property
     def columns(self) -> Columns:
@@ -55,7 +60,40 @@ class Encoding:
 
     @functools.cached_property
     def layout(self) -> Layout:
-        return self.family.layout(tuple(self.columns.names))
+        layout = self.family.layout(tuple(self.columns.names))
+        return replace(layout, groups=self.groups) if self.groupings else layout
+
+    @functools.cached_property
+    def slope_columns(self) -> list[Columns]:
+        return [lay_out(each.slopes, self.state, ()) for each in self.formula.varying]
+
+    @functools.cached_property
+    def groups(self) -> Groups:
+        terms = []
+        for each, slopes in zip(self.formula.varying, self.slope_columns):
+            together = [slopes.names] if each.correlated else [[name] for name in slopes.names]
+            levels = len(self.groupings[each.group].levels)
+            terms += [GroupTerm(each.group, tuple(names), levels) for names in together]
+        groups = Groups(tuple(terms))
+        if groups.width > limits.GROUP_SLOPES:
+            raise FormulaError(
+                f"The group terms have {groups.width:,} columns; the limit is "
+                f"{limits.GROUP_SLOPES}. For a factor f, write (1 | g:f) in place of (f | g)."
+            )
+        return groups
+
+    def without_groups(self) -> "Encoding":
+        return replace(self, formula=replace(self.formula, varying=()), groupings={})
+
+    def pooling(self, how: str, but: Collection[str] = ()) -> "Encoding":
+        """With every grouping "own", "new" or "none"; `but` those of only these columns, "own"."""
+        others = [name for name, each in self.groupings.items() if not {*each.by} <= {*but}]
+        pooled = {} if how == "own" else dict.fromkeys(others, how)
+        return self if pooled == self.pooled else replace(self, pooled=pooled)
+
+    @property
+    def own_groupings(self) -> dict[str, Grouping]:
+        return {name: each for name, each in self.groupings.items() if name not in self.pooled}
 
     @property
     def names(self) -> list[str]:
@@ -76,7 +114,8 @@ class Encoding:
         """The columns that a task reads: the predictors, the offset and whatever else it names."""
         named = [self.options[o] for o in (*IN_ETA, *options) if o in self.options]
         outcomes = self.formula.outcomes if response else []
-        return list(dict.fromkeys([*outcomes, *self.formula.predictors, *named]))
+        grouping = [name for each in self.own_groupings.values() for name in each.by]
+        return list(dict.fromkeys([*outcomes, *self.formula.predictors, *grouping, *named]))
 
     def read(self, new: Any, names: list[str], optional: Collection[str] = ()) -> Table:
         """New rows, matched to the training columns by name."""
@@ -100,7 +139,8 @@ class Encoding:
             known[self.formula.response] = [self.classes.other, self.classes.event]
         if self.family.has_levels:
             known[self.formula.response] = list(self.family.levels)
-        return [(name, labels) for node, labels in known.items() if (name := column_name(node))]
+        found = [(name, labels) for node, labels in known.items() if (name := column_name(node))]
+        return found + [pair for g in self.groupings.values() for pair in zip(g.by, g.labels)]
 
     def _from_array(self, array: Array) -> pd.DataFrame:
         names = self.formula.predictors
@@ -125,8 +165,24 @@ class Encoding:
         if "weights" in extras:
             extras["weights"] /= self.mean_weight
             extras["frequencies"] = extras.get("frequencies", 1.0) * extras["weights"]
+        if self.groupings:
+            extras |= self._group_extras(table)
         block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
         return replace(block, y=self.encode_response(table, block.weight)) if response else block
+
+    def _group_extras(self, table: Table) -> dict[str, Array]:
+        codes = {
+            name: each.as_new(table) if name in self.pooled else each.codes(table)
+            for name, each in self.groupings.items()
+        }
+        slopes = [
+            self._matrix(columns, table) * (0.0 if self.pooled.get(each.group) == "none" else 1.0)
+            for each, columns in zip(self.formula.varying, self.slope_columns)
+        ]
+        return {
+            "levels": np.column_stack([codes[term.group] for term in self.groups.terms]),
+            "slopes": np.ascontiguousarray(np.hstack(slopes)),
+        }
 
     def people(self, table: Table) -> Array | None:
         counts, is_weighted = (
@@ -149,7 +205,10 @@ class Encoding:
         return y
 
     def matrix(self, table: Table) -> Array:
-        shape = len(table), len(self.columns.names)
+        return self._matrix(self.columns, table)
+
+    def _matrix(self, columns: Columns, table: Table) -> Array:
+        shape = len(table), len(columns.names)
         if shape[0] * shape[1] > limits.CELLS:
             raise DataError(
                 f"{shape[0]:,} rows by {shape[1]:,} design columns is over the limit of "
@@ -160,9 +219,9 @@ class Encoding:
             return X
         values = functools.cache(lambda factor: self.values(factor, table))
         targets = iter(X.T)
-        if self.formula.intercept:
+        if columns.names[0] == INTERCEPT:
             next(targets)[:] = 1.0
-        for product in self.columns.products:
+        for product in columns.products:
             choices = itertools.product(*(range(len(coded.names)) for coded in reversed(product)))
             for choice, target in zip(choices, targets):
                 parts = [

@@ -8,6 +8,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding, labelled_part, people
+from probreg.design.groupings import learn_groupings
 from probreg.design.response import Classes, Labelling, learn_levels
 from probreg.errors import DataError, ProbregError, listing
 from probreg.families.base import Likelihood
@@ -77,7 +78,8 @@ def learn_encoding(
         name = label(formula.response)
         found, doubts = learn_levels(name, tallies[-1], labelling.levels, family.needs_order)
         family, notes = family.with_levels(found), notes + doubts
-    return Encoding(family, formula, options, state, classes), notes
+    groupings, doubts = learn_groupings(formula, tables)
+    return Encoding(family, formula, options, state, classes, groupings=groupings), notes + doubts
 
 
 def _learn_transform(

@@ -46,6 +46,7 @@ def to_clean(formula: Formula, text: set[str], found: Contents) -> tuple[set[str
     numerals -= quoted_columns(formula)
     coded = {name for name in numerals if found[name, "code"]}
     factors = {column_name(operands(f)[0]) for f in formula.factors if called(f) == "C"}
+    factors.update(formula.grouping_columns)
     bare = {column_name(node) for node in (formula.response, *formula.factors)}
     return coded | (numerals - factors - bare), numerals & factors
 

@@ -49,6 +49,16 @@ class Block:
         return "trials" in self.extras or "precisions" in self.extras
 
     @property
+    def levels(self) -> Array:
+        """Rows by group terms. A level below zero is one that the model has not seen."""
+        return self.extras["levels"]
+
+    @property
+    def slopes(self) -> Array:
+        """Rows by the columns of all the group terms."""
+        return self.extras["slopes"]
+
+    @property
     def people(self) -> Array:
         """What each row counts for in an average."""
         return self.frequency * self._extra("trials", 1.0)
@@ -73,13 +83,13 @@ class Block:
     def join(self, other: "Block") -> "Block":
         # Only trials can be in one and not the other, where just one part was pooled.
         extras = {
-            name: np.append(self._extra(name, 1.0), other._extra(name, 1.0))
+            name: np.concatenate([self._extra(name, 1.0), other._extra(name, 1.0)])
             for name in self.extras | other.extras
         }
         return Block(np.concatenate([self.X, other.X]), np.append(self.y, other.y), extras)
 
     def eta(self, coef: Array) -> Array:
-        """Rows by any leading axes of `coef`: draws, then predictors."""
+        """Without group effects. Rows by any leading axes of `coef`: draws, then predictors."""
         eta = self.X @ coef if coef.ndim == 1 else np.tensordot(self.X, coef, (1, -1))
         if "offset" in self.extras:
             eta += self.offset.reshape(-1, *[1] * (coef.ndim - 1))

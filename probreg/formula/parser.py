@@ -4,8 +4,8 @@ import ast
 import functools
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from formulaic.errors import FormulaicError
@@ -15,6 +15,7 @@ from formulaic.parser.types import ASTNode
 from probreg import limits
 from probreg.errors import FormulaError
 from probreg.formula import expressions
+from probreg.formula.bars import Bar, split_bars
 from probreg.formula.foreign import check_functions
 from probreg.tables.readings import Reading
 from probreg.tables.spelling import CONSTANTS, TEXT, is_plain, spelled
@@ -31,6 +32,19 @@ _PLACEHOLDER = re.compile(r"_column(\d+)_")
 
 
 @dataclass(frozen=True)
+class Varying:
+    """A group term as it is written."""
+
+    slopes: "Formula"
+    by: tuple[str, ...]  # the columns whose labels together name a level
+    correlated: bool
+
+    @property
+    def group(self) -> str:
+        return ":".join(self.by)
+
+
+@dataclass(frozen=True)
 class Formula:
     text: str
     available: tuple[str, ...]  # the columns that the text may name
@@ -38,10 +52,16 @@ class Formula:
     response: ast.expr
     terms: tuple[tuple[ast.expr, ...], ...]  # each a product of factors, without the intercept
     intercept: bool
+    varying: tuple[Varying, ...] = ()
 
     @functools.cached_property
     def factors(self) -> list[ast.expr]:
-        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+        terms = [*self.terms, *(term for each in self.varying for term in each.slopes.terms)]
+        return list(dict.fromkeys(factor for term in terms for factor in term))
+
+    @functools.cached_property
+    def grouping_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.varying for name in each.by))
 
     @functools.cached_property
     def predictors(self) -> list[str]:
@@ -101,21 +121,37 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
             f"The formula names more columns than the limit of {limits.DESIGN_COLUMNS:,}. "
             "Leave some out."
         )
-    left, tilde, _ = masked.partition("~")
+    left, tilde, right = masked.partition("~")
     if not (tilde and left.strip()):
         raise FormulaError(f"The formula {text[:200]!r} has no response. Write it like 'y ~ x'.")
-    spoken_for = {available[int(number)] for number in _PLACEHOLDER.findall(left)} | {*reserved}
+    right, bars = split_bars(right)
+    taken = _PLACEHOLDER.findall(" ".join([left, *(bar.grouping for bar in bars)]))
+    spoken_for = {available[int(number)] for number in taken} | {*reserved}
     others = [f"_column{i}_" for i, name in enumerate(available) if name not in spoken_for]
-
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.TWOSIDED)
-    _refuse_group_terms(masked, available)
-    _count_products(parser.get_ast(masked), len(others), available)
-    sides: Any = parser.get_terms(masked, context={"__formulaic_variables_available__": others})
 
     @functools.cache
     def factor(code: str) -> ast.expr:
         return _unmask(code, available)
 
+    def formula_of(right: str) -> Formula:
+        _count_products(parser.get_ast(f"{left}~{right}"), len(others), available)
+        context = {"__formulaic_variables_available__": others}
+        sides: Any = parser.get_terms(f"{left}~{right}", context=context)
+        return Formula(text, available, reserved, *_sides(sides, factor))
+
+    formula = formula_of(right)
+    if bars:
+        varying = tuple(each for bar in bars for each in _varying(bar, formula_of))
+        formula = replace(formula, varying=varying)
+    _check_readings(formula)
+    return formula
+
+
+def _sides(
+    sides: Any, factor: Callable[[str], ast.expr]
+) -> tuple[ast.expr, tuple[tuple[ast.expr, ...], ...], bool]:
+    """The response, the terms, and whether there is an intercept."""
     responses = [[part.expr for part in term.factors] for term in sides.lhs]
     if len(responses) != 1 or len(responses[0]) != 1:
         raise FormulaError(
@@ -135,9 +171,29 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     expressions.check_response(response)
     if any(response in term for term in terms):
         raise FormulaError(f"{ast.unparse(response)} is on both sides of the formula. Remove one.")
-    formula = Formula(text, available, reserved, response, tuple(terms), ["1"] in products)
-    _check_readings(formula)
-    return formula
+    return response, tuple(terms), ["1"] in products
+
+
+def _varying(bar: Bar, formula_of: Callable[[str], Formula]) -> Iterator[Varying]:
+    """One for each grouping: a/b stands for a and a:b."""
+    if not re.search(r"[^\s0+-]", bar.slopes.replace("- 1", "").replace("-1", "")):
+        raise FormulaError("Nothing varies in a group term. For an intercept, write (1 | g).")
+    slopes, groupings = formula_of(bar.slopes), formula_of(bar.grouping).terms
+    if not groupings:
+        raise FormulaError("A group term needs a column after its bar, as in (1 | g).")
+    for term in groupings:
+        yield Varying(slopes, tuple(map(_grouping_column, term)), bar.correlated)
+
+
+def _grouping_column(node: ast.expr) -> str:
+    inner = expressions.operands(node)[0] if expressions.called(node) == "C" else node
+    name = expressions.column_name(inner)
+    if name is None or expressions.reading_of(inner) is not None:
+        raise FormulaError(
+            f"The grouping {ast.unparse(node)} must be a column as it is. Add its labels to the "
+            "table, and name that column."
+        )
+    return name
 
 
 def _uses(formula: Formula) -> Iterator[tuple[str, ast.expr]]:
@@ -156,22 +212,6 @@ def _check_readings(formula: Formula) -> None:
                 f"Column {name!r} is read both as {ast.unparse(first[name])} and as "
                 f"{ast.unparse(node)}. Use one of them throughout, or copy the column. After a "
                 f"dot, take it out first: . - {spelled(name)}"
-            )
-
-
-def _refuse_group_terms(masked: str, available: tuple[str, ...]) -> None:
-    """A bar in plain brackets is a group term. Anywhere inside a call, it is "or"."""
-    in_call: list[bool] = []
-    for token in re.finditer(r"\w\s*\(|[(){}]|\|+", masked):
-        if token[0] in ")}":
-            in_call = in_call[:-1]
-        elif "|" not in token[0]:
-            in_call.append(token[0] != "(")
-        elif in_call and not any(in_call):
-            groups = _PLACEHOLDER.findall(masked[token.end() :].partition(")")[0])
-            factors = ":".join(f"C({spelled(available[int(number)])})" for number in groups)
-            raise FormulaError(
-                f"Group terms such as (1 | g) are not supported. Use {factors or 'C()'} as a factor."
             )
 
 
