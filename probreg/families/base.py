@@ -15,13 +15,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, roots_hermitenorm
 
 from probreg.arrays import Array
 from probreg.distributions import Prior
 from probreg.layout import Layout, Parameter, Parameters
 
 TILE = 256  # draws scored at once: with 512 rows, about a core's cache
+_MOST_NODES = 100
 
 
 class Derivatives(NamedTuple):
@@ -101,6 +102,8 @@ class Likelihood(ABC):
     pools_trials = False  # equal rows can be added up into counts
     has_firth = False
     has_many_peaks = False  # which `other_starts` then looks for
+    # A row's kernel is y * eta - weight * cumulant(eta), over any variance of the noise.
+    cumulant: str | None = None
     max_curvature: float | None = None  # of the kernel in eta, for a unit weight
     classical_note: str | None = None  # how the classical errors differ from the MLE's
     pearson_dispersion: str | None = None  # the parameter that the classical fit takes by moments
@@ -166,6 +169,21 @@ class Likelihood(ABC):
     @abstractmethod
     def mean(self, eta: Array, /, **parameters: Array) -> Array:
         """For one trial; with levels, the probability of each along a last axis."""
+
+    def mean_over(self, eta: Array, sd: Array, /, **parameters: Array) -> Array:
+        """The mean over etas that are normal around these."""
+        # Enough for a logistic's mean to five digits.
+        nodes, weights = normal_nodes(
+            int(min(4 + 4 * np.nanmax(sd, initial=0) ** 1.5, _MOST_NODES))
+        )
+        total: Any = 0.0
+        for node, weight in zip(nodes, weights):
+            total += weight * self.mean(eta + sd * node, **parameters)
+        return total
+
+    def noise_on_eta(self, mean: float, /, **parameters: Array) -> Array | float | None:
+        """The variance that one observation adds on eta's scale, given the mean response."""
+        return None
 
     @abstractmethod
     def mean_slopes(self, eta: Array, /, **parameters: Array) -> Array:
@@ -235,6 +253,13 @@ class Likelihood(ABC):
     def one_sided(self, y: Array, weight: Array) -> dict[str, Array]:
         """What each row has, keyed by words for a factor's level at which no row has it."""
         return {}
+
+
+@functools.cache
+def normal_nodes(count: int) -> tuple[Array, Array]:
+    """Gauss-Hermite nodes for a standard normal, and their weights."""
+    nodes, weights = roots_hermitenorm(count)
+    return nodes, weights / weights.sum()
 
 
 @functools.lru_cache(maxsize=2)

@@ -35,6 +35,9 @@ class Cloglog(Events):
         hazard = _hazard(eta)
         return y * np.log(-np.expm1(-hazard)) - (weight - y) * hazard
 
+    def noise_on_eta(self, mean: float, /) -> float:
+        return np.pi**2 / 6
+
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         hazard = _hazard(eta)
         pull, misses = 1 / exprel(hazard), (weight - y) * hazard

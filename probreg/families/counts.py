@@ -21,6 +21,9 @@ class LogLink(Likelihood):
         with np.errstate(over="ignore"):
             return np.exp(eta)
 
+    def mean_over(self, eta: Array, sd: Array, /, **parameters: Array) -> Array:
+        return self.mean(eta + sd**2 / 2)
+
     def mean_slopes(self, eta: Array, /, **parameters: Array) -> Array:
         return only_in_eta(self.mean(eta), len(parameters))
 

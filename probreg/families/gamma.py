@@ -57,6 +57,9 @@ class Gamma(LogLink):
     def constant(self, y: Array, weight: Array) -> Array:
         return -np.log(y)
 
+    def noise_on_eta(self, mean: float, /, dispersion: Array) -> Array:
+        return polygamma(1, 1 / dispersion)
+
     def derivatives(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Derivatives:
         shape, gap = 1 / dispersion, np.log(y) - eta
         excess = np.expm1(gap)

@@ -18,6 +18,7 @@ class Linear(Likelihood):
     weight_option = "precisions"
     ratios = "exponentials"
     is_location = normal_noise = least_squares = True
+    cumulant = "half_square"
     max_curvature = 1.0
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /, sigma: Any) -> Any:
@@ -40,6 +41,9 @@ class Linear(Likelihood):
 
     def constant(self, y: Array, weight: Array) -> Array:
         return 0.5 * np.log(weight / (2 * np.pi))
+
+    def noise_on_eta(self, mean: float, /, sigma: Array) -> Array:
+        return sigma**2
 
     def derivatives(self, y: Array, eta: Array, weight: Array, /, sigma: Array) -> Derivatives:
         precision = weight / sigma**2

@@ -14,6 +14,7 @@ class Logistic(Events):
     name = inverse_link = "logistic"
     ratios = "odds ratios"
     has_firth = True
+    cumulant = "softplus"
     max_curvature = 0.25
 
     def log_odds(self, pm: Any, eta: Any) -> Any:
@@ -46,6 +47,9 @@ class Logistic(Events):
             etas = X @ coefs[:, overflowed]
             sums[overflowed] = self.kernel(y[:, None], etas, trials[:, None]).sum(axis=0)
         return sums
+
+    def noise_on_eta(self, mean: float, /) -> float:
+        return np.pi**2 / 3
 
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         # From the smaller of p and 1 - p, which keeps its digits when the other rounds to 1.

@@ -49,6 +49,9 @@ class NegativeBinomial(Counts):
         ways = _by_count(lambda k: -betaln(size, k + 1) - np.log(size + k) - k * np.log(size), y)
         return ways + y * eta - (y + size) * np.log1p(dispersion * self.mean(eta))
 
+    def noise_on_eta(self, mean: float, /, dispersion: Array) -> Array:
+        return np.log1p(1 / mean + dispersion)
+
     def derivatives(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Derivatives:
         size, mean = 1 / dispersion, self.mean(eta)
         share = 1 / (1 + dispersion * mean)  # of the variance, that a Poisson has

@@ -51,6 +51,9 @@ class Ordinal(Levels):
             sides = (1 + np.exp(eta - edges[level + 1])) * (1 + np.exp(edges[level] - eta))
             return np.log(widths[level] / sides)
 
+    def noise_on_eta(self, mean: float, /, cutpoints: Array) -> float:
+        return np.pi**2 / 3
+
     def derivatives(self, y: Array, eta: Array, weight: Array, /, cutpoints: Array) -> Derivatives:
         # The kernel has three parts, each a function of one difference of two inputs.
         edges, level, inputs = (

@@ -12,6 +12,7 @@ from probreg.families.counts import Counts, log_rate
 
 class Poisson(Counts):
     name = "poisson"
+    cumulant = "exp"
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /) -> Any:
         return pm.Poisson.dist(pm.math.exp(eta))
@@ -37,6 +38,9 @@ class Poisson(Counts):
                 etas = X @ coefs[:, start : start + TILE]
                 sums[start : start + TILE] -= frequency @ np.exp(etas, out=etas)
         return sums
+
+    def noise_on_eta(self, mean: float, /) -> float:
+        return np.log1p(1 / mean)
 
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         mean = self.mean(eta)

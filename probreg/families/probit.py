@@ -54,6 +54,9 @@ class Probit(Events):
                 sums[tile] = counts @ log_ndtr(eta[:, None] + steps)
         return sums
 
+    def noise_on_eta(self, mean: float, /) -> float:
+        return 1.0
+
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         up, down = _hazard(eta), _hazard(-eta)
         curvature = y * up * (up + eta) + (weight - y) * down * (down - eta)

@@ -71,6 +71,9 @@ class Student(Likelihood):
     def constant(self, y: Array, weight: Array) -> Array:
         return 0.5 * np.log(weight)
 
+    def noise_on_eta(self, mean: float, /, sigma: Array, nu: Array) -> Array:
+        return sigma**2  # its variance can be infinite
+
     def derivatives(
         self, y: Array, eta: Array, weight: Array, /, sigma: Array, nu: Array
     ) -> Derivatives:
