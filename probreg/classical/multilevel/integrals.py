@@ -1,0 +1,273 @@
+"""The log-likelihood with the group effects integrated out: exactly, or by Laplace's method."""
+
+import functools
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from probreg.arrays import Array
+from probreg.classical.qr import inverse, triangle
+from probreg.design.design import Design
+from probreg.design.rows import Block
+from probreg.families.base import normal_nodes
+from probreg.layout import Parameters
+from probreg.sparse.effects import Modes
+from probreg.sparse.kernels import Matrix
+from probreg.sparse.system import Factor, System
+from probreg.tables.parts import add
+
+_NEWTON_STEPS, _HALVINGS = 100, 40
+_AT_THE_MODE = 1e-10  # a step's mean length, in sds
+_NUDGE = 1e-4  # in eta's unit, to find how its curvature changes
+_SUMMED_ROWS = 65_536
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Coefficients as ``origin + basis @ steps``, so that sums of squares keep their digits."""
+
+    origin: Array
+    basis: Array
+
+    @classmethod
+    def of(cls, factor: Array, unit: float) -> "Frame":
+        """From R of the columns beside a rough eta; a step is about a standard error."""
+        size = factor.shape[1] - 1
+        R = triangle(factor)
+        basis = inverse(R[:size, :size])
+        return cls(basis @ R[:size, size], basis * unit)
+
+    def coef(self, steps: Array) -> Array:
+        return self.origin + steps @ self.basis.T
+
+
+class Mode(NamedTuple):
+    """Of the effects, before the root scales them."""
+
+    standard: Array
+    factor: Factor
+    loglik: float  # of the rows, given these effects
+
+
+class Integral(ABC):
+    """`root` is that of the effects' covariance, and `steps` are along the frame's basis."""
+
+    @abstractmethod
+    def value(self, steps: Array, parameters: Parameters, root: Array) -> float: ...
+
+    @abstractmethod
+    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
+        """In the steps."""
+
+    @abstractmethod
+    def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode: ...
+
+    @abstractmethod
+    def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes: ...
+
+
+def squares(design: Design, frame: Frame, system: System) -> Matrix:
+    """All that a linear model needs of its rows."""
+
+    def part(block: Block) -> Matrix:
+        columns = np.column_stack([block.X @ frame.basis, block.y - block.eta(frame.origin)])
+        return system.sums(system.entries(block), block.counted(block.weight), columns)
+
+    # Each block gives sums as large as the factor, so there should be few.
+    size = max(_SUMMED_ROWS, 10 * sum(each.size for each in system.zeros(1)))
+    return Matrix(*design.rows.reduce(part, add, size))
+
+
+class Exact(Integral):
+    """For normal noise. It factorises for the effects' covariance over sigma squared."""
+
+    def __init__(self, design: Design, frame: Frame) -> None:
+        self.totals, self.frame = design.totals, frame
+        self.system = System.of(design.group_survey)
+        self.sums = squares(design, frame, self.system)
+        self._reduced = functools.lru_cache(maxsize=32)(self._reduce)
+
+    def _reduce(self, ratio: bytes) -> tuple[float, Array]:
+        width = self.system.groups.width
+        factor = self.system.factorise(self.sums, np.frombuffer(ratio).reshape(width, width).copy())
+        return factor.log_det, factor.matrix.corner
+
+    def reduced(self, sigma: float, root: Array) -> tuple[float, Array]:
+        """The value is the first, minus half the second's quadratic form in the steps and -1."""
+        # Single digits of the ratio differ with sigma, and would miss the cache.
+        mantissa, exponent = np.frexp(root / sigma)
+        log_det, corner = self._reduced(np.ldexp(mantissa.round(14), exponent).tobytes())
+        return self.totals.constant - self.totals.nobs * np.log(sigma) - log_det, corner / sigma**2
+
+    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
+        (constant, corner), signed = self.reduced(parameters["sigma"], root), np.append(steps, -1)
+        return constant - signed @ corner @ signed / 2
+
+    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
+        return -self.reduced(parameters["sigma"], root)[1][:-1] @ np.append(steps, -1)
+
+    def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode:
+        sigma, system = float(parameters["sigma"]), self.system
+        factor = system.factorise(self.sums, root / sigma)
+        standard = system.in_layout(factor.solve_back(factor.matrix.cross @ np.append(-steps, 1)))
+        standard /= sigma
+        loglik = self.value(steps, parameters, root) + factor.log_det + standard @ standard / 2
+        return Mode(standard, factor, loglik)
+
+    def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
+        sigma, system = float(parameters["sigma"]), self.system
+        errors = system.factorise(self.sums, root / sigma).errors(sigma)
+        pulled = errors.times(system.in_layout(self.sums.cross)) / sigma**2
+        drift = -pulled[:, :-1]
+        return Modes(pulled[:, -1] + drift @ steps, errors, drift @ np.linalg.inv(self.frame.basis))
+
+
+@dataclass(frozen=True)
+class _Peak:
+    standard: Array  # the effects, before the root scales them
+    eta: Array
+    value: float  # of the rows' kernels and the effects' prior
+    slope: Array
+    curvature: Array
+
+
+class Approximate(Integral):
+    """For any family, by a normal approximation at the effects' mode."""
+
+    def __init__(self, design: Design, frame: Frame, block: Block) -> None:
+        self.family, self.groups, self.block = design.family, design.layout.groups, block
+        self.constant, self.unit = design.totals.constant, design.baseline.unit
+        self.columns = block.X[:, design.layout.used]
+        self.frame, self.system = frame, System.of(design.group_survey)
+        self.entries = self.system.entries(block)
+        self.Z = self.groups.matrix(block.levels, block.slopes)
+        self.standard = np.zeros(self.groups.size)  # the last mode, where the next search starts
+
+    def _derivatives(self, eta: Array, parameters: Parameters) -> list[Array]:
+        block = self.block
+        kernel, slopes, curvature = self.family.derivatives(
+            block.y, eta, block.weight, **parameters
+        )
+        return [block.counted(each) for each in (kernel, slopes[0], curvature[0, 0])]
+
+    def _factor(self, curvature: Array, root: Array) -> Factor:
+        sums = self.system.sums(self.entries, curvature, np.zeros((len(curvature), 1)))
+        return self.system.factorise(sums, root)
+
+    def peak(self, steps: Array, parameters: Parameters, root: Array) -> tuple[_Peak, Factor]:
+        fixed = self.columns @ self.frame.coef(steps) + self.block.offset
+        groups, system = self.groups, self.system
+
+        def at(standard: Array) -> _Peak:
+            eta = fixed + self.Z @ groups.scaled(root, standard)
+            kernel, slope, curvature = self._derivatives(eta, parameters)
+            value = kernel.sum() - standard @ standard / 2
+            return _Peak(standard, eta, value if np.isfinite(value) else -np.inf, slope, curvature)
+
+        here, previous = at(self.standard), np.inf
+        if here.value == -np.inf:
+            here = at(np.zeros(groups.size))
+        for _ in range(_NEWTON_STEPS):
+            factor = guide = self._factor(here.curvature, root)
+            if np.isnan(factor.log_det):  # heavy tails curve upwards
+                guide = self._factor(np.maximum(here.curvature, 0), root)
+            slope = groups.scaled(root.T, here.slope @ self.Z) - here.standard
+            whitened = guide.solve(slope[system.order])
+            distance = np.sqrt(np.mean(whitened**2))
+            if not distance > _AT_THE_MODE or previous <= distance < 1e-6:
+                break
+            step, previous = system.in_layout(guide.solve_back(whitened)), distance
+            for _ in range(_HALVINGS):
+                there = at(here.standard + step)
+                if there.value >= here.value - 1e-10 * (1 + abs(here.value)):
+                    break
+                step /= 2
+            else:
+                break
+            here = there
+        if np.isfinite(here.value + factor.log_det):
+            self.standard = here.standard
+        return here, factor
+
+    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
+        peak, factor = self.peak(steps, parameters, root)
+        return peak.value - factor.log_det + self.constant
+
+    def _bend(self, peak: _Peak, parameters: Parameters) -> Array:
+        """How each row's curvature changes with its eta."""
+        nudge = _NUDGE * self.unit
+        below, above = (self._derivatives(peak.eta + by, parameters)[2] for by in (-nudge, nudge))
+        return (above - below) / (2 * nudge)
+
+    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
+        peak, factor = self.peak(steps, parameters, root)
+        errors = factor.errors()
+        # The determinant changes with each row's eta, directly and as the mode moves.
+        direct = -self._bend(peak, parameters) * errors.variance(self.Z) / 2
+        slope = peak.slope + direct - peak.curvature * (self.Z @ errors.times(direct @ self.Z))
+        return slope @ self.columns @ self.frame.basis
+
+    def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode:
+        peak, factor = self.peak(steps, parameters, root)
+        loglik = peak.value + peak.standard @ peak.standard / 2 + self.constant
+        return Mode(peak.standard, factor, loglik)
+
+    def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
+        peak, factor = self.peak(steps, parameters, root)
+        errors = factor.errors()
+        drift = -errors.times(self.Z.T @ (self.columns * peak.curvature[:, None]))
+        return Modes(self.groups.scaled(root, peak.standard), errors, drift)
+
+
+class Quadrature(Approximate):
+    """For one effect a level, by Gauss-Hermite nodes around each level's mode."""
+
+    def __init__(self, design: Design, frame: Frame, block: Block, nodes: int) -> None:
+        super().__init__(design, frame, block)
+        self.nodes, weights = normal_nodes(nodes)
+        self.log_weights = np.log(weights) + self.nodes**2 / 2
+
+    def _by_level(self, values: Array) -> Array:
+        return np.bincount(self.block.levels[:, 0], values, self.groups.size)
+
+    def _at_nodes(
+        self, peak: _Peak, parameters: Parameters, root: Array
+    ) -> tuple[Array, Array, Array]:
+        """Each level's sd; and nodes by levels of log terms, and by rows of slopes."""
+        loading, levels = root[0, 0] * self.block.slopes[:, 0], self.block.levels[:, 0]
+        sd = (1 + self._by_level(peak.curvature * loading**2)) ** -0.5
+        terms, slopes = [], []
+        for node, log_weight in zip(self.nodes, self.log_weights):
+            kernel, slope, _ = self._derivatives(peak.eta + loading * sd[levels] * node, parameters)
+            terms.append(self._by_level(kernel) - (peak.standard + sd * node) ** 2 / 2 + log_weight)
+            slopes.append(np.nan_to_num(slope, posinf=0, neginf=0))
+        return sd, np.nan_to_num(terms, nan=-np.inf), np.array(slopes)
+
+    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
+        sd, terms, _ = self._at_nodes(self.peak(steps, parameters, root)[0], parameters, root)
+        return float(np.sum(logsumexp(terms, axis=0) + np.log(sd))) + self.constant
+
+    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
+        peak = self.peak(steps, parameters, root)[0]
+        sd, terms, slopes = self._at_nodes(peak, parameters, root)
+        loading, levels = root[0, 0] * self.block.slopes[:, 0], self.block.levels[:, 0]
+        shares, nodes = np.exp(terms - logsumexp(terms, axis=0)), self.nodes[:, None]
+        slopes *= shares[:, levels]
+        pulls = np.array([self._by_level(loading * slope) for slope in slopes])
+        pulls -= shares * (peak.standard + sd * nodes)
+        # The nodes follow each level's mode and sd, which move with its rows' etas.
+        in_sd = 1 / sd + np.sum(pulls * nodes, axis=0)
+        by_sd = (in_sd * -(sd**3) / 2)[levels] * self._bend(peak, parameters) * loading**2
+        in_mode = pulls.sum(axis=0) + self._by_level(by_sd * loading)
+        by_mode = -(in_mode * sd**2)[levels] * peak.curvature * loading
+        return (slopes.sum(axis=0) + by_sd + by_mode) @ self.columns @ self.frame.basis
+
+
+def integral_of(design: Design, frame: Frame) -> Integral:
+    if design.family.least_squares:
+        return Exact(design, frame)
+    need = f"A {design.family.name} model with group terms"
+    return Approximate(design, frame, design.whole(need)[1])
