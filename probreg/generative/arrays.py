@@ -32,7 +32,7 @@ def in_layout(resolved: Priors, layout: Layout) -> list[Any]:
     named = on_parameters(resolved)
     for each in layout.others:
         priors += [resolved.intercept if each.is_intercept else named[each.name]] * len(each.names)
-    return priors
+    return priors + [named[name] for name in layout.names[layout.variances]]
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from probreg.classical.newton import row_derivatives
 from probreg.design.design import Design
 from probreg.design.keys import canonical_name
 from probreg.design.rows import Block
-from probreg.distributions import FORMS, Horseshoe, Normal, range_of
+from probreg.distributions import FORMS, LKJ, Exponential, Flat, Horseshoe, Normal, Prior, range_of
 from probreg.errors import PriorError, listing
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.priors import Priors, SigmaPrior, on_parameters
+from probreg.layout import CORRELATION, POSITIVE
 from probreg.tables.table import suggestion
 
 
@@ -46,8 +47,13 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
 
 
 def _check_parameters(priors: Priors, design: Design) -> None:
-    family = design.family
+    family, groups = design.family, design.layout.groups
+    if priors.group_sd is not None and not groups.sds:
+        raise PriorError("The formula has no group term. Remove group_sd= from the priors.")
+    if priors.group_cor is not None and not groups.cors:
+        raise PriorError("No group term has a correlation. Remove group_cor= from the priors.")
     ranges = {each.name: each.range for each in family.parameters if not each.is_intercept}
+    ranges |= dict.fromkeys(groups.sds, POSITIVE) | dict.fromkeys(groups.cors, CORRELATION)
     for name, prior in on_parameters(priors).items():
         if name not in ranges:
             has = f"It has {listing(ranges)}." if ranges else "It has coefficients only."
@@ -56,7 +62,7 @@ def _check_parameters(priors: Priors, design: Design) -> None:
             suitable = [kind.__name__ for kind, form in FORMS.items() if form.range == ranges[name]]
             raise PriorError(
                 f"{name} is {ranges[name].words}, and {prior} has another range. Use one of "
-                f"{', '.join(suitable)}."
+                f"{', '.join(suitable or ['LKJ'])}."
             )
 
 
@@ -79,9 +85,27 @@ def resolve(priors: Priors, design: Design) -> Priors:
     intercept = priors.intercept
     if design.intercept and intercept is None:
         intercept = Normal(baseline.eta, priors.default_scale * baseline.unit)
-    others: dict[str, Any] = baseline.priors | on_parameters(priors)
+    others: dict[str, Any] = baseline.priors | on_parameters(priors) | _on_groups(priors, design)
     sigma = others.pop("sigma") if isinstance(others.get("sigma"), SigmaPrior) else None
     return replace(priors, coef=coef, intercept=intercept, sigma=sigma, parameters=others or None)
+
+
+def _on_groups(priors: Priors, design: Design) -> dict[str, Prior]:
+    groups, named = design.layout.groups, on_parameters(priors)
+    if not groups:
+        return {}
+    rates = design.group_survey.slopes.unit(centred=True) / design.baseline.unit
+    found: dict[str, Prior] = {
+        name: named.get(name) or priors.group_sd or Exponential(rate)
+        for name, rate in zip(groups.sds, rates)
+    }
+    for term in groups.terms:
+        given = {named[name] for name in term.cors if name in named}
+        if len(given) > 1:
+            raise PriorError(f"{listing(term.cors)} share one prior. Give them the same.")
+        prior = given.pop() if given else priors.group_cor or LKJ()
+        found |= dict.fromkeys(term.cors, LKJ(1) if isinstance(prior, Flat) else prior)
+    return found
 
 
 def with_horseshoe(arrays: PriorArrays, resolved: Priors, design: Design) -> PriorArrays:

@@ -35,7 +35,7 @@ LogDensity = Callable[[Array], ValueAndGradient]
 
 
 @dataclass(frozen=True)
-class _Graph:
+class Graph:
     point: Any
     beliefs: list[Any]  # the symbols that `Density.belief_values` fills
     data: list[Any]  # those that `Density.data_values` fills
@@ -50,8 +50,12 @@ class Density:
     layout: Layout
     prior: PriorArrays
 
+    @property
+    def size(self) -> int:
+        return self.layout.size + self.prior.own_parameters
+
     def log_prior(self, point: Array, jacobian: bool) -> ValueAndGradient:
-        def build(graph: _Graph) -> graphs.Function:
+        def build(graph: Graph) -> graphs.Function:
             value = graph.prior_with_jacobian if jacobian else graph.prior
             outputs = [value, _gradient(value, graph.point)]
             return graphs.interpret([graph.point, *graph.beliefs], outputs)
@@ -62,7 +66,7 @@ class Density:
     def log_priors(self, points: Array) -> Array:
         """Of each point, with the Jacobian."""
 
-        def build(graph: _Graph) -> graphs.Function:
+        def build(graph: Graph) -> graphs.Function:
             points = pt.dmatrix("points")
             each = pytensor.graph.vectorize_graph(graph.prior_with_jacobian, {graph.point: points})
             return graphs.interpret([points, *graph.beliefs], [each])
@@ -72,7 +76,7 @@ class Density:
     def prior_curvature(self, point: Array, along: Array, jacobian: bool) -> Array:
         """Minus the log prior's Hessian, times a vector."""
 
-        def build(graph: _Graph) -> graphs.Function:
+        def build(graph: Graph) -> graphs.Function:
             along = pt.dvector("along")
             slope = _gradient(graph.prior_with_jacobian if jacobian else graph.prior, graph.point)
             outputs = [-_gradient(pt.dot(slope, along), graph.point)]
@@ -88,7 +92,7 @@ class Density:
         return float(value), gradient
 
     def _likelihood(self, point: Array, block: Block, with_gradient: bool) -> list[Any]:
-        def build(graph: _Graph) -> graphs.Function:
+        def build(graph: Graph) -> graphs.Function:
             outputs = [graph.likelihood]
             if with_gradient:
                 outputs.append(_gradient(graph.likelihood, graph.point))
@@ -105,7 +109,7 @@ class Density:
         fixed = [
             np.array(a, order="C") for a in prepare(*self.belief_values, *self.data_values(block))
         ]
-        origin = np.zeros(self.layout.size + self.prior.own_parameters)
+        origin = np.zeros(self.size)
         once((self._structure(True), "warm"), lambda: kernel(origin, *fixed))
         return lambda point: kernel(point, *fixed)
 
@@ -127,13 +131,13 @@ class Density:
     def _structure(self, weighted: bool) -> Hashable:
         return self.family.key, self._kinds, weighted
 
-    def _once(self, name: Hashable, build: Callable[[_Graph], Any], weighted: bool = False) -> Any:
+    def _once(self, name: Hashable, build: Callable[[Graph], Any], weighted: bool = False) -> Any:
         structure = self._structure(weighted)
         return once(
             (structure, name), lambda: build(once(structure, lambda: self._graph(weighted)))
         )
 
-    def _graph(self, weighted: bool) -> _Graph:
+    def _graph(self, weighted: bool) -> Graph:
         layout, example = self.layout, Beliefs.of(self.prior)
 
         def symbolic(priors: dict[str, Stated], symbol: Any) -> dict[str, Stated]:
@@ -179,7 +183,7 @@ class Density:
             graphs.impossible_outside(likelihood),
         ]
         priors = [*beliefs.groups.values(), *beliefs.parameters.values()]
-        return _Graph(
+        return Graph(
             point,
             [*(a for stated in priors for a in stated.arguments), *places.values(), beliefs.order],
             [X, y, offset, frequency, weight],
@@ -191,7 +195,7 @@ def _gradient(value: Any, point: Any) -> Any:
     return pytensor.grad(value, point, disconnected_inputs="ignore")
 
 
-def _compile(graph: _Graph) -> tuple[graphs.Function, Callable[..., Any]]:
+def _compile(graph: Graph) -> tuple[graphs.Function, Callable[..., Any]]:
     """A function for all that the data and the priors fix, and one of that and the point."""
     progress.notice(
         "Compiling the model for NUTS. The first time on a machine takes up to half a minute; "

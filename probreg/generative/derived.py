@@ -19,6 +19,7 @@ from probreg.families.base import Derivatives, Likelihood, gathered
 from probreg.generative.model import response
 from probreg.generative.once import once
 from probreg.layout import Parameters
+from probreg.seeds import steady_rng
 
 _SIMULATIONS = 1000  # for each row's variance and rank
 _ODD_LENGTH = 97
@@ -187,7 +188,7 @@ class FromGraph(Likelihood):
         return once((self.key, "simulator", for_each_row), build)
 
     def replicas(self, etas: Array, weight: Array, /, **parameters: Array) -> Array:
-        drawn = self.simulate(np.random.default_rng(0), etas, weight, **parameters)
+        drawn = self.simulate(steady_rng(stream=7), etas, weight, **parameters)
         return drawn.astype(np.float64)
 
     def _repeated(self, eta: Array, weight: Array, parameters: Parameters) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from probreg.distributions import Prior
+from probreg.distributions import LKJ, Prior
 from probreg.errors import OptionError, PriorError, listing
 from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
@@ -15,7 +15,7 @@ from probreg.generative.priors import are_parameter_priors
 _TAKEN = (
     "eta", "coef", "y", "y_observed", "X", "offset", "exposure", "row", "term", "chain", "draw",
     "Intercept", "anchor", "parameter", "r_hat", "ess_bulk", "ess_tail", "lp", "accepted",
-    "diverging", "energy", "tree_depth", "n_steps", "step_size", "acceptance_rate",
+    "diverging", "energy", "tree_depth", "n_steps", "step_size", "acceptance_rate", "levels", "slopes",
 )  # fmt: skip
 
 
@@ -65,11 +65,15 @@ class Family:
                 "such as lambda eta: pm.Poisson.dist(pm.math.exp(eta))."
             )
         given = {} if self.parameters is None else self.parameters
-        if not are_parameter_priors(given):
+        if not are_parameter_priors(given) or any(isinstance(p, LKJ) for p in given.values()):
             raise PriorError(f"parameters={given!r} must be a dict like {{'psi': pr.Beta(2, 2)}}.")
         for name in given:
             is_word = isinstance(name, str) and name.isidentifier()
-            if not is_word or name in _TAKEN or name.startswith(("theta_", "horseshoe_")):
+            if (
+                not is_word
+                or name in _TAKEN
+                or name.startswith(("theta_", "horseshoe_", "group_", "effect"))
+            ):
                 raise OptionError(
                     f"A parameter cannot be named {name!r}. It needs a Python name that the model "
                     "does not use itself, such as 'psi' or 'shape'."

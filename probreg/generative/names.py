@@ -3,6 +3,12 @@
 from probreg.layout import Layout, Parameter
 
 GLOBAL, SLAB, LOCAL = "horseshoe_global", "horseshoe_slab", "horseshoe_local"
+EFFECTS, STANDARD, PARTIALS = "group_effects", "theta_effects", "theta_partials"
+
+
+def sd_name(position: int) -> str:
+    """Each sd of the group terms is a variable of its own, since their priors may differ."""
+    return f"theta_sd_{position}"
 
 
 def free_name(parameter: Parameter) -> str:
@@ -17,4 +23,9 @@ def coordinates(layout: Layout) -> tuple[dict[str, list[str]], dict[str, list[st
         if parameter.labels is not None:
             dimension = parameter.name.removesuffix("s")
             coords[dimension], dims[parameter.name] = list(parameter.labels), [dimension]
+    for parameter in layout.group_blocks:
+        dimension = parameter.name.removeprefix("group_")
+        coords[dimension], dims[parameter.name] = list(parameter.names), [dimension]
+    if layout.groups:
+        dims[EFFECTS] = dims[STANDARD] = ["effect"]
     return coords, dims

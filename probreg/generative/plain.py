@@ -1,5 +1,6 @@
 """The model as a PyMC user would write it, with names, dims and data."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +10,19 @@ from probreg.compat.graphs import stable_logp
 from probreg.compat.pymc import distribution_name, pm, pt, pytensor
 from probreg.compat.steady import steadied
 from probreg.design.rows import Block
+from probreg.distributions import Prior
 from probreg.families.base import Likelihood
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.model import Beliefs, declare_priors, linear_predictor, response
-from probreg.generative.names import coordinates
+from probreg.generative.groups import beta_shapes, declare_effects, declare_root, group_eta
+from probreg.generative.model import Beliefs, Stated, declare_priors, linear_predictor, response
+from probreg.generative.names import EFFECTS, coordinates
+from probreg.groups import Groups
 from probreg.layout import Layout
 
 
-def plain_model(family: Likelihood, layout: Layout, block: Block, prior: PriorArrays) -> Any:
+def plain_model(
+    family: Likelihood, layout: Layout, block: Block, prior: PriorArrays, variances: Sequence[Prior]
+) -> Any:
     coords, dims = coordinates(layout)
     beliefs = Beliefs.of(prior)
     present = {name: stated for name, stated in beliefs.groups.items() if beliefs.sizes[name]}
@@ -30,6 +36,8 @@ def plain_model(family: Likelihood, layout: Layout, block: Block, prior: PriorAr
         theta, parameters = declare_priors(layout, replace(beliefs, groups=present))
         coef, parameters = _uncentred(layout, theta, parameters, prior.anchor, dims)
         eta = linear_predictor(layout, X, coef, _offset(block))
+        if layout.groups:
+            eta += _groups(layout.groups, block, variances)
         eta = pm.Deterministic("eta", eta, dims=eta_dims)
         weight = None
         if block.has_weight:
@@ -40,6 +48,20 @@ def plain_model(family: Likelihood, layout: Layout, block: Block, prior: PriorAr
         observed = pm.Data("y_observed", block.y.astype(distribution.dtype), dims="row")
         model.register_rv(distribution, "y", observed=observed, dims=("row",))
     return model
+
+
+def _groups(groups: Groups, block: Block, priors: Sequence[Prior]) -> Any:
+    sds = [Stated.of(prior) for prior in priors[: groups.width]]
+    root = declare_root(groups, sds, beta_shapes(groups, priors))
+    scales = pm.Deterministic("group_sd", pt.sqrt(pt.sum(root**2, axis=1)), dims="sd")
+    if groups.cors:
+        unit = root / scales[:, None]
+        pm.Deterministic("group_cor", groups.of_pairs(pt.dot(unit, unit.T)), dims="cor")
+    pm.modelcontext(None).add_coord("effect", range(groups.size))
+    effects = declare_effects(groups, root, pt.constant(groups.kinds), dims="effect")
+    effects = pm.Deterministic(EFFECTS, effects, dims="effect")
+    places = pm.Data("effect_of_row", groups.places(block.levels), dims=("row", "sd"))
+    return group_eta(effects, places, pm.Data("slopes", np.array(block.slopes), dims=("row", "sd")))
 
 
 def _offset(block: Block) -> Any:

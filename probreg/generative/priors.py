@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from probreg.distributions import (
+    LKJ,
     PRIORS,
     Cauchy,
     Exponential,
@@ -54,6 +55,10 @@ class Priors:
     parameters : dict, optional
         Priors by name for what is not a coefficient, such as ``{"nu": Gamma(2, 0.1)}``. Each must
         have its parameter's range, or be `Flat`.
+    group_sd : Exponential, HalfNormal, HalfCauchy, HalfStudentT, Gamma or Flat, optional
+        The prior on every sd of the group terms that `parameters` does not name.
+    group_cor : LKJ, optional
+        Likewise for their correlations; by default ``LKJ(2)``.
 
     Examples
     --------
@@ -67,6 +72,8 @@ class Priors:
     default_scale: float = 2.5
     slope_scale: float | None = None
     parameters: Mapping[str, Prior] | None = None
+    group_sd: SigmaPrior | None = None
+    group_cor: LKJ | None = None
 
     def __post_init__(self) -> None:
         on_coefs = {"coef": self.coef, "intercept": self.intercept}
@@ -82,11 +89,14 @@ class Priors:
                 )
         if not isinstance(self.intercept, InterceptPrior | None):
             raise PriorError("A horseshoe is for slopes. Give it as coef=.")
-        if not isinstance(self.sigma, SigmaPrior | None):
-            raise PriorError(
-                f"sigma={self.sigma!r} must be pr.Exponential, HalfNormal, HalfCauchy, "
-                "HalfStudentT, Gamma or Flat."
-            )
+        for name, scale_prior in {"sigma": self.sigma, "group_sd": self.group_sd}.items():
+            if not isinstance(scale_prior, SigmaPrior | None):
+                raise PriorError(
+                    f"{name}={scale_prior!r} must be pr.Exponential, HalfNormal, HalfCauchy, "
+                    "HalfStudentT, Gamma or Flat."
+                )
+        if not isinstance(self.group_cor, LKJ | None):
+            raise PriorError(f"group_cor={self.group_cor!r} must be pr.LKJ, such as pr.LKJ(2).")
         if self.parameters is not None:
             self._check_parameters()
         if not isinstance(self.center, bool):
@@ -137,7 +147,9 @@ def parse_priors(entries: Iterable[str], parameters: Iterable[str]) -> Priors:
                 f"of {', '.join(PRIORS)}."
             ) from None
     intercept, sigma, shared = (named.pop(name, None) for name in ("Intercept", "sigma", "*"))
-    others = {name: named.pop(name) for name in parameters if name in named}
+    of_groups = {name: named.pop(name, None) for name in ("group_sd", "group_cor")}
+    variances = [name for name in named if re.fullmatch(r"(sd|cor)\(.+ \| .+\)", name)]
+    others = {name: named.pop(name) for name in [*parameters, *variances] if name in named}
     if shared and named:
         raise PriorError("Give one prior for all slopes with *, or priors by name, but not both.")
-    return Priors(shared or named or None, intercept, sigma, parameters=others or None)
+    return Priors(shared or named or None, intercept, sigma, parameters=others or None, **of_groups)
