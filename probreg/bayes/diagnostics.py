@@ -12,6 +12,7 @@ from scipy import fft
 from scipy.special import ndtri
 
 from probreg.arrays import Array
+from probreg.threads import thread_map
 
 HIGH_R_HAT = 1.01
 LOW_ESS = 400
@@ -27,13 +28,13 @@ class Diagnostics:
 def diagnose(draws: Array) -> Diagnostics:
     """`draws` is chains by draws by parameters."""
     groups = np.array_split(draws.transpose(2, 0, 1), -(-draws.size // 50_000) or 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        results = [_diagnose(np.ascontiguousarray(group)) for group in groups if len(group)]
+    results = list(thread_map(_diagnose, [group for group in groups if len(group)]))
     return Diagnostics(*np.concatenate(results, axis=1))
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _diagnose(draws: Array) -> Array:
-    half = draws.shape[2] // 2
+    draws, half = np.ascontiguousarray(draws), draws.shape[2] // 2
     split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
     ranked, ordered = _normal_scores(split)
     median = ordered[:, [ordered.shape[1] // 2 - 1, ordered.shape[1] // 2]].mean(axis=1)
@@ -90,3 +91,23 @@ def _ess(chains: Array) -> Array:
     tau = -1 + 2 * total + np.where((next_even > 0) | (pairs[rows, stop] >= 0), next_even, 0)
     size = count * length
     return np.where(np.isnan(rho[:, 1]), size, size / np.maximum(tau, 1 / np.log10(size)))
+
+
+@dataclass(frozen=True)
+class EffectDraws:
+    """Of the group effects, with their diagnostics."""
+
+    values: Array  # effects by chains by every `thinning`th draw
+    thinning: int
+    diagnostics: Diagnostics
+
+    @classmethod
+    def of(cls, values: Array, thinning: int) -> "EffectDraws":
+        return cls(values, thinning, diagnose(values.transpose(1, 2, 0)))
+
+    @property
+    def poorly_mixed(self) -> Array:
+        """The bounds allow for chance, which has many effects to choose from."""
+        _, chains, draws = self.values.shape
+        high = ~(self.diagnostics.r_hat <= max(HIGH_R_HAT, 1 + 25 / draws))
+        return high | ~(self.diagnostics.ess_bulk >= min(LOW_ESS, chains * draws / 10))
