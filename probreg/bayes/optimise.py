@@ -70,7 +70,7 @@ def _climb(target: Target, point: Array) -> Mode:
     for _ in range(_ROUNDS):
         previous = distance
         if distance > 0:
-            point = point + _search(density, point, value, gradient, basis)
+            point = point + search(density, point, value, gradient, basis)
         value, gradient = density(point)
         basis, settled = _whiten(target, point, basis)
         distance = float(np.linalg.norm(gradient @ basis))
@@ -87,9 +87,7 @@ def _climb(target: Target, point: Array) -> Mode:
     return Mode(point, np.nan * basis if root is None else root, value, distance, converged)
 
 
-def _search(
-    density: LogDensity, point: Array, value: float, gradient: Array, basis: Array
-) -> Array:
+def search(density: LogDensity, point: Array, value: float, gradient: Array, basis: Array) -> Array:
     distance = float(np.linalg.norm(gradient @ basis))
     unit = basis * distance  # L-BFGS begins with a step of length one; make that the Newton step
 

@@ -7,7 +7,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes import independence, laplace
 from probreg.bayes.approximation import Approximation
-from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
+from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, EffectDraws, diagnose
 from probreg.bayes.laplace import Laplace
 from probreg.bayes.modes import (
     SEVERAL_LINES,
@@ -32,6 +32,7 @@ class Run:
     reason: str
     doubts: tuple[str, ...] = ()
     latent: dict[str, Array] = field(default_factory=dict)  # a prior's own variables
+    effects: EffectDraws | None = None
 
     @classmethod
     def of(
@@ -48,6 +49,7 @@ class Run:
             self.diagnostics.r_hat.max() <= r_hat
             and self.diagnostics.ess_bulk.min() >= efficiency * chains * draws
             and not np.any(self.statistics.get("diverging", False))
+            and (self.effects is None or not self.effects.poorly_mixed.any())
         )
 
 

@@ -1,0 +1,1 @@
+"""The general route for group terms: find_MAP with the effects integrated out, and NUTS."""

@@ -1,0 +1,125 @@
+"""The MLE and the MAP of a multilevel model, by ``pm.find_MAP`` with the effects integrated out."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from probreg.arrays import Array
+from probreg.bayes.multilevel.target import GroupTarget
+from probreg.bayes.optimise import search
+from probreg.classical.irls import edges_of
+from probreg.classical.multilevel.charts import Folded, Triangles
+from probreg.classical.multilevel.integrals import Integral
+from probreg.classical.multilevel.peak import Peak, Space
+from probreg.classical.multilevel.search import Summit, Surface, climb
+from probreg.classical.newton import Quadratic, whitening
+from probreg.design.rows import Block
+from probreg.distributions import Flat, Prior
+from probreg.errors import EdgeError
+from probreg.generative.checks import likelihood_only
+
+_STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
+
+
+def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Surface:
+    edges, size = edges_of(space.design.fixed), space.design.layout.rest.stop
+
+    def height(point: Array) -> float:
+        if edges.forbids(point[:size]):
+            return -np.inf
+        value = integral.value(*space.arguments(point))
+        return value if prior is None else value + prior.at(point)[0]
+
+    def coef_slope(point: Array) -> Array:
+        slope = space.coef_slope(integral, point)
+        return slope if prior is None else slope + prior.at(point)[1]
+
+    return Surface(height, space.design.layout.coef.stop, coef_slope)
+
+
+class LogPrior:
+    """PyMC's, of the parameters alone."""
+
+    def __init__(self, target: GroupTarget, space: Space, jacobian: bool) -> None:
+        self.target, self.space, self.jacobian = target, space, jacobian
+        self.density, layout = target.density.without_effects(), space.design.layout
+        start = space.start(1.0)
+        moved = [self._point(start + step) for step in np.eye(len(start))[layout.coef]]
+        self.moves = (np.reshape(moved, (-1, len(start))) - self._point(start))[
+            :, : layout.rest.stop
+        ]
+
+    def _point(self, point: Array) -> Array:
+        return self.target.point(self.space.values(point))
+
+    def at(self, point: Array) -> tuple[float, Array]:
+        """And its slope in the coefficients' steps."""
+        value, gradient = self.density.log_prior(self._point(point), self.jacobian)
+        return value, self.moves @ gradient[: self.moves.shape[1]]
+
+
+def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
+    return point + search(surface.value_and_gradient, point, here.value, here.gradient, basis)
+
+
+def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Peak:
+    design, layout = target.design, target.design.layout
+    space = Space(design, target.frame, Folded(design) if with_priors else Triangles(design))
+    prior = LogPrior(target, space, jacobian=False) if with_priors else None
+    surface, edges = surface_of(space, integral, prior), edges_of(design.fixed)
+
+    def crossed(point: Array) -> str | None:
+        return edges.crossed(point[: layout.rest.stop])
+
+    def summit_from(point: Array, surface: Surface = surface) -> Summit:
+        return climb(surface, point, _by_find_map, leaves=lambda at: crossed(at) is not None)
+
+    best = summit_from(space.start(_STARTS[0]))
+    if (
+        space.at_edge(best.point)[layout.variances][: layout.groups.width].any()
+        or not best.converged
+    ):
+        start = space.start(_STARTS[1])
+        if with_priors:  # which can make a small peak at zero, on the way to a higher one
+            wide = target.with_prior(target.prior, _flat_sds(target))
+            free = surface_of(space, integral, LogPrior(wide, space, jacobian=False))
+            found = summit_from(start, free).point
+            start = np.where(space.at_edge(found), start, found)
+        other = summit_from(start)
+        best = other if other.value > best.value + 1e-6 or not best.converged else best
+    if why := crossed(best.point):
+        raise EdgeError(why)
+    peak = space.peak(best, integral)
+    _check_against_pymc(target, peak, integral.mode(*space.arguments(peak.point)).loglik)
+    return _holding_variances(peak, best, space) if design.family.least_squares else peak
+
+
+def _flat_sds(target: GroupTarget) -> tuple[Prior, ...]:
+    width = target.design.layout.groups.width
+    return (Flat(),) * width + target.variances[width:]
+
+
+def _holding_variances(peak: Peak, summit: Summit, space: Space) -> Peak:
+    """In a linear model, the coefficients' expected information involves nothing else."""
+    layout = space.design.layout
+    whitener = whitening(summit.curvature[layout.coef, layout.coef])
+    if whitener is None:
+        return peak
+    others = peak.root[layout.coef.stop :]
+    return replace(peak, root=block_diag(space.frame.basis @ whitener, others))
+
+
+def _check_against_pymc(target: GroupTarget, peak: Peak, loglik: float) -> None:
+    design = target.design
+    fixed, groups = design.fixed.layout, design.layout.groups
+    density, point = (
+        likelihood_only(design.family, fixed),
+        fixed.unconstrain(peak.values[: fixed.size]),
+    )
+
+    def stated(block: Block) -> float:
+        offset = block.offset + groups.matrix(block.levels, block.slopes) @ peak.modes.effects
+        return density.log_likelihood(point, block.with_extras(offset=offset))
+
+    target.require_same(np.array(loglik), np.array(design.rows.reduce(stated, size=65_536)))
