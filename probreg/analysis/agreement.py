@@ -15,7 +15,7 @@ _END_ERROR = 2.7  # of a 2.5% quantile from n normal draws, in sds times root n
 _SIGMA_APART, _SIGMA_RATIO = 0.5, 1.1  # in standard errors, and as a ratio
 _VISIBLE = 0.002  # a relative gap that shows in three digits
 _COUNTS = {2: "the", 3: "three", 4: "four"}
-_LABELS = {"ols": "OLS", "irls": "IRLS"}
+_LABELS = {"ols": "OLS", "irls": "IRLS", "reml": "REML"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Finding:
     ----------
     code : str
         One of ``agreement``, ``prior``, ``skew``, ``width``, ``separation``, ``collinearity``,
-        ``edge`` and ``computation``.
+        ``edge`` and ``computation``; with group terms, ``boundary``, ``few_groups`` and
+        ``approximation`` too.
     terms : tuple of str
         The parameters that it is about.
     message : str
@@ -48,18 +49,24 @@ class Answers:
     nobs: int
     by_moments: str | None  # a parameter that the classical fit does not take by likelihood
     classical_note: str | None  # why its errors differ from the MLE's
+    variances: list[str]  # of the group terms, which have findings of their own
 
 
 def findings(answers: Answers, known: list[Finding]) -> list[Finding]:
     """Compare the methods. `known` says what is missing or failed, and why."""
     tables, terms, found = answers.tables, answers.terms, [*known]
     classical = next((method for method in _LABELS if method in tables), None)
-    names = [name for name in next(iter(tables.values())).index if name != answers.by_moments]
-    if classical and "mle" in tables:
+    apart = [answers.by_moments, *answers.variances]
+    names = [name for name in next(iter(tables.values())).index if name not in apart]
+    if classical and classical != "reml" and "mle" in tables:  # REML is not meant to equal it
         found += _computation(answers, names, classical)
     unbiased = "mle" if "mle" in tables else classical
     if unbiased and "map" in tables:
-        by_data = tables["mle"] if unbiased == "mle" else tables[unbiased].loc[terms]
+        by_data = (
+            tables["mle"].drop(answers.variances)
+            if unbiased == "mle"
+            else tables[unbiased].loc[terms]
+        )
         found += _prior(by_data, tables["map"], "the MAP")
     elif unbiased and "posterior" in tables:
         found += _prior(tables[unbiased].loc[terms], tables["posterior"], "the posterior mean")

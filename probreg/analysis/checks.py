@@ -44,7 +44,7 @@ def binned(block: Block, chance: Array, along: Array, group: Array) -> pd.DataFr
 
 def rootogram(block: Block, replicas: Array) -> pd.DataFrame:
     """How often each count occurs, in the data and in the middle 95% of the replicas."""
-    largest = max(np.quantile(replicas, 0.995), np.quantile(block.y, 0.995))
+    largest = np.ceil(max(np.quantile(replicas, 0.995), np.quantile(block.y, 0.995)))
     smallest = min(replicas.min(), block.y.min())
     width = np.ceil((largest - smallest + 1) / _MOST_BARS)
     edges = np.arange(smallest, largest + width + 1, width)
@@ -69,7 +69,7 @@ def typical(encoding: Encoding, table: Table) -> dict[str, Label]:
     """The commonest level, or the median person's value, of each column that a prediction needs."""
     counts = encoding.people(table)
     values: dict[str, Label] = {}
-    for name in encoding.needs():
+    for name in encoding.pooling("none").needs():
         levels = levels_of(encoding, table, name) if name in encoding.formula.predictors else None
         if levels is None:
             counted = Counted.of(table.numbers(name), counts)
@@ -95,4 +95,4 @@ def grid_block(encoding: Encoding, held: dict[str, Label], varied: dict[str, Any
     table = Table(columns, pd.RangeIndex(size), np.arange(size))
     for name, value in held.items():
         table = table if name in varied else table.with_value(name, value)
-    return encoding.block(table)
+    return encoding.pooling("none").block(table)

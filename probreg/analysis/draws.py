@@ -37,32 +37,42 @@ class Draws(Uncertainty):
         # Too few draws for the usual level have had a warning of their own.
         if level > 0.95 and self._in_a_tail(level) < _FEWEST_IN_A_TAIL:
             warn(
-                f"{len(self.draws):,} draws leave too few outside a {100 * level:g}% interval to "
+                f"{len(self.coefs):,} draws leave too few outside a {100 * level:g}% interval to "
                 f"place its ends, so it is likely too narrow. Sample at least "
                 f"{2 * _FEWEST_IN_A_TAIL / (1 - level):,.0f} draws in all, or lower the level."
             )
 
     def _in_a_tail(self, level: float) -> float:
-        return round(len(self.draws) * (1 - level) / 2, 6)
+        return round(len(self.coefs) * (1 - level) / 2, 6)
+
+    def etas(self, block: Block, rng: np.random.Generator | None = None) -> Array:
+        """Rows by draws. With `rng`, new groups differ from each other."""
+        return block.eta(self.coefs)
 
     def means(self, scale: Scale, block: Block) -> Array:
         """Rows by draws [by levels]."""
-        return scale.mean(block.eta(self.coefs), block.weight[:, None], self.parameters)
+        return scale.mean(self.etas(block), block.weight[:, None], self.parameters)
+
+    def expectations(self, scale: Scale, block: Block) -> Array:
+        """As `means`, but averaged over the groups that a row may belong to."""
+        return self.means(scale, block)
 
     def mean(self, scale: Scale, block: Block) -> Array:
-        if scale.is_eta:
-            return block.eta(self.layout.split(self.values)[0])
-        return self.means(scale, block).mean(axis=1)
+        return self.eta(block) if scale.is_eta else self.expectations(scale, block).mean(axis=1)
 
     def mean_with_interval(self, scale: Scale, block: Block, level: float) -> Array:
         means = np.moveaxis(self.means(scale, block), 1, -1)
         return np.concatenate([means.mean(axis=-1, keepdims=True), equal_tailed(means, level)], -1)
 
     def observation_interval(self, scale: Scale, block: Block, level: float) -> Array:
-        family, etas, weight = scale.family, block.eta(self.coefs), block.weight[:, None]
+        return self.interval_around(scale, self.etas(block), block.weight[:, None], level)
+
+    def interval_around(self, scale: Scale, etas: Array, weight: Array, level: float) -> Array:
+        """Of an observation, from rows by draws of its eta."""
+        family = scale.family
         if family.discrete and family.has_twin:
             shares, weights = mixtures.nodes(level)
-            nodes = np.sort(etas)[:, np.round(shares * (len(self.draws) - 1)).astype(int)]
+            nodes = np.sort(etas)[:, np.round(shares * (etas.shape[1] - 1)).astype(int)]
             parameters = self.layout.split(self.some_draws(len(shares)))[1]
             return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
         if family.has_twin and self._in_a_tail(level) < _DRAWS_IN_A_TAIL:
@@ -73,7 +83,7 @@ class Draws(Uncertainty):
         return scale.observation(ends)
 
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
-        return np.tensordot(people, self.means(scale, block), 1).T
+        return np.tensordot(people, self.expectations(scale, block), 1).T
 
     def parameter(self, position: int) -> Array:
         return self.draws[:, position]

@@ -18,7 +18,7 @@ def pareto_k_limit(draws: int) -> float:
 
 def log_likelihood(family: Likelihood, draws: Draws, block: Block) -> Array:
     """Rows by draws, for one observation of each row."""
-    etas = block.eta(draws.coefs)
+    etas = draws.etas(block)
     return family.loglik(block.y[:, None], etas, block.weight[:, None], **draws.parameters)
 
 

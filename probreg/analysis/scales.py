@@ -50,6 +50,14 @@ class Scale:
             return self.family.mean(eta, **parameters)
         return self.log.undo(eta + self.log.rate * parameters["sigma"] ** 2 / weight / 2)
 
+    def mean_over(self, eta: Array, sd: Array, weight: Array, parameters: Parameters) -> Array:
+        """Over etas that are normal around these, as a new group's are."""
+        if self.is_eta or not sd.any():
+            return self.mean(eta, weight, parameters)
+        if self.log is None:
+            return self.family.mean_over(eta, sd, **parameters)
+        return self.mean(eta + self.log.rate * sd**2 / 2, weight, parameters)
+
     def slopes(self, eta: Array, weight: Array, parameters: Parameters) -> Array:
         """Of `mean`, in eta and in each other parameter; not on the link's scale."""
         if self.log is None:

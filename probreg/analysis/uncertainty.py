@@ -9,7 +9,7 @@ import numpy as np
 from probreg.analysis.scales import Scale
 from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.layout import Layout, Range
+from probreg.layout import Layout, Parameters, Range
 
 
 class Uncertainty(ABC):
@@ -33,6 +33,15 @@ class Uncertainty(ABC):
 
     def doubt_level(self, level: float) -> None:  # noqa: B027
         """Warn if the interval of a coefficient, a mean or an effect cannot reach this level."""
+
+    def eta(self, block: Block) -> Array:
+        """Each row's, at the estimate."""
+        return block.eta(self.layout.split(self.values)[0])
+
+    def some_etas(self, block: Block, count: int) -> tuple[Array, Parameters]:
+        """Rows by plausible etas, and the other parameters that go with each column."""
+        coefs, parameters = self.layout.split(self.some_draws(count))
+        return block.eta(coefs), parameters
 
     @abstractmethod
     def mean(self, scale: Scale, block: Block) -> Array:

@@ -18,6 +18,7 @@ from probreg.errors import OptionError
 from probreg.layout import Layout, Parameters, Range
 
 _DRAWS = 4000  # that stand in for the sampling distribution, where no formula does
+_MOST_DF = 1e15
 _STEP = 1e-4  # standard errors, for a derivative
 _REDUNDANT = 1e-8  # a singular value, of restrictions of unit length
 
@@ -55,13 +56,26 @@ class Wald(Uncertainty):
     def parameters(self) -> Parameters:
         return self.layout.split(self.values)[1]
 
-    def critical(self, level: float) -> float:
-        tail = 0.5 + level / 2
-        return float(ndtri(tail) if self.test_df == np.inf else stdtrit(self.test_df, tail))
-
     @property
     def test_df(self) -> float:
         return self.t_df or self.df
+
+    def df_of(self, gradients: Array, se: Array) -> Any:
+        """The degrees of freedom of the quantities with these gradients and errors."""
+        return self.test_df
+
+    def joint_df(self, quantities: Array) -> float:
+        """Those of an F test's denominator."""
+        return self.test_df
+
+    def row_df(self, block: Block, se: Array, noisy: bool) -> Any:
+        """Those of each row's prediction."""
+        return self.test_df
+
+    @property
+    def dfs(self) -> Any:
+        """Those of each parameter."""
+        return self.test_df
 
     @property
     def positive(self) -> Array:
@@ -84,20 +98,16 @@ class Wald(Uncertainty):
         signed = self.root * (1.0 if self.signs is None else self.signs) @ self.root.T
         return signed if np.all(np.diag(signed) > 0) else self.root * self.positive @ self.root.T
 
-    def _p_value(self, statistic: Array) -> Array:
-        below = -np.abs(statistic)
-        return 2 * (ndtr(below) if self.test_df == np.inf else stdtr(self.test_df, below))
-
     def p_values(self) -> Array:
         """Of the coefficients."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self._p_value(self.values / self.se)[self.layout.coef]
+            return _p_value(self.values / self.se, self.dfs)[self.layout.coef]
 
     def interval(self, level: float) -> Array:
         se = self.se
-        reach = se * self.critical(level)
+        reach = se * critical(level, self.dfs)
         ends = np.column_stack([self.values - reach, self.values + reach])
-        for parameter, place in self.layout.blocks.items():
+        for parameter, place in self.layout.all_blocks.items():
             values = self.values[place]
             if self.df == np.inf:
                 ends[place] = parameter.range.interval(values, reach[place])
@@ -107,42 +117,54 @@ class Wald(Uncertainty):
                 ends[place] = values * (self.df / chdtri(self.df, mixtures.tails(level))) ** power
         return ends
 
+    def eta(self, block: Block) -> Array:
+        return block.eta(self.coef)
+
     def mean(self, scale: Scale, block: Block) -> Array:
-        return scale.mean(block.eta(self.coef), block.weight, self.parameters)
+        return scale.mean(self.eta(block), block.weight, self.parameters)
 
     def _eta_roots(self, block: Block) -> list[Array]:
         X = block.X[:, self.layout.used]
         return [X @ self.root[place] for place in self.layout.per_predictor]
 
+    def _apart(self, block: Block) -> Array:
+        """The sd of any part of each row's eta that is independent of the parameters."""
+        return np.zeros(len(block))
+
     def mean_with_interval(self, scale: Scale, block: Block, level: float) -> Array:
-        eta, roots, sides = block.eta(self.coef), self._eta_roots(block), np.array([-1, 1])
-        mean, critical = self.mean(scale, block)[..., None], self.critical(level)
+        eta, roots, sides = self.eta(block), self._eta_roots(block), np.array([-1, 1])
+        mean, apart = self.mean(scale, block)[..., None], self._apart(block)
         if scale.is_eta:
-            se = self.spread(np.stack(roots, axis=1)).reshape(mean.shape)
-            ends = mean + critical * se * sides
+            se = np.hypot(self.spread(np.stack(roots)), apart)
+            reach = critical(level, self.row_df(block, se[0], noisy=False)) * se
+            ends = mean + reach.T.reshape(mean.shape) * sides
         elif scale.family.has_levels:
             slopes = scale.slopes(eta, block.weight, self.parameters)
             inputs = [*(root[:, None] for root in roots), *self.root[self.layout.rest]]
             se = self.spread(np.sum([s[..., None] * r for s, r in zip(slopes, inputs)], axis=0))
+            se = np.hypot(se, slopes[0] * apart[:, None])[..., None]
             with np.errstate(divide="ignore"):  # on the log-odds, which keeps the ends in range
-                reach = critical * se[..., None] / np.maximum(mean * (1 - mean), 1e-300)
+                reach = critical(level, self.test_df) * se / np.maximum(mean * (1 - mean), 1e-300)
                 ends = expit(logit(mean) + reach * sides)
         else:
-            reach = self._reach_in_eta(scale, block, roots[0], level)
+            reach = self._reach_in_eta(scale, block, roots[0], apart, level)
             ends = np.sort(scale.mean(eta[:, None] + reach, block.weight[:, None], self.parameters))
         return np.concatenate([mean, ends], axis=-1)
 
-    def _reach_in_eta(self, scale: Scale, block: Block, root: Array, level: float) -> Array:
+    def _reach_in_eta(
+        self, scale: Scale, block: Block, root: Array, apart: Array, level: float
+    ) -> Array:
         """How far down and up eta must go to move the mean as all the errors together do."""
-        if scale.log is not None:
-            noise_reach = np.outer(scale.log.rate / 2 / block.weight, self._variance_reach(level))
-            reach = self.critical(level) * self.spread(root)
-            return lognormal.log_mean_reach(reach, noise_reach)
-        if self.layout.others:
-            in_eta, *in_others = scale.slopes(block.eta(self.coef), block.weight, self.parameters)
+        if scale.log is None and self.layout.others:
+            in_eta, *in_others = scale.slopes(self.eta(block), block.weight, self.parameters)
             as_eta = np.divide(in_others, in_eta, where=in_eta != 0, out=np.zeros_like(in_others))
             root = root + as_eta.T @ self.root[self.layout.rest]
-        return np.outer(self.critical(level) * self.spread(root), [-1, 1])
+        se = np.hypot(self.spread(root), apart)
+        reach = critical(level, self.row_df(block, se, noisy=False)) * se
+        if scale.log is None:
+            return np.outer(reach, [-1, 1])
+        noise_reach = np.outer(scale.log.rate / 2 / block.weight, self._variance_reach(level))
+        return lognormal.log_mean_reach(reach, noise_reach)
 
     def _variance_reach(self, level: float) -> Array:
         """How far sigma squared may lie below and above its estimate."""
@@ -150,13 +172,12 @@ class Wald(Uncertainty):
         return np.abs(ends**2 - self.parameters["sigma"] ** 2)
 
     def observation_interval(self, scale: Scale, block: Block, level: float) -> Array:
-        family, eta = scale.family, block.eta(self.coef)
-        se = self.spread(self._eta_roots(block)[0])
+        family, eta = scale.family, self.eta(block)
+        se = np.hypot(self.spread(self._eta_roots(block)[0]), self._apart(block))
         if family.normal_noise:
             spread = np.sqrt(se**2 + self.parameters["sigma"] ** 2 / block.weight)
-            return scale.observation(
-                eta[:, None] + np.outer(spread, [-1, 1]) * self.critical(level)
-            )
+            reach = spread * critical(level, self.row_df(block, spread, noisy=True))
+            return scale.observation(eta[:, None] + np.outer(reach, [-1, 1]))
         if not np.isfinite(self.root).all():
             return np.full((len(block), 2), np.nan)
         if family.discrete and family.has_twin:
@@ -166,8 +187,19 @@ class Wald(Uncertainty):
             weight = block.weight[:, None]
             return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
         draws = Draws(self.layout, self.some_draws(_DRAWS))
-        parts = block.split(draws.block_rows)
-        return np.concatenate([draws.observation_interval(scale, part, level) for part in parts])
+        ends = [
+            draws.interval_around(scale, self._etas(part, draws.coefs), part.weight[:, None], level)
+            for part in block.split(draws.block_rows)
+        ]
+        return np.concatenate(ends)
+
+    def _etas(self, block: Block, coefs: Array) -> Array:
+        """Rows by draws, for some draws of the coefficients."""
+        return block.eta(coefs)
+
+    def some_etas(self, block: Block, count: int) -> tuple[Array, Parameters]:
+        coefs, parameters = self.layout.split(self.some_draws(count))
+        return self._etas(block, coefs), parameters
 
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
         slopes = scale.slopes(block.eta(self.coef), block.weight, self.parameters)
@@ -197,7 +229,7 @@ class Wald(Uncertainty):
 
     def summarise(self, quantity: Array, level: float, within: Range) -> list[float]:
         value, se = quantity[:1], self._se_of(quantity[None])
-        reach = se * self.critical(level)
+        reach = se * critical(level, self.df_of(quantity[None, 1:], se))
         ends = within.interval(value, reach)[0]
         if np.isnan(ends).any():  # a probability that has rounded to an end of its range
             ends = value + reach * [-1, 1]
@@ -208,11 +240,12 @@ class Wald(Uncertainty):
             raise OptionError(
                 "rope= asks for a probability, which only a posterior has. Use sample()."
             )
-        statistic = (quantity[0] - null) / self._se_of(quantity)
+        se = self._se_of(quantity[None])
+        statistic = (quantity[0] - null) / se
         if null:  # a ratio is tested where its interval is made
             point, at_null = within.unconstrain(np.array([[quantity[0]], [null]]))
-            statistic = (point - at_null)[0] * within.jacobian(point)[0, 0] / self._se_of(quantity)
-        return {"p_value": float(self._p_value(statistic))}
+            statistic = (point - at_null)[0] * within.jacobian(point)[0, 0] / se
+        return {"p_value": float(_p_value(statistic, self.df_of(quantity[None, 1:], se))[0])}
 
     def chi_squared(self, quantities: Array) -> tuple[float, int]:
         """Wald's statistic that all are zero, and how many of them are distinct."""
@@ -248,7 +281,7 @@ class Wald(Uncertainty):
         in_variance = of_logs[:, self.layout.names.index("sigma")] / (2 * sigma or 1.0)
         return lognormal.difference_interval(
             means,
-            of_logs[:, coef] @ self.root[coef] * self.positive * self.critical(level),
+            of_logs[:, coef] @ self.root[coef] * self.positive * critical(level, self.test_df),
             np.outer(in_variance, self._variance_reach(level)),
         )
 
@@ -258,3 +291,13 @@ class Wald(Uncertainty):
         root = self.as_point()[1] if np.isfinite(point).all() else self.root
         z = np.random.default_rng(0).standard_normal((count, self.root.shape[1]))
         return self.layout.constrain(point + z * self.positive @ root.T)
+
+
+def critical(level: float, df: Any) -> Any:
+    tail = 0.5 + level / 2
+    return ndtri(tail) if np.all(df == np.inf) else stdtrit(np.minimum(df, _MOST_DF), tail)
+
+
+def _p_value(statistic: Array, df: Any) -> Array:
+    below = -np.abs(statistic)
+    return 2 * (ndtr(below) if np.all(df == np.inf) else stdtr(np.minimum(df, _MOST_DF), below))
