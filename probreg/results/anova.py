@@ -20,7 +20,8 @@ def anova(*fits: Fit) -> pd.DataFrame:
     DataFrame
         ``statistic``, ``df`` and ``p_value`` for each fit against the next smaller, by formula.
         The statistic is F in a linear model, and else the likelihood ratio; under a sandwich it
-        is Wald's.
+        is Wald's. With group terms it is the likelihood ratio, but F for the coefficients of
+        `Model.reml`. A p-value for a variance is up to twice too large, since zero is an edge.
     """
     if len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits):
         raise OptionError("Give two or more fits, as anova(small, big). For one, use fit.anova().")

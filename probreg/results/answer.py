@@ -1,20 +1,22 @@
 """The records behind fits. The functions of this folder work on them, and the fits wrap them."""
 
 import functools
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from probreg.analysis.draws import Draws
+from probreg.analysis.multilevel.draws import GroupedDraws
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
-from probreg.bayes.diagnostics import Diagnostics
+from probreg.bayes.diagnostics import Diagnostics, EffectDraws
 from probreg.classical.goodness import Goodness
 from probreg.design.encoding import Encoding
-from probreg.errors import warn
+from probreg.errors import OptionError, check_choice, warn
 from probreg.families.base import Likelihood
 from probreg.generative.priors import Priors
 from probreg.layout import Layout
@@ -68,6 +70,16 @@ class Answer:
         cutpoints = sum(len(each.names) for each in self.layout.others if each.is_intercept)
         return self.source.nobs - self.layout.coef.stop - cutpoints
 
+    def pooling(self, groups: str, but: Collection[str] = ()) -> Self:
+        """The same fit, for rows that take their groups' effects in this way."""
+        check_choice("groups", groups, ("own", "new", "none"))
+        if groups != "own" and not self.layout.groups:
+            raise OptionError("The formula has no group term. Leave out groups=.")
+        encoding = self.encoding.pooling(groups, but)
+        if encoding is self.encoding:
+            return self
+        return replace(self, source=replace(self.source, encoding=encoding))
+
     def doubt_intervals(self) -> None:
         """Warn if the intervals of predictions and effects are known to be poor."""
 
@@ -76,6 +88,7 @@ class Answer:
 class PointAnswer(Answer):
     wald: Wald
     goodness: Goodness
+    integration: str | None = None  # how the group effects were integrated out, in words
     errors: str | None = None  # which sandwich the errors are, in words
     wald_is_poor: str | None = None  # why, for Firth's estimate
     path: Array | None = None  # iterations by cost and values
@@ -93,7 +106,8 @@ class PointAnswer(Answer):
             )
 
     def _penalised(self, per_parameter: float) -> float | None:
-        if self.goodness.loglik is None or not self.converged:
+        # REML's likelihood is of other data for each set of terms, so it ranks no two.
+        if self.goodness.loglik is None or not self.converged or self.method == "reml":
             return None
         return per_parameter * self.layout.size - 2 * self.goodness.loglik
 
@@ -126,11 +140,26 @@ class SampledAnswer(Answer):
     diagnostics: Diagnostics
     anchor: Array  # where the intercept's prior applies
     latent: dict[str, Array]  # the draws of a prior's own variables
+    effects: EffectDraws | None = None
     computed: dict[str, Any] = field(default_factory=dict)  # slow, so kept once found
 
     @functools.cached_property
     def uncertainty(self) -> Draws:
+        if self.effects is not None:
+            return GroupedDraws(self.layout, self.chains, self.effects)
         return Draws(self.layout, self.chains.reshape(-1, self.layout.size))
+
+    def with_all_effects(self) -> "SampledAnswer":
+        """Only the draws whose group effects were kept."""
+        if self.effects is None or self.effects.thinning == 1:
+            return self
+        kept = np.s_[:, :: self.effects.thinning]
+        return replace(
+            self,
+            chains=self.chains[kept],
+            statistics={name: values[kept] for name, values in self.statistics.items()},
+            effects=replace(self.effects, thinning=1),
+        )
 
     @property
     def divergences(self) -> int:

@@ -52,10 +52,17 @@ def log_priors(answer: SampledAnswer) -> Array:
     for j, prior in enumerate(in_layout(answer.priors, answer.layout)):
         density = frozen(prior)
         values[..., j] = 0.0 if density is None else density.logpdf(values[..., j])
+    layout, cors = answer.layout, slice(answer.layout.size - len(answer.layout.groups.cors), None)
+    if layout.groups.cors:  # up to a constant, each pair's share of the LKJ density
+        etas = np.array([prior.eta for prior in in_layout(answer.priors, layout)[cors]])
+        values[..., cors] = (etas - 1) * np.log1p(
+            -(layout.groups.partials(answer.chains[..., cors]) ** 2)
+        )
     return values
 
 
 def power_scaling(answer: SampledAnswer) -> pd.DataFrame:
+    answer = answer.with_all_effects()
     family, draws, rows = (
         answer.family,
         answer.uncertainty,

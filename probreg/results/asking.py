@@ -22,16 +22,34 @@ class Questions:
 
     @overload
     def predict(
-        self, new: "dd.DataFrame", kind: str = ..., level: float = ..., back_transform: bool = ...
+        self,
+        new: "dd.DataFrame",
+        kind: str = ...,
+        level: float = ...,
+        back_transform: bool = ...,
+        *,
+        groups: str = ...,
     ) -> "dd.DataFrame": ...
 
     @overload
     def predict(
-        self, new: Any = ..., kind: str = ..., level: float = ..., back_transform: bool = ...
+        self,
+        new: Any = ...,
+        kind: str = ...,
+        level: float = ...,
+        back_transform: bool = ...,
+        *,
+        groups: str = ...,
     ) -> pd.DataFrame: ...
 
     def predict(
-        self, new: Any = None, kind: str = "mean", level: float = 0.95, back_transform: bool = False
+        self,
+        new: Any = None,
+        kind: str = "mean",
+        level: float = 0.95,
+        back_transform: bool = False,
+        *,
+        groups: str = "own",
     ) -> "pd.DataFrame | dd.DataFrame":
         """Predict each row, with an interval.
 
@@ -48,6 +66,9 @@ class Questions:
             The level of the intervals.
         back_transform : bool, default False
             For a ``log(y)`` response, answer in y's units: the mean is exp(mu + sigma**2 / 2).
+        groups : {"own", "new", "none"}
+            With group terms: a known level's own effects, and for an unseen one those of a new
+            group, with a warning; a new group's for every row; or effects of zero.
 
         Returns
         -------
@@ -63,9 +84,11 @@ class Questions:
         check_share("level", level)
         self._answer.doubt_intervals()
         answer = questions.predict_lazily if is_dask(new) else questions.predict
-        return answer(self._answer, new, kind, level, back_transform)
+        return answer(self._answer.pooling(groups), new, kind, level, back_transform)
 
-    def classify(self, new: Any = None, threshold: float = 0.5) -> pd.Series:
+    def classify(
+        self, new: Any = None, threshold: float = 0.5, *, groups: str = "own"
+    ) -> pd.Series:
         """Give each row the event's label where its probability is above the threshold.
 
         Parameters
@@ -74,13 +97,15 @@ class Questions:
             As for `predict`.
         threshold : float, default 0.5
             The probability above which the event is predicted.
+        groups : {"own", "new", "none"}
+            As for `predict`.
 
         Returns
         -------
         Series
             The response's own labels (1 and 0 with trials), missing for an incomplete row.
         """
-        return questions.classify(self._answer, new, threshold)
+        return questions.classify(self._answer.pooling(groups), new, threshold)
 
     def effects(
         self,
@@ -96,7 +121,8 @@ class Questions:
         """Give the change in the predicted mean when one column goes from low to high.
 
         Every term that uses the column is evaluated again, and the change is averaged over
-        people: a row counts its frequency times its trials, and any sampling weight.
+        people: a row counts its frequency times its trials, and any sampling weight. With group
+        terms it is averaged over the population of groups too, unless `by` names the grouping.
 
         Parameters
         ----------
@@ -211,7 +237,7 @@ class Questions:
         -------
         DataFrame
             ``statistic``, ``df`` and ``p_value`` by term. The statistic is F in a linear model,
-            and else the likelihood ratio; under a sandwich it is Wald's.
+            and else the likelihood ratio; under a sandwich or with group terms it is Wald's.
         """
         return hypothesis_tests.by_term(self._answer)
 

@@ -81,7 +81,7 @@ def named(key: str, encoding: Encoding) -> set[str]:
     """The parameters that a key of hide= stands for; a column that is no term, for all that use it."""
     if key in encoding.layout.names:
         return {key}
-    if blocks := [each for each in encoding.layout.others if each.name == key]:
+    if blocks := [each for each in encoding.layout.all_blocks if each.name == key]:
         return set(blocks[0].names)
     name, rows = canonical_name(key, encoding), labels.rows(encoding)
     found = [row for row in rows if name in (row.term, row.column)]
@@ -106,11 +106,9 @@ def _distinct(entries: list[Entry], rows: list[Row]) -> list[Entry]:
 
 def _parameters(answer: Answer, style: Style, hidden: set[str]) -> list[Entry]:
     words = labels.readable(answer.encoding, style.labels)
-    estimates = summaries.parameters(answer).estimate
-    ends = answer.uncertainty.interval(style.level)[answer.layout.rest]
     return [
         Entry(name, words[name], cells.with_interval(value, lower, upper, False, style.digits))
-        for name, value, (lower, upper) in zip(estimates.index, estimates, ends)
+        for name, value, _, lower, upper in summaries.parameters(answer, style.level).itertuples()
         if name not in hidden
     ]
 
@@ -119,6 +117,8 @@ def _statistics(answer: Answer) -> dict[str, str]:
     found = {"Observations": f"{answer.source.nobs:,}"}
     if answer.source.trials is not None:
         found["Trials"] = f"{answer.source.trials:,}"
+    for name, grouping in answer.encoding.groupings.items():
+        found[f"Groups: {name}"] = f"{len(grouping.levels):,}"
     if isinstance(answer, SampledAnswer):
         found["Largest R-hat"] = f"{answer.diagnostics.r_hat.max():.2f}"
         found["Least bulk ESS"] = f"{answer.diagnostics.ess_bulk.min():,.0f}"
@@ -126,7 +126,8 @@ def _statistics(answer: Answer) -> dict[str, str]:
         if answer.family.least_squares:
             name = sheets.r2_name(answer).replace("-squared", "\u00b2")
             found |= {name: f"{answer.r2:z.3f}", "Adjusted R\u00b2": f"{answer.adj_r2:z.3f}"}
-        measures = {"Log-likelihood": answer.goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
+        name = "Restricted log-likelihood" if answer.method == "reml" else "Log-likelihood"
+        measures = {name: answer.goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
         found |= {name: f"{value:,.1f}" for name, value in measures.items() if value is not None}
     return {name: cell for name, cell in found.items() if cell != "nan"}
 

@@ -38,6 +38,8 @@ def _populations(
 ) -> tuple[Table, list[Population]]:
     scale, options = scale_for(answer, "mean", back_transform)
     names = [] if by is None else contrasts.as_texts(by, "region")
+    if answer.layout.groups:  # the groups at hand would hide how much the others may differ
+        answer = answer.pooling("new", but=names)
     rows = answer.source.complete_rows(new, need, *options, by=names)
     return rows, [
         Population(answer.encoding, answer.uncertainty, scale, part, about)

@@ -9,7 +9,7 @@ import pandas as pd
 from probreg.generative.priors import Priors
 from probreg.reporting import text
 from probreg.reporting.atomic import PathLike
-from probreg.results import sheets, storage, summaries
+from probreg.results import multilevel, sheets, storage, summaries
 from probreg.results.answer import Answer
 from probreg.results.asking import Questions
 from probreg.tables.table import Label
@@ -24,7 +24,7 @@ class Fit(Questions):
 
     @property
     def method(self) -> str:
-        """One of ols, irls, firth, mle, map, gradient_descent and posterior."""
+        """One of ols, irls, reml, firth, mle, map, gradient_descent and posterior."""
         return self._answer.method
 
     @property
@@ -123,6 +123,44 @@ class Fit(Questions):
         """
         return summaries.summary(self._answer, level, exponentiate, method)
 
+    def group_effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Give how far each level's coefficients lie from the common ones.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The level of the intervals. An estimate's allow for the coefficients' errors, and
+            take the variances as known.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``se``, ``lower`` and ``upper`` by ``group``, ``level`` and ``term``;
+            then a posterior's diagnostics.
+        """
+        return multilevel.group_effects(self._answer, level)
+
+    def variance_shares(self, level: float = 0.95) -> pd.DataFrame:
+        """Divide the variance that the coefficients leave between the groupings and the residual.
+
+        It is on the scale of the linear predictor, and averaged over the rows where slopes vary.
+        With intercepts alone, a grouping's share is its intraclass correlation.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``se``, ``lower`` and ``upper`` of each share.
+
+        References
+        ----------
+        Nakagawa, Johnson and Schielzeth (2017), Journal of the Royal Society Interface 14.
+        """
+        return multilevel.variance_shares(self._answer, level)
+
     def plot(
         self,
         kind: str = "coef",
@@ -141,13 +179,14 @@ class Fit(Questions):
         ----------
         kind : str
             ``coef``, ``forest``, ``fit``, ``residuals``, ``calibration``, ``influence``, ``roc``
-            (events or levels), ``boundary`` (events) or ``history`` (IRLS and gradient descent).
+            (events or levels), ``boundary`` (events), ``history`` (IRLS and gradient descent)
+            or ``groups`` (the group effects, in rising order).
             A posterior adds ``trace``, ``rank``, ``dist``, ``pair``, ``energy``, ``ppc``,
             ``prior``, ``prior_predictive`` and ``loo``.
         x : str or list of str, optional
             The column on the x axis of ``fit`` and ``residuals``, the two of ``boundary``, or the
             parameters to show in ``coef``, ``forest``, ``trace``, ``rank``, ``dist``, ``pair`` and
-            ``prior``.
+            ``prior``. For ``groups``, the groupings to show.
         new : table, optional
             Rows with the response, in place of the training rows, for the plots that show data.
         by : str or dict, optional

@@ -23,6 +23,10 @@ from probreg.threads import serial_blas
 
 COLUMNS = ["statistic", "df", "p_value"]
 _IN_THE_SPAN = 1e-7  # of a column's length
+_NOT_NESTED = (
+    "Neither model is the other with terms left out, so there is no test. Compare their aic, or "
+    "their posteriors with pr.compare_loo()."
+)
 
 
 def tested(answer: Answer) -> PointAnswer:
@@ -37,11 +41,14 @@ def tested(answer: Answer) -> PointAnswer:
     return answer
 
 
-def _row(answer: PointAnswer, chi_squared: float, df: int) -> list[float]:
-    chi_squared, below = max(chi_squared, 0.0), answer.wald.test_df
-    if not answer.family.least_squares:
+def _row(
+    answer: PointAnswer, chi_squared: float, df: int, tested: Array | None = None
+) -> list[float]:
+    """`tested` are the quantities of a Wald test."""
+    chi_squared = max(chi_squared, 0.0)
+    if tested is None or not answer.family.least_squares:
         return [chi_squared, df, chdtrc(df, chi_squared)]
-    f = chi_squared / df
+    f, below = chi_squared / df, answer.wald.joint_df(tested)
     return [f, df, chdtrc(df, chi_squared) if below == np.inf else fdtrc(df, below, f)]
 
 
@@ -50,7 +57,7 @@ def test(answer: Answer, hypotheses: Any) -> pd.Series:
     answer.doubt_intervals()
     texts = contrasts.as_texts(hypotheses, "a = b")
     gaps = np.vstack([contrasts.restrictions(t, answer.encoding, answer.wald) for t in texts])
-    return pd.Series(_row(answer, *answer.wald.chi_squared(gaps)), COLUMNS, name="test")
+    return pd.Series(_row(answer, *answer.wald.chi_squared(gaps), gaps), COLUMNS, name="test")
 
 
 def by_term(answer: Answer) -> pd.DataFrame:
@@ -64,13 +71,24 @@ def by_term(answer: Answer) -> pd.DataFrame:
     for name, term, own in zip(names, terms, places):
         above = [j for other, each in zip(terms, places) if set(term) < set(other) for j in each]
         if own:
-            rows[name] = _row(answer, cost(own + above) - (cost(above) if above else 0), len(own))
+            rise = cost(own + above) - (cost(above) if above else 0)
+            rows[name] = _row(answer, rise, len(own), _beyond(answer, own, above))
     return pd.DataFrame(rows.values(), pd.Index(rows, name="term"), COLUMNS)
+
+
+def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
+    """A term's coefficients, as they would be without those that contain it."""
+    wald = answer.wald
+    quantities = np.array([wald.parameter(j) for j in own])
+    if not above or not answer.layout.groups:  # where degrees of freedom are the same for all
+        return quantities
+    shares = np.linalg.lstsq(wald.root[above].T, wald.root[own].T)[0]
+    return quantities - shares.T @ [wald.parameter(j) for j in above]
 
 
 def _takes_wald(answer: PointAnswer) -> bool:
     """In a linear model it gives the usual F exactly."""
-    return answer.errors is not None or answer.family.least_squares
+    return answer.errors is not None or answer.family.least_squares or bool(answer.layout.groups)
 
 
 def _wald_cost(answer: PointAnswer) -> Any:
@@ -123,13 +141,33 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
     if small.errors is not None and small.errors != big.errors:
         raise OptionError("The test takes the larger fit's errors. Give both the same ones.")
     layout, left_out = big.layout, _left_out(small, big)
-    if _takes_wald(big):
+    is_wald = _groups_take_wald(small, big, left_out) if layout.groups else _takes_wald(big)
+    if (small.layout.groups and not layout.groups) or small.layout.size == layout.size:
+        raise OptionError(_NOT_NESTED)
+    if is_wald:
         weights = np.kron(np.eye(len(layout.per_predictor)), left_out[:, layout.used])
         coefs = np.array([big.wald.parameter(j) for j in range(layout.coef.stop)])
-        return _row(big, *big.wald.chi_squared(weights @ coefs))
+        return _row(big, *big.wald.chi_squared(weights @ coefs), weights @ coefs)
     assert big.goodness.loglik is not None and small.goodness.loglik is not None
     gain = big.goodness.loglik - small.goodness.loglik
     return _row(big, 2 * gain, layout.size - small.layout.size)
+
+
+def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> bool:
+    """Likelihoods are compared wherever they can be."""
+    variances = [set(each.layout.names[each.layout.variances]) for each in (small, big)]
+    if not variances[0] <= variances[1]:
+        raise OptionError(_NOT_NESTED)
+    if "reml" not in (small.method, big.method):
+        return False
+    if small.method == big.method and variances[0] == variances[1]:
+        return True
+    if small.method != big.method or small.encoding.names != big.encoding.names or len(left_out):
+        raise OptionError(
+            "Restricted likelihoods can be compared only between reml() fits with the same "
+            "coefficients. Fit both by mle()."
+        )
+    return False
 
 
 def _left_out(small: PointAnswer, big: PointAnswer) -> Array:
@@ -144,11 +182,8 @@ def _left_out(small: PointAnswer, big: PointAnswer) -> Array:
     R = _side_by_side(one, other).reduce(lambda block: triangle(block.X), stack)
     units = np.linalg.norm(R, axis=0)
     outside = np.linalg.norm(R[width:, width:], axis=0) / units[width:]
-    if len(one.columns) == width or np.any(outside > _IN_THE_SPAN):
-        raise OptionError(
-            "Neither model is the other with terms left out, so there is no test. Compare their "
-            "aic, or their posteriors with pr.compare_loo()."
-        )
+    if np.any(outside > _IN_THE_SPAN):
+        raise OptionError(_NOT_NESTED)
     R = R[:width] / units
     return null_space(np.linalg.solve(R[:, :width], R[:, width:]).T).T * units[:width]
 

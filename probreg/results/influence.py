@@ -11,6 +11,7 @@ from probreg.design.rows import Block
 from probreg.errors import ConvergenceError, OptionError
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.loo import scored_rows
+from probreg.seeds import steady_rng
 
 
 def influence(answer: Answer) -> pd.DataFrame:
@@ -18,6 +19,8 @@ def influence(answer: Answer) -> pd.DataFrame:
         answer.source.training("influence()").whole("influence()")
         return scored_rows(answer).rows[["pareto_k"]].copy()
     assert isinstance(answer, PointAnswer)
+    if answer.layout.groups:
+        raise OptionError("With group terms, influence() needs a posterior. Use sample().")
     if answer.method == "map" or not answer.converged:
         raise OptionError("influence() needs a maximum of the likelihood, or a posterior.")
     design = answer.source.training("influence()")
@@ -61,7 +64,7 @@ def _studentized(answer: PointAnswer, block: Block, pull: Pull, free: np.ndarray
     if family.has_levels:
         return np.sqrt(deviance / free)
     if family.information(*given[1:], **parameters) is None:
-        return family.normal_scores(np.random.default_rng(0), *given, **parameters) / np.sqrt(free)
+        return family.normal_scores(steady_rng(), *given, **parameters) / np.sqrt(free)
     raw = family.as_mean(block.y, block.weight) - family.mean(given[1], **parameters)
     pearson = raw**2 / family.variance(*given[1:], **parameters) * block.extras.get("weights", 1)
     squares = deviance + (1 - free) * pearson / free

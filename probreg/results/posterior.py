@@ -22,7 +22,7 @@ class Posterior(Fit):
 
     @property
     def sampler(self) -> str:
-        """``"independence"`` or ``"nuts"``."""
+        """``"independence"``, ``"group"`` or ``"nuts"``."""
         return self._answer.sampler
 
     @property
@@ -89,24 +89,32 @@ class Posterior(Fit):
         )
 
     def predict_draws(
-        self, new: Any = None, kind: str = "mean", seed: Any = None, back_transform: bool = False
+        self,
+        new: Any = None,
+        kind: str = "mean",
+        seed: Any = None,
+        back_transform: bool = False,
+        *,
+        groups: str = "own",
     ) -> pd.DataFrame:
         """Predict each row under every draw.
 
         Parameters
         ----------
-        new, kind, back_transform
+        new, kind, back_transform, groups
             As for `predict`.
         seed : int, optional
-            For the noise of ``kind="observation"``, which is independent between rows; by default
-            the posterior's own seed.
+            For the noise of ``kind="observation"``, which is independent between rows, and the
+            effects of new groups; by default the posterior's own seed.
 
         Returns
         -------
         DataFrame
             A row for each draw, as in `draws`, and a column for each input row.
         """
-        return replication.predict_draws(self._answer, new, kind, seed, back_transform)
+        return replication.predict_draws(
+            self._answer.pooling(groups), new, kind, seed, back_transform
+        )
 
     def effect_draws(
         self,

@@ -158,7 +158,7 @@ def _checked_hide(hide: Any, answers: list[Answer]) -> list[str]:
 
 def _hideable(encoding: Encoding) -> list[str]:
     layout = encoding.layout
-    others = [parameter.name for parameter in layout.others]
+    others = [parameter.name for parameter in layout.all_blocks]
     return [*encoding.columns.terms[layout.used], *encoding.formula.predictors, *others]
 
 

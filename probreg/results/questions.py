@@ -132,5 +132,5 @@ def fitted(answer: Answer, table: Table, scale: Scale | None = None) -> Fitted:
     means = prediction.in_blocks(
         block, lambda b: uncertainty.mean(scale, b), uncertainty.block_rows
     )
-    coef, parameters = answer.layout.split(uncertainty.values)
-    return Fitted(block=block, mean=means, eta=block.eta(coef), parameters=parameters)
+    parameters = answer.layout.split(uncertainty.values)[1]
+    return Fitted(block=block, mean=means, eta=uncertainty.eta(block), parameters=parameters)

@@ -12,6 +12,7 @@ from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.names import coordinates, free_name
+from probreg.results import multilevel
 from probreg.results.answer import SampledAnswer
 from probreg.results.appraisal import log_priors
 from probreg.results.questions import entries, scale_for
@@ -23,7 +24,8 @@ def check_against_pymc(answer: SampledAnswer) -> None:
     from probreg.generative.checks import check_twin
 
     if answer.source.design is not None:
-        check_twin(answer.source.design, answer.uncertainty.some_draws(2))
+        fixed = answer.source.design.fixed
+        check_twin(fixed, answer.uncertainty.some_draws(2)[:, : fixed.layout.size])
 
 
 def to_arviz(
@@ -31,6 +33,7 @@ def to_arviz(
 ) -> Any:
     from probreg.compat.arviz import from_groups
 
+    answer = answer.with_all_effects()
     groups = {
         "posterior": _variables(answer),
         "sample_stats": {name: values.copy() for name, values in answer.statistics.items()},
@@ -38,6 +41,7 @@ def to_arviz(
     if log_prior:
         each, layout = log_priors(answer), answer.layout
         groups["log_prior"] = {"coef": each[..., layout.coef], **layout.split(each)[1]}
+        groups["log_prior"] |= {p.name: each[..., at] for p, at in layout.group_blocks.items()}
     if log_likelihood or predictive:
         block = answer.source.training("to_arviz()").whole("to_arviz()")[1]
         _check_size(answer, answer.source.nobs)
@@ -64,6 +68,8 @@ def _variables(answer: SampledAnswer) -> dict[str, Array]:
             variables[f"theta_{name}"] = centred[..., places]
     for parameter, place in layout.blocks.items():
         variables.setdefault(free_name(parameter), centred[..., place])
+    if layout.groups:
+        variables |= multilevel.variables(answer)
     return variables | {name: values.copy() for name, values in answer.latent.items()}
 
 
@@ -71,17 +77,17 @@ def predict_draws(
     answer: SampledAnswer, new: Any, kind: str, seed: Any, back_transform: bool
 ) -> pd.DataFrame:
     scale, options = scale_for(answer, kind, back_transform)
-    if seed is not None and kind != "observation":
+    if seed is not None and kind != "observation" and not answer.layout.groups:
         raise OptionError("Only kind='observation' is random. Leave out seed=.")
     table, draws = answer.source.every_row(new, "predict_draws()", *options), answer.uncertainty
-    labels, count = entries(answer, kind), len(draws.draws)
+    labels, count = entries(answer, kind), len(draws.coefs)
     _check_size(answer, len(table) * len(labels or [None]))
     rng = generator(answer.seed if seed is None else seed)
 
     def each(block: Block) -> Array:
         if kind == "observation":
             return scale.observation(_simulate(answer, block, rng))
-        return draws.means(scale, block)
+        return scale.mean(draws.etas(block, rng), block.weight[:, None], draws.parameters)
 
     values = prediction.for_each_row(
         answer.encoding,
@@ -107,12 +113,12 @@ def predict_draws(
 
 def _simulate(answer: SampledAnswer, block: Block, rng: np.random.Generator) -> Array:
     draws = answer.uncertainty
-    etas = block.eta(draws.coefs)
+    etas = draws.etas(block, rng)
     return answer.family.simulate(rng, etas, block.weight[:, None], **draws.parameters)
 
 
 def _check_size(answer: SampledAnswer, rows: int) -> None:
-    if (draws := len(answer.uncertainty.draws)) * rows > limits.CELLS:
+    if (draws := len(answer.uncertainty.coefs)) * rows > limits.CELLS:
         raise DataError(
             f"{rows:,} rows by {draws:,} draws is over the limit of {limits.CELLS:,} numbers. "
             "Use fewer rows, or predict() and loo(), which work in blocks."

@@ -6,7 +6,7 @@ import numpy as np
 
 from probreg.reporting import records, text
 from probreg.reporting.text import number
-from probreg.results import summaries
+from probreg.results import multilevel, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 
 
@@ -43,11 +43,21 @@ def sampling(answer: SampledAnswer) -> str:
     if answer.sampler == "nuts":
         name, detail = "NUTS", f"{answer.divergences:,} divergences"
     else:
-        name = "the independence sampler"
+        name = f"the {answer.sampler} sampler"
         detail = f"{answer.statistics['accepted'].mean():.0%} accepted"
     return (
         f"{chains} x {draws:,} draws with seed {answer.seed}, by {name} ({detail}), because "
-        f"{answer.sampler_reason}."
+        f"{answer.sampler_reason}.{_of_effects(answer)}"
+    )
+
+
+def _of_effects(answer: SampledAnswer) -> str:
+    if answer.effects is None:
+        return ""
+    found = answer.effects.diagnostics
+    return (
+        f" The {len(found.r_hat):,} group effects have R-hat up to {found.r_hat.max():.3f}, and a "
+        f"bulk ESS of at least {found.ess_bulk.min():,.0f}."
     )
 
 
@@ -63,12 +73,18 @@ def _measures(answer: Answer) -> list[str]:
     goodness = answer.goodness
     shown = {"log-likelihood": goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
     parts = []
-    if answer.family.least_squares:
+    if answer.method == "reml":
+        shown = {"restricted log-likelihood": goodness.loglik}
+    elif answer.family.least_squares and not answer.layout.groups:
         parts.append(f"{r2_name(answer)} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
     elif not np.isnan(goodness.deviance):
         shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
     parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
     lines = ["; ".join(parts)] if parts else []
+    if answer.method == "reml":
+        lines.append("Intervals and p-values have Satterthwaite's degrees of freedom.")
+    elif answer.integration is not None:
+        lines.append(f"The group effects are integrated out {answer.integration}.")
     if answer.errors is not None:
         lines.append(f"Standard errors are {answer.errors}.")
     if answer.method == "firth":
@@ -93,8 +109,10 @@ def record(answer: Answer) -> dict[str, Any]:
         "warnings": answer.warnings,
         "priors": None if answer.priors is None else dict(text.prior_lines(answer.priors)),
     }
+    if answer.layout.groups:
+        fields["group_effects"] = multilevel.group_effects(answer, 0.95).reset_index()
     if isinstance(answer, PointAnswer):
-        names: tuple[str, ...] = ("aic", "bic", "r2", "adj_r2", "errors")
+        names: tuple[str, ...] = ("aic", "bic", "r2", "adj_r2", "errors", "integration")
         fields |= vars(answer.goodness)
     else:
         names = ("sampler", "sampler_reason", "seed", "divergences")

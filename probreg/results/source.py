@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from probreg.analysis.effects import Changes, usual_changes
 from probreg.design.design import Design, usable_rows
@@ -15,6 +15,13 @@ from probreg.errors import DataError, listing, warn
 from probreg.tables.table import Table
 
 
+class GroupAverages(NamedTuple):
+    """Over the training rows, for the shares of variance."""
+
+    response: float
+    slope_squares: list[list[float]]
+
+
 @dataclass(frozen=True)
 class Source:
     encoding: Encoding
@@ -24,13 +31,18 @@ class Source:
     trials: int | None = None  # in all, for a model of counts
     changes: Changes | None = None  # the default changes for effects, kept when the rows are not
     kept_ranges: Ranges | None = None  # likewise
+    averages: GroupAverages | None = None
 
     @classmethod
     def of(cls, design: Design) -> "Source":
         trials = None
         if "trials" in design.encoding.options:
             trials = round(design.totals.trials)
-        return cls(design.encoding, design.totals.nobs, design.notes, design, trials)
+        totals, averages = design.totals, None
+        if design.layout.groups:
+            squares = design.group_survey.mean_squares.tolist()
+            averages = GroupAverages(totals.y / totals.nobs, squares)
+        return cls(design.encoding, totals.nobs, design.notes, design, trials, averages=averages)
 
     def __getstate__(self) -> dict[str, Any]:
         if self.design is None or self.design.table is not None:
@@ -49,6 +61,7 @@ class Source:
         complete = table.keep(table.complete(self.encoding.formula.predictors))
         if len(complete) == 0:
             return table
+        self._doubt_levels(table)
         for name, values in measures(self.encoding, complete).items():
             if (far := far_outside(self.ranges, name, values)).any():
                 first = int(far.argmax())
@@ -56,6 +69,20 @@ class Source:
                 warn(extrapolation(self.ranges, name, what))
                 break
         return table
+
+    def _doubt_levels(self, table: Table) -> None:
+        for name, grouping in self.encoding.own_groupings.items():
+            if not {*grouping.by} <= {*table.columns}:
+                continue
+            rows = table.keep(table.complete(grouping.by))
+            if (unseen := grouping.codes(rows) < 0).any():
+                first = int(unseen.argmax())
+                level = ":".join(str(rows.columns[column].item(first)) for column in grouping.by)
+                warn(
+                    f"{int(unseen.sum()):,} row(s) have a level of {name!r} that the fit has not "
+                    f"seen, first {level!r} in {rows.row(first)}. Each such level is taken as a "
+                    "new group from the same population."
+                )
 
     def training(self, need: str, takes_new: bool = False) -> Design:
         if self.design is None:
@@ -78,7 +105,10 @@ class Source:
     def every_row(self, new: Any, need: str, *options: str) -> Table:
         """The rows to answer for, complete or not."""
         if new is not None:
-            return self.doubt_rows(self.encoding.read(new, self.encoding.needs(*options)))
+            encoding = self.encoding
+            needed = encoding.needs(*options)
+            shared = [name for name in encoding.formula.grouping_columns if name not in needed]
+            return self.doubt_rows(encoding.read(new, needed, optional=shared))
         table = self._in_memory(need).table
         assert table is not None
         return table
@@ -145,5 +175,8 @@ class Source:
             facts.append(f"The modelled event is {self.event}.")
         if self.encoding.family.has_levels:
             facts.append(f"Levels: {listing(self.encoding.family.levels)}.")
+        if groupings := self.encoding.groupings:
+            counts = (f"{len(each.levels):,} of {name}" for name, each in groupings.items())
+            facts.append(f"Groups: {', '.join(counts)}.")
         facts += [f"{role.capitalize()}: {name}." for role, name in self.encoding.options.items()]
         return [" ".join(facts)]

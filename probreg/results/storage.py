@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
+from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics
@@ -31,11 +32,11 @@ from probreg.generative.names import coordinates
 from probreg.generative.priors import Priors
 from probreg.reporting.atomic import PathLike, write_whole
 from probreg.reporting.text import METHODS
-from probreg.results import summaries
+from probreg.results import saved_groups, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.saved_rows import Variables, read_rows, write_rows
 from probreg.results.seal import is_bare_hdf5, is_sealed, seal_for
-from probreg.results.source import Source
+from probreg.results.source import GroupAverages, Source
 from probreg.tables.parts import InMemory
 from probreg.version import __version__
 
@@ -67,7 +68,9 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
         "positional": encoding.positional,
         "mean_weight": encoding.mean_weight,
         "terms": encoding.names,
-        "parameters": answer.layout.names[answer.layout.rest],
+        "parameters": answer.layout.names[answer.layout.coef.stop :],
+        "groupings": {name: each.levels for name, each in encoding.groupings.items()},
+        "group_averages": source.averages,
         "nobs": source.nobs,
         "data_warnings": source.notes,
         "changes": source.usual_changes,
@@ -132,6 +135,7 @@ def _migrate_from_1(about: About, arrays: dict[str, Array]) -> None:
     """Version 1 knew one other parameter, sigma, and kept its error apart."""
     about |= {"own_family": None, "levels": [], "trials": None, "ranges": None, "latent": []}
     about |= {"mean_weight": 1.0, "t_df": None, "errors": "HC3" if about.get("hc3") else None}
+    about |= {"groupings": {}, "group_averages": None, "integration": None}
     if about["method"] == "posterior":
         about["parameters"] = ["sigma"] if "sigma" in arrays else []
         return
@@ -182,6 +186,7 @@ def _read(
         classes,
         about["positional"],
         about["mean_weight"],
+        saved_groups.read_groupings(formula, about["groupings"]),
     )
     layout = encoding.layout
     if (
@@ -196,6 +201,7 @@ def _read(
         trials=about["trials"],
         changes=about["changes"],
         kept_ranges=about["ranges"],
+        averages=about["group_averages"] and GroupAverages(*about["group_averages"]),
     )
     if "rows" in about:
         rows = InMemory(read_rows(about["rows"], arrays))
@@ -215,18 +221,21 @@ def _read(
             sampler=about["sampler"],
             sampler_reason=about["sampler_reason"],
             seed=about["seed"],
-            chains=np.dstack([arrays["coef"], *(arrays[each.name] for each in layout.others)]),
+            chains=np.dstack([arrays["coef"], *(arrays[each.name] for each in layout.all_blocks)]),
             statistics={name: arrays[name] for name in about["statistics"]},
             diagnostics=Diagnostics(*(arrays[field.name] for field in fields(Diagnostics))),
             anchor=arrays["anchor"],
             latent={name: arrays[name] for name in about["latent"]},
+            effects=saved_groups.read_draws(arrays, about["thinning"]) if layout.groups else None,
         )
     values, root = arrays["coef"], arrays["cov_root"]
-    if layout.others:
+    if layout.all_blocks:
         values, root = np.append(values, arrays["others"]), np.vstack([root, arrays["others_root"]])
+    wald = Wald(layout, values, root, about["df"] or np.inf, about["t_df"], arrays.get("signs"))
     return PointAnswer(
         **common,
-        wald=Wald(layout, values, root, about["df"] or np.inf, about["t_df"], arrays.get("signs")),
+        wald=saved_groups.with_modes(wald, arrays) if layout.groups else wald,
+        integration=about["integration"],
         goodness=Goodness(about["loglik"], about["deviance"], about["null_deviance"]),
         errors=about["errors"],
         wald_is_poor=about["wald_is_poor"],
@@ -238,12 +247,14 @@ def _read(
 def _point(answer: Answer) -> tuple[Variables, About]:
     assert isinstance(answer, PointAnswer)
     summaries.summary(answer)  # Firth's needs the rows, so it is computed now and kept
-    wald, coef, rest = answer.wald, answer.layout.coef, answer.layout.rest
+    wald, coef, rest = answer.wald, answer.layout.coef, slice(answer.layout.coef.stop, None)
     variables: Variables = {
         "coef": ("term", wald.values[coef]),
         "cov_root": (("term", "axis"), wald.root[coef]),
     }
-    if answer.layout.others:
+    if isinstance(wald, GroupedWald):
+        variables |= saved_groups.write_modes(wald)
+    if answer.layout.all_blocks:
         variables["others"] = "other", wald.values[rest]
         variables["others_root"] = ("other", "axis"), wald.root[rest]
     if wald.signs is not None:
@@ -254,6 +265,7 @@ def _point(answer: Answer) -> tuple[Variables, About]:
         "df": None if wald.df == np.inf else wald.df,
         "t_df": wald.t_df,
         "errors": answer.errors,
+        "integration": answer.integration,
         "wald_is_poor": answer.wald_is_poor,
         "profiled": {key: ends.tolist() for key, ends in answer.profiled.items()},
     }
@@ -262,6 +274,7 @@ def _point(answer: Answer) -> tuple[Variables, About]:
 def _sampled(answer: SampledAnswer) -> tuple[Variables, About]:
     layout, sample = answer.layout, ("chain", "draw")
     named = {"coef": answer.chains[..., layout.coef], **layout.split(answer.chains)[1]}
+    named |= {block.name: answer.chains[..., at] for block, at in layout.group_blocks.items()}
     dims = coordinates(layout)[1]
     variables: Variables = {n: ((*sample, *dims.get(n, ())), v) for n, v in named.items()}
     variables |= {n: ((*sample, "shrunk")[: v.ndim], v) for n, v in answer.latent.items()}
@@ -269,6 +282,9 @@ def _sampled(answer: SampledAnswer) -> tuple[Variables, About]:
     variables |= {name: (sample, values) for name, values in answer.statistics.items()}
     variables |= {name: ("parameter", each) for name, each in vars(answer.diagnostics).items()}
     about = {name: getattr(answer, name) for name in ("sampler", "sampler_reason", "seed")}
+    if answer.effects is not None:
+        variables |= saved_groups.write_draws(answer.effects)
+        about["thinning"] = answer.effects.thinning
     return variables, about | {"statistics": list(answer.statistics), "latent": list(answer.latent)}
 
 

@@ -70,14 +70,20 @@ def _tests(answer: Answer, method: str | None) -> dict[str, Array]:
     if _method(answer, method) == "profile" and not answer.family.least_squares:
         count = answer.layout.coef.stop
         return {"p_value": _from_profile(answer, "p", partial(profile.p_values, count=count))}
+    if answer.method == "reml":
+        return {"df": answer.wald.dfs[answer.layout.coef], "p_value": answer.wald.p_values()}
     return {} if answer.method == "map" else {"p_value": answer.wald.p_values()}
 
 
-def parameters(answer: Answer) -> pd.DataFrame:
-    uncertainty, rest = answer.uncertainty, answer.layout.rest
-    table = np.column_stack([uncertainty.values, uncertainty.se, uncertainty.interval(0.95)])
-    names = pd.Index(answer.layout.names[rest], name="parameter")
-    return pd.DataFrame(table[rest], names, ["estimate", "se", *_ENDS])
+def parameters(answer: Answer, level: float = 0.95) -> pd.DataFrame:
+    """Those of each group term, and then the family's."""
+    uncertainty, layout = answer.uncertainty, answer.layout
+    table = np.column_stack([uncertainty.values, uncertainty.se, uncertainty.interval(level)])
+    start = layout.coef.stop
+    names = pd.Index(layout.names[start:], name="parameter")
+    order = [name for term in layout.groups.terms for name in term.sds + term.cors]
+    found = pd.DataFrame(table[start:], names, ["estimate", "se", *_ENDS])
+    return found.loc[order + layout.names[layout.rest]] if order else found
 
 
 def diagnostics(answer: SampledAnswer) -> pd.DataFrame:
@@ -101,6 +107,8 @@ def history(answer: PointAnswer) -> pd.DataFrame | None:
 
 
 def _profile_interval(answer: PointAnswer, level: float) -> Array:
+    if answer.layout.groups:
+        raise OptionError("With group terms there is no profile. Use method='wald', or sample().")
     if answer.method == "map" or answer.errors or not answer.converged:
         raise OptionError(
             "A profile interval needs a converged maximum of the likelihood, with no prior and "

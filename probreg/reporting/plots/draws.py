@@ -78,7 +78,7 @@ def prior_and_posterior(draws: Mapping[str, Array], stated: list[Any], note: str
         panel.tick_params(labelsize=8)
         panel.xaxis.set_major_locator(MaxNLocator(4))
     if not all(panel.lines for panel in axes):
-        note += " A flat prior or a horseshoe has no curve to draw."
+        note += " A flat, LKJ or horseshoe prior has no curve to draw."
     handles = [Line2D([], [], color=ORANGE, lw=2), Line2D([], [], color=BLUE, lw=6, alpha=0.7)]
     figure.legend(
         handles, ["prior", "posterior"], loc="outside upper center", ncols=2, frameon=False

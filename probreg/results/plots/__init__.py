@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from probreg.errors import OptionError, check_choice
 from probreg.results.answer import Answer, SampledAnswer
-from probreg.results.plots import curves, forest, parameters, predictive, rows
+from probreg.results.plots import curves, forest, groups, parameters, predictive, rows
 
 Kinds = dict[str, tuple[Callable[..., Figure], tuple[str, ...]]]  # each with the options it takes
 
@@ -20,6 +20,7 @@ _KINDS: Kinds = {
     "boundary": (rows.boundary, ("x", "new")),
     "roc": (rows.roc, ("new",)),
     "influence": (rows.influence, ()),
+    "groups": (groups.caterpillars, ("x",)),
     "history": (parameters.history, ()),
 }
 _POSTERIOR_KINDS: Kinds = {

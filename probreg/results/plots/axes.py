@@ -9,10 +9,10 @@ from probreg.analysis.effects import levels_of
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import OptionError, listing
-from probreg.reporting.plots.canvas import steady_rng
 from probreg.reporting.plots.data import Axis
 from probreg.reporting.text import number
 from probreg.results.answer import Answer
+from probreg.seeds import steady_rng
 from probreg.tables.table import Table, suggestion
 
 MOST_ROWS = 20_000
@@ -97,5 +97,7 @@ def held_values(answer: Answer, table: Table, varied: list[Axis]) -> tuple[dict[
         for name, value in held.items()
         if name not in [axis.label for axis in varied]
     ]
+    if answer.layout.groups:
+        others.insert(0, "group effects of zero")
     more = f" and {len(others) - 6} more" if len(others) > 6 else ""
     return held, f"The model is drawn at {', '.join(others[:6])}{more}." if others else ""

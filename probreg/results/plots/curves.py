@@ -224,7 +224,9 @@ def _against(
         row = table.take([0])
         for name, value in each.held.items():
             row = row.with_value(name, value)
-        person = Population(answer.encoding, answer.uncertainty, Scale(family), row, {})
+        person = Population(
+            answer.encoding.pooling("none"), answer.uncertainty, Scale(family), row, {}
+        )
         compared = person.compared([(axis.label, start, value) for value in values], how, 0.95)
         ends = derived.table(answer, list(compared), 0.95, None, "")[["estimate", "lower", "upper"]]
         shape = (len(values), -1, 3) if family.has_levels else (-1, 3)

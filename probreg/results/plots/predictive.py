@@ -17,12 +17,13 @@ from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.defaults import with_horseshoe
 from probreg.generative.priors import Priors
 from probreg.reporting.plots import predictive
-from probreg.reporting.plots.canvas import steady_rng
 from probreg.reporting.plots.data import Axis
 from probreg.results.answer import Answer, SampledAnswer
+from probreg.results.plots import groups
 from probreg.results.plots.axes import MOST_ROWS, in_bins, rows_to_show, shown
 from probreg.results.questions import fitted
 from probreg.results.source import Source
+from probreg.seeds import steady_rng
 from probreg.tables.table import Table
 
 _REPLICAS, _COUNT_REPLICAS = 50, 200
@@ -36,11 +37,13 @@ def ppc(answer: Answer, new: Any = None, by: Any = None) -> Figure:
     if by is not None and not isinstance(by, str):
         raise OptionError(f"by={by!r} must be the name of one column.")
     table, note = rows_to_show(answer, new, "plot('ppc')", by)
+    if by in encoding.formula.grouping_columns:
+        return groups.ppc(answer, table, by, note)
     parts = {"": table} if by is None else _parts(answer, table, by)
 
     def replicas(block: Block, weight: Array, count: int) -> Array:
-        coefs, parameters = answer.layout.split(answer.uncertainty.some_draws(count))
-        return family.simulate(rng, block.eta(coefs), weight[:, None], **parameters).T
+        etas, parameters = answer.uncertainty.some_etas(block, count)
+        return family.simulate(rng, etas, weight[:, None], **parameters).T
 
     def shares(part: Table) -> tuple[Any, Array]:
         rows = fitted(answer, part)
@@ -58,8 +61,8 @@ def ppc(answer: Answer, new: Any = None, by: Any = None) -> Figure:
         for title, part in parts.items()
     }
     if not family.discrete:
-        groups = {title: (b.y, replicas(b, b.weight, _REPLICAS)) for title, b in blocks.items()}
-        return predictive.densities(encoding.response, groups, note)
+        samples = {title: (b.y, replicas(b, b.weight, _REPLICAS)) for title, b in blocks.items()}
+        return predictive.densities(encoding.response, samples, note)
     bars = {
         t: checks.rootogram(b, replicas(b, b.weight, _COUNT_REPLICAS)) for t, b in blocks.items()
     }
@@ -145,7 +148,9 @@ def _draw_priors(
     if arrays.own_parameters:
         arrays = with_horseshoe(arrays, priors, design)
     with quietly():
-        model = plain_model(family, layout, block, arrays)
+        model = plain_model(
+            family, layout, block, arrays, in_layout(priors, layout)[layout.variances]
+        )
     names = [each.name for each in layout.others]
     eta, *others = draw([model[name] for name in ["eta", *names]], _PRIOR_DRAWS, seed)
     return eta.swapaxes(0, 1), dict(zip(names, others))

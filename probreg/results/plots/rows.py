@@ -15,13 +15,13 @@ from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
 from probreg.reporting.plots import data
-from probreg.reporting.plots.canvas import steady_rng
 from probreg.reporting.plots.data import Axis
 from probreg.results.answer import Answer, SampledAnswer
 from probreg.results.influence import influence as influence_of
 from probreg.results.plots.axes import grid_along, held_values, in_bins, predictors, rows_to_show
 from probreg.results.plots.parameters import loo
 from probreg.results.questions import fitted, observed
+from probreg.seeds import steady_rng
 
 _LINES, _COVERAGE_DRAWS = 40, 200
 _WIDE = 20  # a ratio of predictions at which most would crowd the left of a plain axis
@@ -80,11 +80,11 @@ def _ranks(answer: Answer, block: Block) -> Array:
     family, layout, uncertainty = answer.family, answer.layout, answer.uncertainty
     with np.errstate(divide="ignore", invalid="ignore"):
         if family.discrete or not family.has_twin:  # whose ranks are jittered or simulated
-            coef, parameters = layout.split(uncertainty.values)
-            rng, eta = steady_rng(), block.eta(coef)
+            parameters = layout.split(uncertainty.values)[1]
+            rng, eta = steady_rng(), uncertainty.eta(block)
             return ndtr(family.normal_scores(rng, block.y, eta, block.weight, **parameters))
-        coefs, parameters = layout.split(uncertainty.some_draws(_COVERAGE_DRAWS))
-        shares = family.cdf(block.y[:, None], block.eta(coefs), block.weight[:, None], **parameters)
+        etas, parameters = uncertainty.some_etas(block, _COVERAGE_DRAWS)
+        shares = family.cdf(block.y[:, None], etas, block.weight[:, None], **parameters)
     return shares.mean(axis=1)
 
 
@@ -109,7 +109,7 @@ def boundary(answer: Answer, x: Any = None, new: Any = None) -> Figure:
         axes[1].label: [value for value in up_values for _ in across],
     }
     grid = checks.grid_block(encoding, held, varied)
-    coefs = np.vstack([uncertainty.values, uncertainty.some_draws(_LINES)])
+    coefs = np.vstack([uncertainty.values, uncertainty.some_draws(_LINES)])[:, answer.layout.coef]
     etas = grid.eta(coefs).T.reshape(-1, len(up), len(across)) - answer.family.even_odds
     return data.boundary((axes[0], axes[1]), (across, up), etas, share, labels, note + where)
 

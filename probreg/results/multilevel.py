@@ -1,0 +1,109 @@
+"""What a fit says of its groups: their effects, and their shares of the variance."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from probreg.analysis.multilevel.draws import GroupedDraws
+from probreg.analysis.multilevel.wald import GroupedWald
+from probreg.analysis.quantities import SUMMARY
+from probreg.arrays import Array
+from probreg.errors import OptionError, check_share
+from probreg.generative.names import EFFECTS, PARTIALS, STANDARD, sd_name
+from probreg.layout import SHARE
+from probreg.results.answer import Answer, SampledAnswer
+
+RESIDUAL = "residual"
+
+
+def _grouped(answer: Answer, need: str) -> GroupedDraws | GroupedWald:
+    if not isinstance(answer.uncertainty, GroupedDraws | GroupedWald):
+        raise OptionError(f"{need} needs a group term in the formula, such as (1 | g).")
+    return answer.uncertainty
+
+
+def effect_index(answer: Answer) -> pd.MultiIndex:
+    groups: list[str] = []
+    levels: list[Any] = []
+    columns: list[str] = []
+    for term in answer.layout.groups.terms:
+        names = answer.encoding.groupings[term.group].names
+        groups += [term.group] * (term.levels * term.width)
+        levels += [name for name in names for _ in term.columns]
+        columns += term.columns * term.levels
+    return pd.MultiIndex.from_arrays([groups, levels, columns], names=["group", "level", "term"])
+
+
+def group_effects(answer: Answer, level: float) -> pd.DataFrame:
+    check_share("level", level)
+    uncertainty = _grouped(answer, "group_effects()")
+    uncertainty.doubt_level(level)
+    table = pd.DataFrame(uncertainty.effect_summary(level), effect_index(answer), SUMMARY)
+    if isinstance(answer, SampledAnswer) and answer.effects is not None:
+        table = table.assign(**vars(answer.effects.diagnostics))
+    return _in_sorted_levels(table)
+
+
+def _in_sorted_levels(table: pd.DataFrame) -> pd.DataFrame:
+    """With labels ranked as they come, pandas finds a level without a warning about sorting."""
+    index: Any = table.index
+    codes, levels = zip(*(pd.factorize(index.get_level_values(j)) for j in range(index.nlevels)))
+    ranked = pd.MultiIndex(levels=levels, codes=codes, names=index.names)
+    return table.set_axis(ranked).iloc[np.lexsort(codes[::-1])]
+
+
+def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
+    check_share("level", level)
+    uncertainty, layout, family = (
+        _grouped(answer, "variance_shares()"),
+        answer.layout,
+        answer.family,
+    )
+    averages, groups = answer.source.averages, layout.groups
+    assert averages is not None
+    names = list(answer.encoding.groupings)
+    members = np.equal.outer([groups.terms[t].group for t in groups.owners], names)
+
+    def variances(*parameters: Array) -> Array:
+        """Of each grouping, on average over the rows, and then of the residual."""
+        values = np.zeros((len(parameters[0]), layout.size))
+        values[:, layout.coef.stop :] = np.transpose(parameters)
+        noise = family.noise_on_eta(averages.response, **layout.split(values)[1])
+        if noise is None:
+            raise OptionError(
+                f"The family {family.name!r} has no known variance on eta's scale. Compare the sds "
+                "in parameters."
+            )
+        each = np.sum(groups.covariance(values[:, layout.variances]) * averages.slope_squares, -1)
+        return np.column_stack([each @ members, np.broadcast_to(noise, len(values))])
+
+    parameters = [uncertainty.parameter(j) for j in range(layout.coef.stop, layout.size)]
+    rows = []
+    for j in range(len(names) + 1):
+
+        def share(*given: Array, j: int = j) -> Array:
+            found = variances(*given)
+            return found[:, j] / found.sum(axis=1)
+
+        with np.errstate(all="ignore"):
+            rows.append(uncertainty.summarise(uncertainty.apply(share, *parameters), level, SHARE))
+    table = pd.DataFrame(rows, pd.Index([*names, RESIDUAL], name="group"), SUMMARY)
+    table.loc[~np.isfinite(logit(table.estimate)), ["se", "lower", "upper"]] = np.nan
+    return table
+
+
+def variables(answer: SampledAnswer) -> dict[str, Array]:
+    """For ArviZ: the variances and effects, and the free variables of the plain model."""
+    assert answer.effects is not None
+    layout, groups, chains = answer.layout, answer.layout.groups, answer.chains
+    found = {block.name: chains[..., place].copy() for block, place in layout.group_blocks.items()}
+    found |= {sd_name(j): found["group_sd"][..., j].copy() for j in range(groups.width)}
+    if groups.cors:
+        found[PARTIALS] = (groups.partials(found["group_cor"]) + 1) / 2
+    effects, root = (
+        np.moveaxis(answer.effects.values, 0, -1),
+        groups.root(chains[..., layout.variances]),
+    )
+    return found | {EFFECTS: effects.copy(), STANDARD: groups.scaled(np.linalg.inv(root), effects)}
