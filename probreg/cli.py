@@ -49,6 +49,9 @@ _ERRORS = ("cov", "cluster", "lags", "weights")
 _SAMPLING = ("draws", "chains", "seed", "sampler")
 _FLAGS = {
     "firth()": "--method firth",
+    "reml()": "--method reml",
+    "mle()": "--method mle",
+    "mle(quadrature=25)": "--method mle --quadrature 25",
     "map()": "--method map",
     "sample()": "--method posterior",
     "missing='drop'": "--missing drop",
@@ -163,6 +166,8 @@ def _model(
 def _own_flags(family: Likelihood) -> list[str]:
     """Those that only some families take."""
     flags = [*map(_flag, family.options), f"--method {'ols' if family.least_squares else 'irls'}"]
+    if family.least_squares:
+        flags.append("--method reml")
     return [*flags, "--method firth"] if family.has_firth else flags
 
 
@@ -192,6 +197,7 @@ def _fit(arguments: argparse.Namespace) -> None:
         **dict.fromkeys(_SAMPLING, ("posterior",)),
         **dict.fromkeys(_ERRORS, ("ols", "irls")),
         "priors": ("map", "posterior"),
+        "quadrature": ("mle",),
     }
     for name in _given(arguments, list(applies)):
         if name == "seed" and method != "posterior":  # a script may give every method one seed
@@ -206,7 +212,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     if method == "posterior":
         fit = model.sample(**_given(arguments, _SAMPLING))
     else:
-        fit = getattr(model, method)(**_given(arguments, _ERRORS))
+        fit = getattr(model, method)(**_given(arguments, (*_ERRORS, "quadrature")))
     if arguments.save is not None:
         fit.save(arguments.save, data=arguments.save_data)
         _say(f"wrote {arguments.save}")
@@ -222,11 +228,13 @@ def _predict(arguments: argparse.Namespace) -> None:
         _say(f"predicting {encoding.response}; --back-transform undoes the log")
 
     def rows(part: Any) -> Any:
-        answers = fit.predict(part, arguments.kind, arguments.level, arguments.back_transform)
+        answers = fit.predict(
+            part, arguments.kind, arguments.level, arguments.back_transform, groups=arguments.groups
+        )
         if answers.columns.nlevels > 1:
             answers.columns = [f"{what}[{level}]" for what, level in answers.columns]
         if (family.has_event or family.has_levels) and arguments.kind == "mean":
-            answers["class"] = fit.classify(part)
+            answers["class"] = fit.classify(part, groups=arguments.groups)
         if arguments.keep and part is table:  # read again, so that IDs are copied as written
             with warnings.catch_warnings(action="ignore", category=ProbregWarning):
                 part = _table(arguments, keep_empty_rows=True, as_text=True)
@@ -263,8 +271,9 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--report", metavar="FILE", help="write an HTML report")
 
     fit = command("fit", _fit, "fit by one method, and optionally save the fit")
-    methods = ("ols", "irls", "firth", "mle", "map", "posterior")
+    methods = ("ols", "irls", "reml", "firth", "mle", "map", "posterior")
     fit.add_argument("--method", choices=methods, default="posterior", help="default: posterior")
+    fit.add_argument("--quadrature", type=int, metavar="NODES", help="mle, with one group term")
     add = fit.add_argument_group("standard errors of ols and irls").add_argument
     add("--cov", choices=COVARIANCES, help="default: classical, or HC1 with clusters or weights")
     add("--cluster", nargs="+", metavar="COLUMN", help="one or two columns of cluster labels")
@@ -277,6 +286,12 @@ def _parser() -> argparse.ArgumentParser:
     kinds = ("mean", "link", "observation")
     predict.add_argument("--kind", choices=kinds, default="mean", help="default: mean")
     predict.add_argument("--level", type=float, default=0.95, help="of the intervals; default 0.95")
+    predict.add_argument(
+        "--groups",
+        choices=("own", "new", "none"),
+        default="own",
+        help="whose effects; default: own",
+    )
     predict.add_argument("--back-transform", action="store_true", help="answer for y, not log(y)")
     predict.add_argument(
         "--keep", nargs="+", default=[], metavar="COLUMN", help="copy input columns, such as an ID"
@@ -303,7 +318,7 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x + log(z) + C(group)'")
+    parser.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x + C(zone) + (1 | site)'")
     add = parser.add_argument_group("the model").add_argument
     add("--family", choices=tuple(FAMILIES), help="default: logistic for a two-valued response")
     add("--offset", metavar="COLUMN", help="added to the linear predictor")

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from probreg.errors import EdgeError, NoModeError, OptionError, PriorError, chec
 from probreg.generative.arrays import in_layout
 from probreg.generative.names import coordinates
 from probreg.generative.plain import plain_model
+from probreg.layout import Layout
 from probreg.methods.average import moved_average
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
@@ -35,7 +37,18 @@ _MOST_CLIMBS = 4
 _STEPS_TO_A_KINK = 15
 
 
-def mle(problem: Problem) -> PointAnswer:
+def _multilevel() -> ModuleType:
+    """Imported on first use, since it compiles."""
+    from probreg.methods.multilevel import bayesian
+
+    return bayesian
+
+
+def mle(problem: Problem, quadrature: int | None = None) -> PointAnswer:
+    if problem.design.layout.groups:
+        return _multilevel().mle(problem, quadrature)
+    if quadrature is not None:
+        raise OptionError("The formula has no group term to integrate. Leave out quadrature=.")
     prior = replace(problem.prior_arrays.flattened(), anchor=problem.design.anchor)
     target = make_target(problem, prior)
     notes = problem.require_full_rank(uncentred_triangle(target))
@@ -47,6 +60,8 @@ def mle(problem: Problem) -> PointAnswer:
 
 
 def map_estimate(problem: Problem) -> PointAnswer:
+    if problem.design.layout.groups:
+        return _multilevel().map_estimate(problem)
     if problem.prior_arrays.own_parameters:
         raise NoModeError(
             "A horseshoe has no useful MAP: its density is infinite where every slope is zero, "
@@ -119,6 +134,8 @@ def _mode(
 
 
 def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
+    if problem.design.layout.groups:
+        return _sampled(problem, settings, *_multilevel().sample(problem, settings))
     target = make_target(problem, problem.prior_arrays)
     notes = check_posterior(problem, target)
     check_residual(target, sampling=True)
@@ -131,23 +148,29 @@ def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
         mle=_known_mle(problem, target),
         peaks=problem.peak_starts(target.prior.anchor),
     )
-    trouble = run.doubts + _trouble(run, target.layout.names)
-    answer = SampledAnswer(
+    answer = _sampled(problem, settings, run, notes)
+    return replace(answer, notes=moved_average(problem, target, answer.uncertainty) + answer.notes)
+
+
+def _sampled(
+    problem: Problem, settings: Sampling, run: sampling.Run, notes: tuple[str, ...]
+) -> SampledAnswer:
+    trouble = run.doubts + _trouble(run, problem.design.layout)
+    return SampledAnswer(
         method="posterior",
         converged=not trouble,
         source=Source.of(problem.design),
         priors=problem.priors,
+        notes=notes + trouble,
         sampler=run.sampler,
         sampler_reason=run.reason,
         seed=settings.seed,
         chains=run.draws,
         statistics=run.statistics,
         diagnostics=run.diagnostics,
-        anchor=target.prior.anchor,
+        anchor=problem.prior_arrays.anchor,
         latent=run.latent,
-    )
-    return replace(
-        answer, notes=notes + moved_average(problem, target, answer.uncertainty) + trouble
+        effects=run.effects,
     )
 
 
@@ -163,9 +186,9 @@ def _known_mle(problem: Problem, target: Target) -> tuple[Array, Array] | None:
     return layout.centre(fit.point, anchor), layout.centre(fit.root.T, anchor).T
 
 
-def _trouble(run: sampling.Run, names: list[str]) -> tuple[str, ...]:
+def _trouble(run: sampling.Run, layout: Layout) -> tuple[str, ...]:
     def which(bad: Array) -> str:
-        return listing([name for name, is_bad in zip(names, bad) if is_bad], 6)
+        return listing([name for name, is_bad in zip(layout.names, bad) if is_bad], 6)
 
     found, r_hat = [], run.diagnostics.r_hat
     ess = np.minimum(run.diagnostics.ess_bulk, run.diagnostics.ess_tail)
@@ -184,6 +207,14 @@ def _trouble(run: sampling.Run, names: list[str]) -> tuple[str, ...]:
             f"The effective sample size (ESS) of {which(low)} is as low as {ess.min():.0f}, and "
             f"reliable intervals need {LOW_ESS}. Take more draws."
         )
+    if run.effects is not None and (poor := run.effects.poorly_mixed).any():
+        groups = layout.groups
+        terms = [groups.terms[owner].group for owner in groups.owners[groups.kinds[poor]]]
+        found.append(
+            f"The chains mixed poorly for {int(poor.sum()):,} group effect(s) of "
+            f"{listing(dict.fromkeys(terms))}; group_effects() has their R-hat and ESS. Take more "
+            "draws."
+        )
     return tuple(found)
 
 
@@ -191,7 +222,8 @@ def to_pymc(problem: Problem) -> Any:
     design = problem.design
     block = design.whole("to_pymc()")[1]
     with quietly():
-        return plain_model(design.family, design.layout, block, problem.prior_arrays)
+        variances = in_layout(problem.priors, design.layout)[design.layout.variances]
+        return plain_model(design.family, design.layout, block, problem.prior_arrays, variances)
 
 
 def sample_prior(problem: Problem, draws: int, seed: int) -> Any:
@@ -209,7 +241,7 @@ def sample_prior(problem: Problem, draws: int, seed: int) -> Any:
             f"{draws:,} draws of {len(y):,} rows is over the limit of {limits.CELLS:,} numbers. "
             "Take fewer draws."
         )
-    model, names = to_pymc(problem), ["y", "coef", *(each.name for each in layout.others)]
+    model, names = to_pymc(problem), ["y", "coef", *(each.name for each in layout.all_blocks)]
     values = {n: v[None] for n, v in zip(names, draw([model[n] for n in names], draws, seed))}
     groups = {
         "prior_predictive": {"y": values.pop("y")},

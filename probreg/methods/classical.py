@@ -30,6 +30,12 @@ _RIVAL_PEAK = 2.0  # in log-likelihood; one this near the top is within a 95% in
 
 def _require(design: Design, applies: bool, method: str) -> None:
     family = design.family
+    if design.layout.groups:
+        instead = "reml(), mle()" if family.least_squares else "mle()"
+        raise OptionError(
+            f"{method}() cannot fit group terms. Use {instead} or sample(). To allow for the groups "
+            "in the errors alone, leave those terms out and pass cluster= to ols() or irls()."
+        )
     if applies:
         return
     instead = "It has no classical fit: use mle()."
@@ -150,6 +156,7 @@ def firth_estimate(problem: Problem) -> PointAnswer:
 
 
 def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> PointAnswer:
+    _require(problem.design, True, "gradient_descent")
     check_whole("max_iter", max_iter, 1, 10_000_000)
     if step is not None and not (isinstance(step, int | float | np.floating) and 0 < step < np.inf):
         raise OptionError(f"step={step!r} must be a number above zero, or None for a safe one.")
@@ -195,3 +202,16 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
         goodness=measures,
         path=history,
     )
+
+
+def reml(problem: Problem) -> PointAnswer:
+    from probreg.methods.multilevel import estimates  # it compiles
+
+    return estimates.reml(problem)
+
+
+def fit(problem: Problem) -> PointAnswer:
+    """By the model's own classical method."""
+    if problem.design.layout.groups:
+        return reml(problem)
+    return (ols if problem.design.family.least_squares else irls)(problem, Errors())

@@ -17,7 +17,6 @@ from probreg.errors import (
 )
 from probreg.methods import bayesian, classical
 from probreg.methods.problem import Problem
-from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
 from probreg.reporting.text import METHODS
 from probreg.results import summaries
@@ -46,10 +45,8 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         except _NO_ANSWER as error:
             failures[method] = error
 
-    if family.least_squares:
-        attempt("ols", lambda: classical.ols(problem, Errors()))
-    elif family.has_twin:
-        attempt("irls", lambda: classical.irls(problem, Errors()))
+    if (method := problem.classical_method) is not None:
+        attempt(method, lambda: classical.fit(problem))
     if family.has_firth and isinstance(failures.get("irls"), SeparationError):
         attempt("firth", lambda: classical.firth_estimate(problem))
     attempt("mle", lambda: bayesian.mle(problem))
@@ -63,12 +60,18 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         for method, answer in answers.items()
         if not answer.converged
     ]
+    layout = problem.design.layout
+    if layout.groups:
+        from probreg.methods.multilevel.findings import about_groups
+
+        known += about_groups(problem.design, answers)
     compared = Answers(
         tables=tables,
         terms=problem.design.encoding.names,
         nobs=problem.design.totals.nobs,
         by_moments="sigma" if family.least_squares else family.pearson_dispersion,
         classical_note=family.classical_note,
+        variances=layout.names[layout.variances],
     )
     return Compared(answers, tuple(findings(compared, known)), problem.priors)
 

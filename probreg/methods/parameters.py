@@ -15,17 +15,36 @@ from probreg.seeds import generator
 
 
 def loglik(design: Design, coef: Any, sigma: Any, parameters: Any) -> float:
-    point = design.layout.unconstrain(_values(design, coef, sigma, parameters))
+    values = _values(design, coef, sigma, parameters)
+    if design.layout.groups:
+        return _integrated(design, values)
+    point = design.layout.unconstrain(values)
     density = likelihood_only(design.family, design.layout)
     return float(design.rows.reduce(lambda block: density.log_likelihood(point, block)))
+
+
+def _integrated(design: Design, values: Array) -> float:
+    from probreg.classical.multilevel.integrals import Frame, integral_of
+
+    layout, count = design.layout, design.layout.coef.stop
+    integral = integral_of(design, Frame(values[layout.coef], np.eye(count)))
+    root = layout.groups.root(values[layout.variances])
+    return float(integral.value(np.zeros(count), layout.split(values)[1], root))
 
 
 def simulate(design: Design, coef: Any, sigma: Any, parameters: Any, seed: Any) -> pd.Series:
     values, family = _values(design, coef, sigma, parameters), design.family
     table, block = design.whole("simulate()")
-    check_twin(design, values[None])
-    coef, parameters = design.layout.split(values)
-    drawn = family.simulate(generator(seed), block.eta(coef), block.weight, **parameters)
+    layout, groups, rng = design.layout, design.layout.groups, generator(seed)
+    check_twin(design.fixed, values[None, : layout.rest.stop])
+    coef, parameters = layout.split(values)
+    eta = block.eta(coef)
+    if groups:
+        effects = groups.scaled(
+            groups.root(values[layout.variances]), rng.standard_normal(groups.size)
+        )
+        eta += groups.matrix(block.levels, block.slopes) @ effects
+    drawn = family.simulate(rng, eta, block.weight, **parameters)
     if family.has_levels:
         drawn = pd.Series(family.levels).take(drawn).array
     return pd.Series(drawn, table.index, name=design.encoding.response)
@@ -40,14 +59,15 @@ def _values(design: Design, coef: Any, sigma: Any, parameters: Any) -> Array:
         if "sigma" in given:
             raise OptionError("Sigma is given twice, as sigma= and in parameters=. Remove one.")
         given["sigma"] = sigma
-    names = layout.names[layout.rest]
+    names = layout.names[layout.coef.stop :]
     if unknown := [name for name in given if name not in names]:
         raise OptionError(f"A {family.name} model has no {unknown[0]}. Leave it out.")
     numbers = [given[name] if isinstance(given.get(name), Real) else np.nan for name in names]
     values = np.concatenate([_coefficients(design, coef), numbers])
     with np.errstate(all="ignore"):
         point = layout.unconstrain(values)
-    for parameter, place in layout.blocks.items():
+    point[layout.variances][values[layout.variances] == 0] = 0.0  # an sd may be zero
+    for parameter, place in layout.all_blocks.items():
         if not np.isfinite(point[place]).all():
             found = {name: given.get(name) for name in parameter.names}
             option = "sigma=" if parameter.name == "sigma" else "parameters={name: value}"

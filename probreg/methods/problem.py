@@ -26,6 +26,20 @@ class Problem:
     stated: Priors
 
     @functools.cached_property
+    def fixed(self) -> "Problem":
+        """Without the group terms."""
+        return Problem(self.design.fixed, self.stated) if self.design.layout.groups else self
+
+    @property
+    def classical_method(self) -> str | None:
+        family = self.design.family
+        if self.design.layout.groups:
+            return "reml" if family.least_squares else None
+        if not family.has_twin:
+            return None
+        return "ols" if family.least_squares else "irls"
+
+    @functools.cached_property
     def priors(self) -> Priors:
         return resolve(self.stated, self.design)
 
@@ -124,7 +138,7 @@ class Problem:
             self.terms(rank.dependent),
         )
 
-    def separation(self, found: Separation) -> SeparationError:
+    def separation(self, found: Separation, remedy: str | None = None) -> SeparationError:
         terms = self.names(found.columns)
         if found.borderline:
             cause = f"The classes overlap on {listing(terms)} by too little to tell from separation"
@@ -134,7 +148,8 @@ class Problem:
             cause = (
                 f"Quasi-complete separation: some rows are predicted perfectly by {listing(terms)}"
             ) + self.one_sided_levels
-        remedy = "Use firth(), or" if self.design.family.has_firth else "Merge levels, or use"
+        if remedy is None:
+            remedy = "Use firth(), or" if self.design.family.has_firth else "Merge levels, or use"
         return SeparationError(
             f"{cause}. There is no usable maximum-likelihood estimate, and how large these "
             f"coefficients are depends on a prior. {remedy} sample() with priors you believe.",

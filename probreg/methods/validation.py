@@ -28,13 +28,16 @@ _JACKKNIFE_GROUPS = 40
 
 
 def _method(problem: Problem, name: str | None, seed: int) -> Callable[[Problem], Answer]:
-    family = problem.design.family
-    if name is None and (problem.stated != Priors() or not family.has_twin):
-        name = "posterior"
-    name = name or ("ols" if family.least_squares else "irls")
-    check_choice("method", name, ("ols", "irls", "firth", "mle", "map", "posterior", "sample"))
+    if name is None and problem.stated == Priors():
+        name = problem.classical_method
+    name = name or "posterior"
+    check_choice(
+        "method", name, ("ols", "irls", "reml", "firth", "mle", "map", "posterior", "sample")
+    )
     if name in ("ols", "irls"):
         return functools.partial(getattr(classical, name), errors=Errors())
+    if name == "reml":
+        return classical.reml
     if name == "firth":
         return classical.firth_estimate
     from probreg.methods import bayesian  # it brings PyMC

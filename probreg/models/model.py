@@ -34,7 +34,7 @@ class Model(Statement):
     Parameters
     ----------
     formula : str
-        Such as ``"claims ~ age + C(zone)"``.
+        Such as ``"claims ~ age + C(zone)"``. Group terms are written as in lme4: ``(1 + x | g)``.
     data : table
         A pandas, polars, Arrow or Dask table, or a dict of columns.
     family : str or Family, default "linear"
@@ -220,6 +220,19 @@ class Model(Statement):
         """
         return Estimate(self._run(classical.irls, Errors.checked(cov, cluster, lags, weights)))
 
+    def reml(self) -> Estimate:
+        """Fit a linear model with group terms by restricted maximum likelihood, without PyMC.
+
+        Unlike the MLE, it allows for the fitted coefficients when it estimates the variances.
+
+        Returns
+        -------
+        Estimate
+            Its tests and intervals have Satterthwaite's degrees of freedom, which `Fit.summary`
+            gives as ``df``. Its ``loglik`` is the restricted one.
+        """
+        return Estimate(self._run(classical.reml))
+
     def firth(self) -> Estimate:
         """Fit a logistic model by Firth's penalised likelihood, which stays finite under separation.
 
@@ -235,11 +248,19 @@ class Model(Statement):
         """
         return Estimate(self._run(classical.firth_estimate))
 
-    def mle(self) -> Estimate:
+    def mle(self, quadrature: int | None = None) -> Estimate:
         """Maximise the PyMC model's likelihood, by ``pm.find_MAP`` with flat priors.
 
         It is the joint maximum of all parameters, with errors from the observed information.
         In a linear model sigma is sqrt(RSS / n), and intervals are normal, not Student-t.
+
+        Group effects are integrated out: exactly in a linear model, and else by Laplace's method.
+
+        Parameters
+        ----------
+        quadrature : int, optional
+            Integrate by adaptive quadrature at this many nodes, such as 25. It is for one group
+            term with one effect a level.
 
         Returns
         -------
@@ -250,7 +271,7 @@ class Model(Statement):
         CollinearityError, SeparationError, ConvergenceError
             If there is no unique, finite maximum.
         """
-        return Estimate(self._run(bayesian().mle))
+        return Estimate(self._run(bayesian().mle, quadrature))
 
     def map(self) -> Estimate:
         """Find the posterior's mode by ``pm.find_MAP``; standard errors come from its curvature.
@@ -311,7 +332,8 @@ class Model(Statement):
             The same seed gives the same draws, on any number of threads.
         sampler : {"auto", "nuts"}
             ``"auto"`` runs an independence sampler where a pilot shows that it suits the
-            posterior, and NUTS elsewhere.
+            posterior, the group sampler for a linear, logistic or Poisson model with group terms,
+            and NUTS elsewhere.
         progress : bool, optional
             Show a progress bar. By default one shows in a terminal or a notebook.
 
@@ -365,8 +387,8 @@ class Model(Statement):
         Parameters
         ----------
         folds : int, default 10
-        method : {"ols", "irls", "firth", "mle", "map", "posterior"}, optional
-            By default the classical fit; the posterior if priors or the family are your own.
+        method : {"ols", "irls", "reml", "firth", "mle", "map", "posterior"}, optional
+            By default the classical fit; the posterior if you gave priors, or there is none.
         seed : int, optional
             For the folds, and any draws.
 

@@ -18,7 +18,7 @@ class _Absent:
         self.instead = instead
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.message = f"{owner.__name__} has no {name}(). Its classical fit is {self.instead}()."
+        self.message = f"{owner.__name__} has no {name}(). Its classical fit is {self.instead}."
 
     def __get__(self, model: Any, owner: type) -> NoReturn:
         raise _AbsentError(self.message)
@@ -51,8 +51,8 @@ class LinearModel(Model):
     {'Intercept': 1.06, 'x': 1.96}
     """
 
-    irls: Any = _Absent("ols")
-    firth: Any = _Absent("ols")
+    irls: Any = _Absent("ols(), or with group terms reml()")
+    firth: Any = _Absent("ols(), or with group terms reml()")
 
     def __init__(
         self,
@@ -125,7 +125,8 @@ class LogisticModel(Model):
     0.6
     """
 
-    ols: Any = _Absent("irls")
+    ols: Any = _Absent("irls(); with group terms, use mle()")
+    reml: Any = _Absent("irls(); with group terms, use mle()")
 
     def __init__(
         self,

@@ -111,6 +111,8 @@ class Statement:
     ) -> float:
         """Give the log-likelihood at these parameters, with all constants.
 
+        Group effects are integrated out, as for `Model.mle`.
+
         Parameters
         ----------
         coef : sequence, dict or Series
@@ -135,7 +137,7 @@ class Statement:
         seed: Any = None,
         parameters: Mapping[str, float] | None = None,
     ) -> pd.Series:
-        """Draw one new response for each row used, at these parameters.
+        """Draw one new response for each row used, at these parameters, with new group effects.
 
         Parameters
         ----------

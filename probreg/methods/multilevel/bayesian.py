@@ -1,0 +1,113 @@
+"""The MLE, the MAP and the posterior of a model with group terms."""
+
+import numpy as np
+
+from probreg.bayes.multilevel import sampling
+from probreg.bayes.multilevel.optimise import find_peak
+from probreg.bayes.multilevel.target import GroupTarget
+from probreg.bayes.sampling import Run
+from probreg.classical.multilevel.integrals import Approximate, Integral, Quadrature
+from probreg.distributions import Flat
+from probreg.errors import NoModeError, OptionError, PriorError, check_whole
+from probreg.generative.arrays import in_layout
+from probreg.methods.multilevel import doubts
+from probreg.methods.multilevel.estimates import check_sigma, frame_of, point_answer
+from probreg.methods.problem import Problem
+from probreg.methods.settings import Sampling
+from probreg.methods.targets import check_posterior, check_residual, make_target
+from probreg.results.answer import PointAnswer
+
+_MOST_NODES = 100
+
+
+def _target(problem: Problem, with_priors: bool) -> GroupTarget:
+    layout = problem.design.layout
+    variances = tuple(in_layout(problem.priors, layout)[layout.variances])
+    return GroupTarget(
+        problem.design, frame_of(problem, with_priors), problem.fixed.prior_arrays, variances
+    )
+
+
+def _checked(problem: Problem, sampling: bool) -> tuple[str, ...]:
+    """The warnings of the model without its group terms, if the posterior is proper."""
+    fixed = problem.fixed
+    if fixed.prior_arrays.own_parameters:
+        raise PriorError(
+            "A horseshoe does not go with group terms. Use pr.Laplace, or slope_scale=."
+        )
+    target = make_target(fixed, fixed.prior_arrays)
+    notes = check_posterior(fixed, target)
+    check_residual(target, sampling)
+    return notes
+
+
+def mle(problem: Problem, nodes: int | None) -> PointAnswer:
+    design, fixed = problem.design, problem.fixed
+    if nodes is not None:
+        check_whole("quadrature", nodes, 1, _MOST_NODES)
+        if design.family.least_squares:
+            raise OptionError("A linear model is integrated exactly. Leave out quadrature=.")
+        if design.layout.groups.width > 1:
+            raise OptionError(
+                "quadrature= is for one group term with one effect a level, such as (1 | g). Leave "
+                "it out for Laplace's method, or use sample()."
+            )
+    notes = fixed.require_full_rank(fixed.factor[:, :-1])
+    if fixed.separated is not None:
+        raise fixed.separation(fixed.separated, remedy="Merge levels, or use")
+    target = _target(problem, with_priors=False)
+    if nodes is None:
+        return _mode(problem, target, target.integral(), "mle", notes)
+    integral = Quadrature(design, target.frame, design.whole("quadrature=")[1], nodes)
+    return _mode(problem, target, integral, "mle", notes)
+
+
+def map_estimate(problem: Problem) -> PointAnswer:
+    notes = _checked(problem, sampling=False)
+    if problem.fixed.prior_arrays.laplace.any():
+        raise NoModeError(
+            "With group terms, a Laplace prior's sharp peak leaves no MAP. Use sample()."
+        )
+    target = _target(problem, with_priors=True)
+    return _mode(problem, target, target.integral(), "map", notes)
+
+
+def _mode(
+    problem: Problem, target: GroupTarget, integral: Integral, method: str, notes: tuple[str, ...]
+) -> PointAnswer:
+    peak, how = find_peak(target, integral, with_priors=method == "map"), "exactly"
+    if isinstance(integral, Quadrature):
+        how = f"by adaptive quadrature at {len(integral.nodes)} nodes"
+    elif isinstance(integral, Approximate):
+        how = "by Laplace's method, which is approximate"
+        notes += tuple(doubts.laplace_is_off(problem.design, integral, peak))
+    return point_answer(problem, peak, method, how, notes)
+
+
+def sample(problem: Problem, settings: Sampling) -> tuple[Run, tuple[str, ...]]:
+    """The draws, and warnings about the model."""
+    notes, layout = _checked(problem, sampling=True), problem.design.layout
+    target = _target(problem, with_priors=True)
+    _check_flat_sds(target)
+    run = sampling.run(
+        target, settings.draws, settings.chains, settings.seed, settings.sampler == "nuts"
+    )
+    check_sigma(problem, float(np.median(layout.noise(layout.split(run.draws)[1]))))
+    assert run.effects is not None
+    if (thinning := run.effects.thinning) > 1:
+        notes += (
+            f"To save memory, one draw in {thinning} of the {layout.groups.size:,} group effects "
+            "is kept. Predictions, effects, LOO and idata use only those draws; the parameters' "
+            "summaries use all.",
+        )
+    return run, notes
+
+
+def _check_flat_sds(target: GroupTarget) -> None:
+    groups = target.design.layout.groups
+    for name, prior, owner in zip(groups.sds, target.variances, groups.owners):
+        if isinstance(prior, Flat) and groups.terms[owner].levels < 3:
+            raise PriorError(
+                f"With two levels, nothing bounds {name} under a flat prior. Give it a proper one, "
+                "such as the default."
+            )
