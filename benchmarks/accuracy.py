@@ -98,12 +98,16 @@ def against_stan():
 
 
 def calibrate(simulations):
+    def show(name, found):
+        covered, p = np.mean(abs(found - 0.5) < 0.45), calibration.uniformity(found)
+        print(f"Calibration, {name}: 90% intervals cover {covered:.1%}; "
+              f"least of {len(p)} p-values {p.min():.3f}", flush=True)  # fmt: skip
+
     for family in calibration.ROWS:
         for sampler in ("auto", "nuts") if family in ("linear", "logistic") else ("auto",):
-            found = calibration.ranks(family, sampler, simulations)
-            covered, p = np.mean(abs(found - 0.5) < 0.45), calibration.uniformity(found)
-            print(f"Calibration, {family}, {sampler}: 90% intervals cover {covered:.1%}; "
-                  f"least of {len(p)} p-values {p.min():.3f}", flush=True)  # fmt: skip
+            show(f"{family}, {sampler}", calibration.ranks(family, sampler, simulations))
+    for family in ("linear", "logistic"):
+        show(f"{family}, groups", calibration.group_ranks(family, simulations))
 
 
 if __name__ == "__main__":
