@@ -8,10 +8,10 @@ from probreg.bayes.multilevel.target import GroupTarget
 from probreg.bayes.sampling import Run
 from probreg.classical.multilevel.integrals import Approximate, Integral, Quadrature
 from probreg.distributions import Flat
-from probreg.errors import NoModeError, OptionError, PriorError, check_whole
+from probreg.errors import ConvergenceError, NoModeError, OptionError, PriorError, check_whole
 from probreg.generative.arrays import in_layout
 from probreg.methods.multilevel import doubts
-from probreg.methods.multilevel.estimates import check_sigma, frame_of, point_answer
+from probreg.methods.multilevel.estimates import check_sigma, frame_of, point_answer, reml
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
 from probreg.methods.targets import check_posterior, check_residual, make_target
@@ -89,9 +89,15 @@ def sample(problem: Problem, settings: Sampling) -> tuple[Run, tuple[str, ...]]:
     notes, layout = _checked(problem, sampling=True), problem.design.layout
     target = _target(problem, with_priors=True)
     _check_flat_sds(target)
-    run = sampling.run(
-        target, settings.draws, settings.chains, settings.seed, settings.sampler == "nuts"
-    )
+    try:
+        run = sampling.run(
+            target, settings.draws, settings.chains, settings.seed, settings.sampler == "nuts"
+        )
+    except ConvergenceError:
+        # A sigma that collapses leaves no digits to check against PyMC. REML names that cause.
+        if problem.design.family.least_squares:
+            reml(problem)
+        raise
     check_sigma(problem, float(np.median(layout.noise(layout.split(run.draws)[1]))))
     assert run.effects is not None
     if (thinning := run.effects.thinning) > 1:
