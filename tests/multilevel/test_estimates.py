@@ -47,7 +47,7 @@ def test_a_linear_fit_is_that_of_dense_algebra(written):
         return stats.multivariate_normal(X @ fit.coef, V).logpdf(table.y), Z, G, V
 
     found = fit.parameters.estimate
-    top, Z, G, V = loglik(found)
+    top, Z, G, _ = loglik(found)
     assert fit.converged and fit.loglik == pytest.approx(top, abs=1e-7)
     assert model.loglik(fit.coef, parameters=found) == pytest.approx(top, abs=1e-7)
     for name in found.index:
@@ -106,7 +106,7 @@ def test_against_statsmodels(method):
     table = pupils(slope_sd=0.6)
     fit = getattr(pr.LinearModel("y ~ x + z + (1 + x | school)", table), method)()
     peer = smf.mixedlm("y ~ x + z", table, groups="school", re_formula="~x")
-    peer = peer.fit(reml=method == "reml", method="bfgs", gtol=1e-9)
+    peer = peer.fit(reml=method == "reml", method="bfgs", gtol=1e-7)
     assert fit.loglik == pytest.approx(peer.llf, abs=1e-6)
     assert fit.coef.to_numpy() == pytest.approx(peer.fe_params.to_numpy(), abs=1e-4)
     assert fit.parameters.estimate.iloc[:2].to_numpy() == pytest.approx(

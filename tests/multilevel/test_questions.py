@@ -184,7 +184,7 @@ def test_dask_gives_the_same_linear_fits(fits, table):
         "y ~ (1 | school)", dd.from_pandas(pupils("poisson"), npartitions=2), "poisson"
     )
     for method in (counts.mle, counts.sample):
-        with pytest.raises(pr.DataError, match="group terms.*Dask"):
+        with pytest.raises(pr.DataError, match=r"group terms.*Dask"):
             method()
 
 

@@ -15,7 +15,7 @@ TABLE = pupils().assign(
 
 
 def variances(formula, table=TABLE):
-    return [name for name in pr.LinearModel(formula, table).priors.parameters]
+    return list(pr.LinearModel(formula, table).priors.parameters)
 
 
 @pytest.mark.parametrize(
