@@ -166,6 +166,16 @@ def test_every_released_format_opens(version):
     assert set(estimate.classify(penguins)) == {"female", "male"}
 
 
+def test_a_version_2_multilevel_fit_opens():
+    penguins = pd.read_csv(ROOT / "data" / "penguins.csv").dropna()
+    fit = pr.load(FIXTURES / "v2-multilevel.nc")
+    sigma, sd = fit.parameters.estimate[["sigma", "sd(Intercept | species)"]]
+    mass = penguins.groupby("species").body_mass_g
+    pooled = (mass.mean() - fit.coef.iloc[0]) * sd**2 / (sd**2 + sigma**2 / mass.size())
+    assert_allclose(fit.group_effects().estimate, pooled, rtol=1e-6)
+    assert_allclose(fit.predict({"species": pooled.index}).estimate, fit.coef.iloc[0] + pooled)
+
+
 @pytest.mark.parametrize("method", ["ols", "mle"])
 def test_a_version_1_estimate_keeps_its_sigma(method):
     penguins = pd.read_csv(ROOT / "data" / "penguins.csv").dropna().head(200)
