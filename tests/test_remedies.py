@@ -216,3 +216,123 @@ def test_collinearity_is_told_in_variables(table, terms, cause, lazy):
         data = dd.from_map(data.iloc.__getitem__, [slice(0, 0), slice(0, 99), slice(99, None)])
     with pytest.raises(pr.CollinearityError, match=re.escape(f"collinear: {cause}. ")):
         pr.LinearModel(f"y ~ {terms}", data).ols()
+
+
+def pasted(message):
+    """The code that a message says to write."""
+    return re.search(r"Write (.*?)(?: in place of| in its place| to compute|\.$)", message)[1]
+
+
+@pytest.mark.parametrize(
+    ("response", "values"),
+    [
+        ("y - z", "y - z"), ("log(z) - log(w)", "log(z / w)"), ("y - 1", "y - 1"), ("-y", "-y"),
+        ("(y - z)", "y - z"), ("y/1000", "y / 1000"), ("y + 0", "y"), ("z^2", "z**2"),
+        ("z > 5 & w < 2", "(z > 5) & (w < 2)"),
+    ],
+)  # fmt: skip
+def test_arithmetic_in_the_response_is_refused_and_its_remedy_computes_it(table, response, values):
+    fit = pr.LinearModel(f"{pasted(complaint(f'{response} ~ x', table))} ~ x", table).ols()
+    assert_allclose(fit.coef, np.polyfit(table.x, table.eval(values), 1)[::-1])
+
+
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        ("2*z", "2 * z"), ("z/1e3", "z / 1000"), ("z - 2", "z - 2"), ("z > 5", "z > 5"),
+        ("(x > -0.5)", "x > -0.5"), ("g == 'a'", "g == 'a'"),
+        ("g %in% c('a', 'c')", "g != 'b'"), ("I(f in [1, 3])", "f != 2"),
+        ("as.numeric(z > 5)", "z > 5"), ("relevel(factor(two), ref='2')", "two == 1"),
+    ],
+)  # fmt: skip
+def test_the_remedy_for_a_term_computes_what_was_meant(table, typed, values):
+    data = table.assign(two=table.f.clip(upper=2))
+    fit = pr.LinearModel(f"y ~ {pasted(complaint(f'y ~ {typed}', data))}", data).ols()
+    assert_allclose(fit.coef, np.polyfit(data.eval(values), data.y, 1)[::-1])
+
+
+@pytest.mark.parametrize("typed", ["z > 5 & on", "on & z > 5", "z > 5 && f == 1"])
+def test_a_comparison_beside_and_needs_brackets(table, typed):
+    data = table.assign(on=table.f == 1)
+    fit = pr.LinearModel(f"y ~ I({pasted(complaint(f'y ~ I({typed})', data))})", data).ols()
+    assert_allclose(fit.coef, np.polyfit(data.on & (data.z > 5), data.y, 1)[::-1])
+
+
+def test_a_contrast_needs_those_brackets_too(table):
+    with pytest.raises(pr.FormulaError, match=re.escape("Write (x > 0) & (z < 0).")):
+        pr.LinearModel("y ~ x + z", table).ols().contrast("x > 0 & z < 0")
+
+
+def test_a_fit_that_was_saved_with_a_slip_still_opens(table, tmp_path, monkeypatch):
+    monkeypatch.setattr("probreg.formula.slips.check_formula", lambda text: None)
+    pr.LinearModel("y - z ~ x", table).ols().save(tmp_path / "fit.nc")
+    monkeypatch.undo()
+    assert_allclose(pr.load(tmp_path / "fit.nc").coef, np.polyfit(table.x, table.y, 1)[::-1])
+
+
+@pytest.mark.parametrize(
+    ("typed", "ours"),
+    [
+        ("i.f", "C(f)"), ("ib2.f + c.x", "C(f, Treatment(2)) + x"), ("c.x##i.g", "x*C(g)"),
+        ("x#z", "x:z"), ("c.x#c.x", "I(x**2)"), ("g##c.x##c.x", "g*(x + I(x**2))"),
+    ],
+)  # fmt: skip
+def test_statas_operators_name_ours(table, typed, ours):
+    assert pasted(complaint(f"y ~ {typed}", table)) == repr(f"y ~ {ours}")
+    assert pr.LinearModel(f"y ~ {ours}", table).ols().converged
+
+
+def test_a_column_may_be_named_like_statas_operators(table):
+    assert "shift()" in complaint("y ~ L.x", table)
+    data = table.assign(**{"L.x": table.z, "room #": table.w})
+    assert pr.LinearModel("y ~ L.x + `room #`", data).terms == ["Intercept", "L.x", "room #"]
+    assert "`room #`" in complaint("y ~ room #", data)
+
+
+@pytest.mark.parametrize("typed", ["I(hot == 1)", "number(hot)"])
+def test_labels_taken_for_their_codes(table, typed):
+    data = table.assign(hot=pd.Categorical(np.where(table.z > 5, "yes", "no")))
+    term = complaint(f"y ~ {typed}", data).partition("write ")[2].rstrip(".")
+    fit = pr.LinearModel(f"y ~ {term}", data).ols()
+    assert_allclose(fit.coef, np.polyfit(table.z > 5, table.y, 1)[::-1])
+
+
+def test_the_log_of_an_offset_is_an_exposure(table):
+    with pytest.raises(pr.ProbregError, match="Write exposure='w'"):
+        pr.Model("k ~ x", table, "poisson", offset="log(w)")
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "days(t) >= '2024-01-05'",
+        "days(s, '%d/%m/%Y') > '04/01/2024'",
+        "days(s, '%d/%m/%Y') > '2024-01-04'",
+    ],
+)
+def test_a_date_is_compared_with_text(term):
+    dates = pd.Series(pd.to_datetime(FIRST + NINE, unit="D"))
+    data = pd.DataFrame({"y": Y, "t": dates, "s": dates.dt.strftime("%d/%m/%Y")})
+    fit = pr.LinearModel(f"y ~ I({term})", data).ols()
+    line = np.polyfit(NINE >= 5, Y, 1)
+    assert_allclose(fit.predict(data).estimate, np.polyval(line, NINE >= 5))
+    assert "'2024-12-31'" in complaint("y ~ I(days(t) > 'May')", data)
+    assert "I(days(t) >=" in complaint("y ~ I(t > '2024-01-04')", data)
+
+
+def test_new_rows_are_not_told_to_change_the_formula():
+    fit = pr.LinearModel("y ~ days(x)", {"y": Y, "x": TEXT["text dates"][0]}).ols()
+    with pytest.raises(pr.DataError, match=r"as the training rows were\.$"):
+        fit.predict({"x": ["13/01/2024"]})
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_level_is_labelled_by_its_number(table, kind):
+    fit = pr.LinearModel("y ~ C(f)", table.astype({"f": kind})).ols()
+    assert "f: two" in pr.table({"A": fit}, labels={2: "two"}).to_frame().index
+
+
+def test_a_family_without_its_parameters(table):
+    family = pr.Family("mine", lambda eta, psi, power=2: None)
+    with pytest.raises(pr.OptionError, match=re.escape("takes 'psi', with no prior")):
+        pr.Model("k ~ x", table, family)

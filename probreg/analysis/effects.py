@@ -11,8 +11,8 @@ from probreg.analysis.quartiles import Counted
 from probreg.design.encoding import Encoding, labelled_part
 from probreg.design.ranges import Ranges, extrapolation, far_outside
 from probreg.errors import DataError, OptionError, listing, warn
+from probreg.formula.columns import contrasts_of
 from probreg.formula.expressions import column_name, label
-from probreg.formula.transforms import arguments
 from probreg.tables.levels import Tally
 from probreg.tables.parts import Parts
 from probreg.tables.table import Label, Table, suggestion
@@ -38,9 +38,7 @@ def levels_of(encoding: Encoding, table: Table, name: str) -> list[Label] | None
     for factor in encoding.formula.factors:
         learned = encoding.state.get(label(factor), {})
         if "levels" in learned and column_name(labelled_part(factor)) == name:
-            call: Any = factor
-            contrasts = None if column_name(factor) else arguments(call).get("contrasts")
-            base = getattr(contrasts, "base", None)
+            base = getattr(contrasts_of(factor, learned["levels"]), "base", None)
             return sorted(learned["levels"], key=lambda level: level != base)
     column = table.columns[name]
     if column.labels is None or (column.declared and not isinstance(column.labels[0], str)):

@@ -1,6 +1,7 @@
 """From a formula and a table to a Design."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +18,7 @@ from probreg.design.response import Labelling, is_two_valued
 from probreg.errors import DataError, FormulaError, OptionError, check_choice, listing
 from probreg.families.base import Likelihood
 from probreg.formula.expressions import called, evaluate_labels, inside_out
-from probreg.formula.parser import Formula, parse
+from probreg.formula.parser import Formula, parse_typed
 from probreg.formula.transforms import TRANSFORMS
 from probreg.tables.levels import Tally
 from probreg.tables.parts import Parts, is_dask
@@ -47,9 +48,9 @@ def build_design(
         )
     frame = data if is_dask(data) else as_frame(data)
     available = column_names(frame)
-    options = _named_options(options, event, available)
+    options = _named_options(family, options, event, available)
     labelling = Labelling.checked(event, levels)
-    formula = parse(text, tuple(available), tuple(options.values()))
+    formula = parse_typed(text, tuple(available), tuple(options.values()))
     if family.needs_order and not formula.intercept:
         raise FormulaError(
             f"In the {family.name} family the cutpoints take the intercept's place, so there is "
@@ -82,7 +83,7 @@ def build_design(
 
 def has_two_values(text: str, data: Any) -> bool:
     """Whether a formula's response takes two values."""
-    formula = parse(text, tuple(column_names(data)))
+    formula = parse_typed(text, tuple(column_names(data)))
     if any(called(node) in TRANSFORMS for node in inside_out(formula.response)):
         return False
 
@@ -93,7 +94,9 @@ def has_two_values(text: str, data: Any) -> bool:
     return is_two_valued(tables.reduce(tally))
 
 
-def _named_options(options: dict[str, Any], event: Any, available: list[str]) -> dict[str, str]:
+def _named_options(
+    family: Likelihood, options: dict[str, Any], event: Any, available: list[str]
+) -> dict[str, str]:
     options = {option: name for option, name in options.items() if name is not None}
     for option, name in options.items():
         if not isinstance(name, str):
@@ -102,7 +105,11 @@ def _named_options(options: dict[str, Any], event: Any, available: list[str]) ->
                 "Add the values to the table, or use from_arrays."
             )
         if name not in available:
-            raise unknown_column(name, available, f" It was given as {option}=.")
+            hint = f" It was given as {option}=, which takes a column and no expression."
+            logged = re.fullmatch(r"(?:np\.)?log\(`?(.+?)`?\)", name)
+            if logged and option in IN_ETA and "exposure" in family.options:
+                hint += f" Write exposure={logged[1]!r}, whose log is the offset."
+            raise unknown_column(name, available, hint)
     if event is not None and "trials" in options:
         raise OptionError("With trials= the response counts successes, so leave out event=.")
     return options

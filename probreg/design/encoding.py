@@ -123,7 +123,7 @@ class Encoding:
             new = self._from_array(np.asanyarray(new))
         frame = as_frame(new)
         names = names + [name for name in column_names(frame) if name in optional]
-        table = Table.of(frame, names, self.formula.readings)
+        table = Table.of(frame, names, self.formula.readings, is_fitted=True)
         if all(column.labels is None for column in table.columns.values()):
             return table
         # A code is missing wherever the training rows had numbers, and a label among words.

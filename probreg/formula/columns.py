@@ -19,6 +19,7 @@ from probreg.errors import DataError, FormulaError, listing
 from probreg.formula.expressions import State, called, label
 from probreg.formula.parser import Formula
 from probreg.formula.transforms import TRANSFORMS, arguments
+from probreg.tables.levels import match_labels
 
 INTERCEPT = "Intercept"
 
@@ -131,8 +132,8 @@ def _code(factor: ast.expr, reduced: bool, state: State, width: int) -> Coded:
             return Coded(factor, [name])
         first = 0 if learned.get("centres", ...) is None else 1  # formulaic's raw powers start at 0
         return Coded(factor, [f"{name}[{first + i}]" for i in range(width)])
-    options = arguments(factor) if isinstance(factor, ast.Call) and called(factor) == "C" else {}
-    contrasts, levels = options.get("contrasts", TreatmentContrasts()), learned["levels"]
+    levels = learned["levels"]
+    contrasts = contrasts_of(factor, levels)
     try:
         fields = contrasts.get_coding_column_names(levels, reduced_rank=reduced)
         coding = contrasts.get_coding_matrix(levels, reduced_rank=reduced).to_numpy(np.float64)
@@ -140,6 +141,16 @@ def _code(factor: ast.expr, reduced: bool, state: State, width: int) -> Coded:
         raise DataError(f"The reference in {name} must be one of {listing(levels)}.") from None
     form = contrasts.get_factor_format(levels, reduced_rank=reduced)
     return Coded(factor, [form.format(name=name, field=field) for field in fields], coding)
+
+
+def contrasts_of(factor: ast.expr, levels: list[Any]) -> Any:
+    """With any reference spelled as its level is: R writes "2" for the level 2."""
+    options = arguments(factor) if isinstance(factor, ast.Call) and called(factor) == "C" else {}
+    contrasts = options.get("contrasts", TreatmentContrasts())
+    base = getattr(contrasts, "base", None)
+    if isinstance(base, str | int | float) and (place := match_labels([base], levels)[0]) >= 0:
+        return TreatmentContrasts(base=levels[place])
+    return contrasts
 
 
 def _distinct(names: list[str], terms: list[str], taken: tuple[str, ...]) -> list[str]:

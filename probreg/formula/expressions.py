@@ -12,7 +12,7 @@ from probreg.arrays import Array
 from probreg.errors import DataError, FormulaError
 from probreg.formula.transforms import CONTRASTS, TRANSFORMS, arguments
 from probreg.tables.levels import match_labels
-from probreg.tables.readings import READINGS, Reading
+from probreg.tables.readings import READINGS, Days, Reading
 from probreg.tables.spelling import CONSTANTS
 from probreg.tables.table import Column, Table
 
@@ -129,6 +129,20 @@ def _check(node: ast.expr, depth: int) -> None:
             raise FormulaError(f"In {label(node)}, ^ is not a power. Write I({power}).")
         case ast.BinOp() | ast.UnaryOp() if type(node.op) in _OPERATORS:
             pass
+        case ast.Compare(left, [operator], [ast.Constant(value=str() as text)]) if (
+            called(left) == "days" and type(operator) in _OPERATORS
+        ):
+            _check(left, depth + 1)
+            if np.isnan(_day(left, text)):
+                raise FormulaError(f"In {label(node)}, write the date like '2024-12-31'.")
+            parts = []
+        case ast.Compare(
+            left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [ast.Constant(str())]
+        ):
+            raise FormulaError(
+                f"In {label(node)}, text has no order. Compare a label by == or !=, and a date as "
+                f"in I(days({ast.unparse(left)}) >= '2024-12-31')."
+            )
         case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant(value=str())]):
             if not _is_column(left):
                 raise FormulaError(f"In {label(node)}, only a column can be compared with text.")
@@ -168,6 +182,12 @@ def _is_column(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) or called(node) == "Q"
 
 
+def _day(call: ast.expr, text: str) -> float:
+    """A date that is compared with days(): in that call's format, or else in ISO 8601."""
+    day = (reading_of(call) or Days()).read([text])[0]
+    return Days().read([text])[0] if np.isnan(day) else day
+
+
 def evaluate(node: ast.expr, table: Table, state: State) -> Array:
     """The values of an expression in float64, for a table of complete rows."""
     with np.errstate(all="ignore"):
@@ -196,11 +216,13 @@ def evaluate_labels(node: ast.expr, table: Table, state: State) -> Column:
 def _values(node: ast.expr, table: Table, state: State) -> Any:
     if (name := column_name(node)) is not None:
         reading = reading_of(node)  # text is left to read only where effects() has set a value
-        return table.numbers(name) if reading is None else table.read(name, reading)
+        return table.numbers(name) if reading is None else table.read(name, reading, is_fitted=True)
     match node:
         case ast.Constant():
             return node.value
         case ast.Compare(left, [operator], [ast.Constant(value=str() as text)]):
+            if called(left) == "days":
+                return _OPERATORS[type(operator)](evaluate(left, table, state), _day(left, text))
             column = evaluate_labels(left, table, state)
             equal = (match_labels(column.labels or [], [text]) == 0)[column.values]
             return equal if isinstance(operator, ast.Eq) else ~equal

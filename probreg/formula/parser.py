@@ -5,6 +5,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,9 +15,9 @@ from formulaic.parser.types import ASTNode
 
 from probreg import limits
 from probreg.errors import FormulaError
-from probreg.formula import expressions
+from probreg.formula import expressions, slips
 from probreg.formula.bars import Bar, split_bars
-from probreg.formula.foreign import check_functions
+from probreg.formula.foreign import check_functions, check_operators
 from probreg.tables.readings import Reading
 from probreg.tables.spelling import CONSTANTS, TEXT, is_plain, spelled
 from probreg.tables.table import unknown_column
@@ -28,6 +29,7 @@ _WORDS = re.compile(
       | (?P<name>[^\W\d][\w.]*)(?P<use>\s*(?:\(|=(?!=)))?""",
     re.VERBOSE,
 )
+_LOGIC = {"and": "(a > 0) & (b > 0)", "or": "(a > 0) | (b > 0)"}
 _PLACEHOLDER = re.compile(r"_column(\d+)_")
 
 
@@ -98,11 +100,24 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
         ) from None
 
 
+def parse_typed(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
+    """As `parse`, but refuse likely slips too. A saved fit that holds one must still open."""
+    _check_size(text)
+    check_operators(text, available)
+    check_functions(text, available)
+    with suppress(SyntaxError, UnicodeError):  # which `parse` puts into words
+        _mask(text, available)  # a name such as km/h needs backticks, and not I()
+        slips.check_formula(text)
+    return parse(text, available, reserved)
+
+
 def parse_expression(text: str, available: tuple[str, ...]) -> ast.expr:
     """One expression of the kind that I() holds, in these names."""
     _check_size(text)
     try:
-        return _unmask(_mask(text, available), available)
+        masked = _mask(text, available)
+        slips.check_logic(text)
+        return _unmask(masked, available)
     except FormulaError:
         raise
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -249,6 +264,8 @@ def _mask(text: str, available: tuple[str, ...]) -> str:
             return name
         if name in ("TRUE", "FALSE"):
             raise unknown_column(name, available, f" For the constant, write {name.title()}.")
+        if name in _LOGIC:
+            raise unknown_column(name, available, f" For logic, write {_LOGIC[name]}.")
         spaced = [other for other in available if name in other and other in text]
         longest = max(spaced, key=len, default=None)
         hint = f" Put backticks around such a name: {spelled(longest)}." if longest else ""

@@ -1,7 +1,8 @@
 """A `Family` as the numerics see it: what its statement does not say is found by trying it."""
 
 import functools
-from collections.abc import Hashable, Iterator
+import inspect
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import logit
 from probreg.arrays import Array
 from probreg.compat.pymc import is_distribution, pt, pytensor
 from probreg.distributions import frozen, range_of
-from probreg.errors import OptionError
+from probreg.errors import OptionError, listing
 from probreg.families.base import Baseline, Edge, Fault, Observed
 from probreg.generative.derived import FromGraph
 from probreg.layout import POSITIVE, REAL, SHARE, Parameter, Parameters
@@ -43,6 +44,14 @@ class Own(FromGraph):
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /, **parameters: Any) -> Any:
         called = f"The function of the family {self.name!r}"
+        if unstated := [
+            name for name in _needs(self.stated.distribution) if name not in parameters
+        ]:
+            raise OptionError(
+                f"{called} takes {listing(unstated)}, with no prior. Give pr.Family one for each, "
+                f"as in parameters={{{unstated[0]!r}: pr.Exponential(1)}} for a positive number, "
+                "or pr.Beta(2, 2) for a share."
+            )
         try:
             distribution = self.stated.distribution(eta, **parameters)
         except Exception as error:  # whatever the user's code raises
@@ -143,6 +152,13 @@ class Own(FromGraph):
                 sizes = float(usual[each.name]), float(self._usual[each.name])
                 edges[each.name] = Edge(_EDGE * min(sizes), max(sizes) / _EDGE, why)
         return edges
+
+
+def _needs(function: Callable[..., Any]) -> list[str]:
+    """The arguments after eta that have no default."""
+    others = list(inspect.signature(function).parameters.values())[1:]
+    named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    return [each.name for each in others if each.kind in named and each.default is each.empty]
 
 
 def _links(mean: Array) -> list[Array]:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from probreg.formula.columns import INTERCEPT, Coded
 from probreg.formula.expressions import called, column_name, columns, label
 from probreg.formula.transforms import arguments
 from probreg.reporting.text import SUPERSCRIPTS
-from probreg.tables.table import suggestion
+from probreg.tables.table import as_number, suggestion
 
 Labels = Mapping[str, str]  # the user's words for columns, levels, terms and parameters
 
@@ -79,10 +80,10 @@ def check_labels(labels: Any, encodings: Sequence[Encoding]) -> Labels:
     """Refuse a label for something that none of the models has."""
     if labels is None:
         return {}
-    is_mapping = isinstance(labels, Mapping)
-    if not is_mapping or not all(isinstance(s, str) for pair in labels.items() for s in pair):
+    if not isinstance(labels, Mapping) or not all(isinstance(s, str) for s in labels.values()):
         raise OptionError("labels= must map names to text, as in labels={'edu': 'Education'}.")
     known = set().union(*map(_nameable, encodings))
+    labels = {_as_name(key, known): words for key, words in labels.items()}
     for key in labels:
         if key not in known and not any(canonical_name(key, each) in known for each in encodings):
             raise OptionError(
@@ -90,6 +91,13 @@ def check_labels(labels: Any, encodings: Sequence[Encoding]) -> Labels:
                 f"{suggestion(key, sorted(known))} Correct it, or leave it out."
             )
     return labels
+
+
+def _as_name(key: Any, known: set[str]) -> str:
+    """A level may be given as the number that it is: 2 for the level 2 or 2.0."""
+    if isinstance(key, Real) and str(key) not in known:
+        return next((name for name in sorted(known) if as_number(name) == key), str(key))
+    return str(key)
 
 
 def _nameable(encoding: Encoding) -> set[str]:

@@ -62,6 +62,7 @@ class Table:
         frame: pd.DataFrame,
         names: Iterable[str],
         readings: Mapping[str, Reading] | None = None,
+        is_fitted: bool = False,
     ) -> "Table":
         """A column that has a reading becomes numbers here, and is numbers to all that follows."""
         available, readings = column_names(frame), readings or {}
@@ -77,7 +78,7 @@ class Table:
         table = cls(columns, frame.index, np.arange(len(frame)))
         for name in columns:
             if name in readings:
-                table = table.with_numbers(name, table.read(name, readings[name]))
+                table = table.with_numbers(name, table.read(name, readings[name], is_fitted))
         return table
 
     def __len__(self) -> int:
@@ -121,12 +122,16 @@ class Table:
         if np.isnan(numbers).any():
             if remedy is None:
                 remedy = reading_remedy(name, column.counts(_MOST_ADVISED_ON))
+                remedy = remedy or _as_labels(name, column)
             why = f"which is not a number. Correct it or leave it empty.{remedy}"
             self.refuse(np.isnan(numbers), name, why)
         return numbers
 
-    def read(self, name: str, reading: Reading) -> Array:
-        """A column as number() or days() reads it, with NaN where it is missing."""
+    def read(self, name: str, reading: Reading, is_fitted: bool) -> Array:
+        """A column as number() or days() reads it, with NaN where it is missing.
+
+        Once a model `is_fitted`, another call is no remedy.
+        """
         column = self.columns[name]
         if column.labels is None:
             return np.where(column.missing, np.nan, column.values)
@@ -139,7 +144,10 @@ class Table:
         values = np.where(missing, np.nan, np.array([*numbers, np.nan])[column.values])
         if (unread := np.isnan(values) & ~missing).any():
             advice = advise(column.counts(_MOST_ADVISED_ON))
-            remedy = advice.remedy(name) if advice else "Or give its unit or format in the call."
+            remedy = advice.remedy(name) if advice else _as_labels(name, column).strip()
+            remedy = remedy or "Or give its unit or format in the call."
+            if is_fitted:
+                remedy = "New values must be written as the training rows were."
             why = f"which {reading.code(spelled(name))} cannot read for certain."
             self.refuse(unread, name, f"{why} Correct it or leave it empty. {remedy}")
         return values
@@ -158,6 +166,17 @@ class Table:
             return pd.Series(column.values).mask(column.missing).array
 
         return pd.DataFrame({name: series(c) for name, c in self.columns.items()}, self.index)
+
+
+def _as_labels(name: str, column: Column) -> str:
+    """A sentence to end a message with, if a column holds several words and no number."""
+    labels = list(column.counts(_MOST_ADVISED_ON))
+    if len(labels) < 2 or not np.isnan([as_number(label) for label in labels]).all():
+        return ""
+    return (
+        f" It holds the labels {listing(labels, 5)}, and no codes. To compare with one, write "
+        f"I({spelled(name)} == {labels[-1]!r})."
+    )
 
 
 def as_number(label: Label) -> float:
