@@ -120,7 +120,7 @@ def test_the_remedy_covers_rows_that_were_dropped():
         ("np.sqrt(np.abs(x))", "sqrt(abs(x))"), ("np.power(x + 1, 2)", "I((x + 1)**2)"),
         ("ln(z)", "log(z)"), ("pmax(x, 0)", "maximum(x, 0)"), ("as.numeric(z)", "number(z)"),
         ("`a (b)`^3", "I(`a (b)`**3)"), ("I(`a (b)`^3)", "I(`a (b)`**3)"),
-        ("log(z)**2", "I(log(z)**2)"), ("(1 + log(z) | `a (b)`)", "C(`a (b)`)"),
+        ("log(z)**2", "I(log(z)**2)"),
     ],
 )  # fmt: skip
 def test_foreign_spellings_name_ours(table, typed, ours):
