@@ -1,0 +1,1 @@
+"""Where a model misses its data. A fault counts only if it is both beyond chance and large."""
