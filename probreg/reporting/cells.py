@@ -34,6 +34,32 @@ def _rounded(value: float, size: float, width: float) -> str:
     return f"{value:z,.{max(decimals, 0)}f}"
 
 
+def sizes(estimate: float, lower: float, upper: float) -> list[str]:
+    """The three without their signs, all to two digits of the interval's width."""
+    width, numbers = upper - lower, [abs(estimate), abs(lower), abs(upper)]
+    if _SMALLEST < width < _LARGEST:
+        decimals = max(1 - math.floor(math.log10(width)), 0)
+        return [f"{v:,.{decimals}f}" if round(v, decimals) else rough(v, 1) for v in numbers]
+    return [rough(value, 3) for value in numbers]
+
+
+def rough(value: float, digits: int = 2) -> str:
+    """To so many significant digits, for a sentence; a whole number keeps all of its own."""
+    if not _SMALLEST <= abs(value) < _LARGEST:
+        return f"{value:z.{digits}g}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 0)
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def rough_pair(one: float, other: float, unit: str = "", digits: int = 2) -> tuple[str, str]:
+    """With as many digits as tell the two apart."""
+    largest = max(abs(one), abs(other))
+    if 0 < abs(one - other) < math.inf:
+        digits = min(max(2 + int(math.log10(largest / abs(one - other))), digits), 12)
+    return rough(one, digits) + unit, rough(other, digits) + unit
+
+
 def p_value(p: float) -> str:
     if math.isnan(p):
         return ""

@@ -26,7 +26,7 @@ METHODS = {
     "gradient_descent": "gradient descent",
 }
 SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
-_WIDTH = 100
+WIDTH = 100
 _MOST_ROWS = 60  # of a printout
 _LONG_TERM, _ROWS_OF_LONG_TERM = 12, 3
 _FIRST_ROWS, _LAST_ROWS = 25, 10
@@ -155,7 +155,7 @@ def printable(text: str) -> str:
 
 def render(sheet: Sheet, whole: bool = False) -> str:
     def wrapped(lines: Sequence[str]) -> str:
-        fill = textwrap.TextWrapper(_WIDTH, subsequent_indent="  ", break_on_hyphens=False).fill
+        fill = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False).fill
         return "\n".join(fill(printable(line)) for line in lines)
 
     sheet = sheet if whole else sheet.brief()
