@@ -41,6 +41,7 @@ with _warnings.catch_warnings():
     from probreg.generative.priors import Priors
     from probreg.models import LinearModel, LogisticModel, Model
     from probreg.results.anova import anova
+    from probreg.results.checking.records import Checks, Misfit
     from probreg.results.comparison import Comparison
     from probreg.results.estimate import Estimate
     from probreg.results.fit import Fit
@@ -56,6 +57,7 @@ __all__ = [
     "LKJ",
     "Beta",
     "Cauchy",
+    "Checks",
     "CollinearityError",
     "Comparison",
     "ConvergenceError",
@@ -76,6 +78,7 @@ __all__ = [
     "LinearModel",
     "LogisticModel",
     "Loo",
+    "Misfit",
     "Model",
     "Normal",
     "OptionError",

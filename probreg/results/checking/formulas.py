@@ -1,0 +1,68 @@
+"""A fit's formula with one thing changed, as text that can be pasted."""
+
+import ast
+from collections.abc import Mapping
+
+import numpy as np
+
+from probreg.formula import expressions
+from probreg.formula.expressions import called, column_name
+from probreg.formula.parser import Formula
+from probreg.formula.transforms import TRANSFORMS
+from probreg.results.checking.sample import Sample
+
+_FEW_VALUES, _SPLINE_DF, _MORE_DF = 6, 4, 3
+
+
+def rewritten(
+    formula: Formula,
+    replaced: Mapping[ast.expr, str] | None = None,
+    response: str | None = None,
+    added: str | None = None,
+) -> str:
+    def of_term(term: tuple[ast.expr, ...]) -> str:
+        return ":".join(dict.fromkeys((replaced or {}).get(f) or ast.unparse(f) for f in term))
+
+    terms = [*dict.fromkeys(map(of_term, formula.terms)), *([added] if added else [])]
+    right = " + ".join(terms if formula.intercept else ["0", *terms]) or "1"
+    return f"{response or ast.unparse(formula.response)} ~ {right}"
+
+
+def with_curve(sample: Sample, axis: str, by_log: bool) -> tuple[str, str]:
+    """The formula, and the change in words."""
+    encoding, node = sample.answer.encoding, sample.axes[axis]
+    old = [factor for factor in encoding.formula.factors if _is_shape_of(factor, node)]
+    values, inner = np.unique(sample.numbers[axis]), ast.unparse(node)
+    width = sum(encoding.values(factor, sample.table.take([0])).shape[1] for factor in old)
+    df = min(max(_SPLINE_DF, width + _MORE_DF), len(values) - 1)
+    if len(values) <= _FEW_VALUES and column_name(node) is not None:
+        new = f"C({inner})"
+    elif by_log:
+        new = f"log({inner})"
+    elif sample.design.table is None:  # Dask cannot learn the knots
+        knots = np.quantile(values, np.arange(1, df) / df)
+        digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
+        new = f"cr({inner}, knots={np.round(knots, digits).tolist()})"
+    else:
+        new = f"cr({inner}, df={df})"
+    if not old:
+        return rewritten(encoding.formula, added=new), f"add {new}"
+    words = f"write {new} in place of {' and '.join(map(ast.unparse, old))}"
+    return rewritten(encoding.formula, dict.fromkeys(old, new)), words
+
+
+def _is_shape_of(factor: ast.expr, axis: ast.expr) -> bool:
+    """Whether a spline along the axis does this factor's work."""
+    if called(factor) in TRANSFORMS and called(factor) != "cc":
+        factor = expressions.operands(factor)[0]
+    match factor:
+        case ast.Call(ast.Name("I"), [ast.BinOp(base, ast.Pow(), ast.Constant())]):
+            return ast.unparse(axis) in (ast.unparse(base), ast.unparse(factor))
+    return ast.unparse(factor) == ast.unparse(axis)
+
+
+def with_logs(formula: Formula, names: list[str], response: bool) -> str:
+    replaced = {f: f"log({ast.unparse(f)})" for f in formula.factors if column_name(f) in names}
+    return rewritten(
+        formula, replaced, f"log({ast.unparse(formula.response)})" if response else None
+    )

@@ -1,0 +1,94 @@
+"""What the checks find, and how it is shown."""
+
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+from probreg.analysis.agreement import Finding
+from probreg.reporting.text import WIDTH, printable
+
+NAMES = {
+    "influence": "rows that change the answer",
+    "nonlinearity": "missed curves",
+    "dispersion": "overdispersion",
+    "zeros": "too many zeros",
+    "variance": "unequal variance",
+    "tails": "heavy tails",
+}
+
+
+@dataclass(frozen=True)
+class Misfit(Finding):
+    """A `Finding` about the model's fit to the data.
+
+    Attributes
+    ----------
+    code : str
+        One of ``dispersion``, ``zeros``, ``variance``, ``tails``, ``nonlinearity`` and
+        ``influence``.
+    terms : tuple of str
+        The columns that it is about, if any.
+    message : str
+        `problem` and then `advice`.
+    problem : str
+        What is wrong and by how much, in plain words.
+    advice : str
+        What to do, with the code for it.
+    remedy : dict
+        The first step of the advice, for a program: a new ``formula`` or ``family``, a ``cov``, or
+        the index labels to ``drop``. It is empty if the step is none of those.
+    rows : tuple
+        The index labels of the rows that it is about, if any.
+    """
+
+    problem: str = ""
+    advice: str = ""
+    remedy: dict[str, Any] = field(default_factory=dict, hash=False)
+    rows: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Checked:
+    found: tuple[Misfit, ...] = ()
+    ran: tuple[str, ...] = ()  # codes
+    notes: tuple[str, ...] = ()
+    widening: float = 1.0  # how many times too narrow overdispersion makes the intervals
+
+    @property
+    def summary(self) -> str:
+        """The checks that found nothing, by name, and what they left out."""
+        codes = {finding.code for finding in self.found}
+        quiet = ", ".join(NAMES[code] for code in self.ran if code not in codes)
+        lead = f"No {'other ' if self.found else ''}problem found by these checks: {quiet}."
+        return " ".join([lead, *self.notes] if quiet else self.notes)
+
+    @property
+    def lines(self) -> list[Finding]:
+        """For a printout, where silence is said too."""
+        return [*self.found, *([Finding("checks", (), self.summary)] if self.summary else [])]
+
+
+class Checks(list[Misfit]):
+    """A list of `Misfit`, empty if no check found a problem. Printed, it names the checks too."""
+
+    def __init__(self, checked: Checked) -> None:
+        super().__init__(checked.found)
+        self._checked = checked
+
+    @property
+    def ran(self) -> tuple[str, ...]:
+        """The codes of the checks that apply to this fit."""
+        return self._checked.ran
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the checks left out: rows, if they used a sample, or checks that do not apply."""
+        return self._checked.notes
+
+    def __repr__(self) -> str:
+        lines = [f"[{each.code}] {each.message}" for each in self] + [self._checked.summary]
+        fill = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False).fill
+        return "\n".join(fill(printable(line)) for line in lines if line)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))

@@ -1,0 +1,240 @@
+"""What to do about each fault: only what this family has, and this fit does not have already."""
+
+import ast
+import functools
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from probreg.analysis.misfit import spread
+from probreg.analysis.misfit.curves import missed_curves
+from probreg.analysis.misfit.residuals import MOST_LEVERAGE, Residuals, orthonormal
+from probreg.arrays import Array
+from probreg.formula.expressions import column_name
+from probreg.results.checking import formulas
+from probreg.results.checking.sample import Sample
+from probreg.tables.spelling import spelled
+
+_LONG_FORMULA = 90  # characters
+_FEW_ROWS = 10
+_SKEWED = 3.0  # a column's largest value, over its median
+_CLEAR_GAIN = 5.0  # in log-likelihood
+_EXPLAINED = 0.5  # of the excess variance, by a column of labels
+_FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
+_ZERO_INFLATED = (
+    'family=pr.Family("zero-inflated", lambda eta, psi, alpha: '
+    "pm.ZeroInflatedNegativeBinomial.dist(psi=psi, mu=pm.math.exp(eta), alpha=alpha), "
+    'parameters={"psi": pr.Beta(2, 2), "alpha": pr.Gamma(2, 0.1)})'
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    words: str  # in the imperative, without a capital
+    change: dict[str, Any] = field(default_factory=dict)
+
+
+def _formula(text: str, purpose: str, change: str) -> Step:
+    words = f"fit {json.dumps(text, ensure_ascii=False)}"
+    words = words if len(text) <= _LONG_FORMULA else change
+    return Step(f"{words}, {purpose}", {"formula": text})
+
+
+def _family(name: str, purpose: str) -> Step:
+    return Step(f'use family="{name}", {purpose}', {"family": name})
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """Each method gives steps, the best first. None stands for one that does not apply."""
+
+    sample: Sample
+    rows: Residuals  # with any missed curves fitted
+    strays: Array  # the positions of the rows that change the answer
+
+    def curve(self, axis: str) -> list[Step | None]:
+        text, change = formulas.with_curve(self.sample, axis, self._log_straightens(axis))
+        return [self._logs, _formula(text, "which lets it bend", change)]
+
+    def influence(self, is_overdispersed: bool) -> list[Step | None]:
+        robust = self._counts or self._student
+        if is_overdispersed:
+            return [self._negative_binomial, self._drop]
+        if len(self.strays) > _FEW_ROWS:  # too many to be slips
+            return [self._logs, robust, self._drop]
+        return [self._logs, self._drop, robust]
+
+    def dispersion(self, ratio: float) -> list[Step | None]:
+        if ratio < 1:
+            return [self._sandwich or Step("read the intervals as cautious")]
+        return [self._group, self._negative_binomial, self._sandwich, self._each_row]
+
+    def zeros(self) -> list[Step | None]:
+        formula = self.sample.answer.encoding.formula
+        if self.sample.answer.family.has_event:
+            text = formulas.rewritten(formula, response=f"I({ast.unparse(formula.response)} > 0)")
+            apart = f"model whether a row has any events, by {json.dumps(text, ensure_ascii=False)}"
+            return [Step(f"{apart} without trials=, and the other rows apart")]
+        inflated = Step(f"give the zeros a share of their own, with {_ZERO_INFLATED}")
+        return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
+
+    def variance(self) -> list[Step | None]:
+        family = self.sample.answer.family
+        if family.has_levels:
+            return [_family("multinomial", "which does not assume one shift for all levels")]
+        known = Step("if you know each row's precision, name its column with precisions=")
+        steps = [self._logs, self._counts, self._sandwich]
+        return [*steps, known if "precisions" in family.options else self._own_family]
+
+    def tails(self) -> list[Step | None]:
+        robust = self._student or self._student_of_log or self._negative_binomial
+        return [self._logs, self._counts, robust or self._sandwich or self._own_family]
+
+    @property
+    def _own_family(self) -> Step:
+        return Step("state a distribution that allows for it with pr.Family")
+
+    @property
+    def _sandwich(self) -> Step | None:
+        sample, family = self.sample, self.sample.answer.family
+        if sample.has_sandwich or not family.has_twin:
+            return None
+        has_hc3 = sample.design.has_expected_information
+        cov = "HC3" if has_hc3 and sample.rows.leverage.max() < MOST_LEVERAGE else "HC1"
+        call = f'model.{"ols" if family.least_squares else "irls"}(cov="{cov}")'
+        return Step(f"use {call}, whose intervals allow for it", {"cov": cov})
+
+    @property
+    def _each_row(self) -> Step | None:
+        if self._sandwich or self._negative_binomial:
+            return None
+        return self._own_family
+
+    @property
+    def _negative_binomial(self) -> Step | None:
+        family = self.sample.answer.family
+        if family.discrete and not (family.has_event or family.has_levels or family.parameters):
+            return _family("negative_binomial", "which lets counts vary more")
+        return None
+
+    @property
+    def _student(self) -> Step | None:
+        if not self.sample.answer.family.normal_noise:
+            return None
+        return _family("student", "which gives far rows less weight")
+
+    @property
+    def _student_of_log(self) -> Step | None:
+        encoding = self.sample.answer.encoding
+        family, formula = encoding.family, encoding.formula
+        if family.discrete or family.is_location or not family.has_twin:
+            return None
+        text = formulas.with_logs(formula, [], response=True)
+        change = f"take the log of {encoding.response}"
+        step = _formula(text, 'with family="student", which gives far rows less weight', change)
+        return Step(step.words, step.change | {"family": "student"})
+
+    @property
+    def _counts(self) -> Step | None:
+        """For counts that were fitted as measurements."""
+        encoding, y = self.sample.answer.encoding, self.sample.rows.y
+        if not encoding.family.normal_noise or {"offset", "precisions"} & set(encoding.options):
+            return None
+        if y.min() != 0 or np.any(y % 1) or y.max() < 2 or y.mean() < np.median(y):
+            return None
+        return _family("negative_binomial", f"if {encoding.response} is a count")
+
+    @functools.cached_property
+    def _logs(self) -> Step | None:
+        """Of a response that fits clearly better so, and of any very skewed predictors."""
+        sample, encoding = self.sample, self.sample.answer.encoding
+        y, X = sample.rows.y, sample.block.X.copy(order="F")
+        is_plain = column_name(encoding.formula.response) is not None
+        if not (encoding.family.is_location and is_plain and y.min() > 0):
+            return None
+        if "offset" in encoding.options or not encoding.formula.intercept:
+            return None
+        names, best = [], _misfit(X, np.log(y))
+        for name, x in encoding.plain_columns(X).items():
+            if x.min() > 0 and x.max() > _SKEWED * np.median(x):
+                before, x[:] = x.copy(), np.log(x)
+                if (logged := _misfit(X, np.log(y))) < best - _CLEAR_GAIN:
+                    names, best = [*names, name], logged
+                else:
+                    x[:] = before
+        # Logs must beat any curves too, and not merely by taming the stray rows.
+        others = np.delete(np.arange(len(y)), self.strays)
+        for kept, margin in ((slice(None), _CLEAR_GAIN), (others, 0.0)):
+            logged = _misfit(X[kept], np.log(y[kept])) + np.log(y[kept]).sum()
+            if logged > _misfit(self.rows.basis[kept], y[kept]) - margin:
+                return None
+        text = formulas.with_logs(encoding.formula, names, response=True)
+        change = f"take the log of {' and '.join([encoding.response, *names])}"
+        return _formula(text, "since logs suit these data better", change)
+
+    def _log_straightens(self, name: str) -> bool:
+        """Whether no curve is left with a column's log in its place."""
+        sample, X = self.sample, self.sample.block.X.copy(order="F")
+        x = sample.answer.encoding.plain_columns(X).get(name)
+        if x is None or x.min() <= 0 or sum(name in each for each in sample.sources) > 1:
+            return False
+        x[:] = np.log(x)
+        basis, terms = orthonormal(X, sample.design.intercept)[0], sample.block.X @ sample.coef.T
+        eta = sample.rows.eta - terms + basis @ (basis.T @ terms)
+        logged = replace(sample.rows, basis=basis, eta=eta).without(self.strays)
+        return not missed_curves(logged, {name: x}, {name: 1.0})[0]
+
+    @property
+    def _drop(self) -> Step:
+        table, given = self.sample.table, self.sample.design.table
+        labels = table.index[self.strays].unique().tolist()
+        which = "that row for a mistake" if len(labels) == 1 else "those rows for mistakes"
+        check = (
+            f"check {which}, and report the fit without {'it' if len(labels) == 1 else 'them'} too"
+        )
+        if given is None or not given.index.is_unique:
+            return Step(check)
+        if len(labels) > _FEW_ROWS or not all(type(label) in (int, str) for label in labels):
+            return Step(f"{check}; fit.check()[0].rows lists them", {"drop": labels})
+        return Step(f"{check}: data.drop(index={labels})", {"drop": labels})
+
+    @property
+    def _group(self) -> Step | None:
+        """For an unused column of labels that explains most of the excess variance."""
+        sample, origin = self.sample, self.sample.design.origin
+        if origin is None or not isinstance(origin.frame, pd.DataFrame):
+            return None
+        labelled = origin.frame.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+        unused = [n for n in labelled if isinstance(n, str) and n not in origin.names]
+        shares, counts = {}, {}
+        for name in unused[:_MOST_COLUMNS_TRIED]:
+            column = labelled[name].iloc[sample.table.positions]
+            if column.ndim == 1 and column.notna().all():
+                codes, levels = pd.factorize(column.astype(str))
+                shares[name] = spread.explained_share(self.rows.scores, codes)
+                counts[name] = len(levels)
+        best = max(shares, key=shares.__getitem__, default=None)
+        if best is None or shares[best] < _EXPLAINED:
+            return None
+        term = f"(1 | {spelled(best)})" if counts[best] >= _FEWEST_GROUPS else spelled(best)
+        text = formulas.rewritten(sample.answer.encoding.formula, added=term)
+        return _formula(text, f"since {best} explains most of the excess", f"add {term}")
+
+    def _spread_explains_zeros(self) -> bool:
+        """Whether a negative binomial with the counts' own variance expects most of the excess."""
+        rows = self.rows
+        if not rows.family.has_twin:
+            return False
+        mean = rows.family.mean(rows.eta, **rows.parameters)
+        extra = max(np.sum((rows.y - mean) ** 2 - mean) / np.sum(mean**2), 1e-9)
+        expected = np.exp(-np.log1p(extra * mean) / extra).mean()
+        return bool(2 * expected > np.mean(rows.y == 0) + np.exp(-mean).mean())
+
+
+def _misfit(X: Array, y: Array) -> float:
+    """Minus the normal log-likelihood at the least-squares fit, up to a constant."""
+    basis, y = orthonormal(X, intercept=False)[0], y - y.mean()
+    return float(len(y) * np.log(np.linalg.norm(y - basis @ (basis.T @ y))))

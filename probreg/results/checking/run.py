@@ -1,0 +1,161 @@
+"""Run the checks that apply to a fit, so that one fault is not reported as several."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from probreg.analysis.misfit import spread
+from probreg.analysis.misfit.curves import missed_curves
+from probreg.analysis.misfit.influence import Influence, are_stray, influential
+from probreg.analysis.misfit.residuals import Residuals
+from probreg.arrays import Array
+from probreg.formula.expressions import columns
+from probreg.results.answer import Answer
+from probreg.results.checking import wording
+from probreg.results.checking.records import NAMES, Checked, Misfit
+from probreg.results.checking.remedies import Remedies, Step
+from probreg.results.checking.sample import Sample, sample_of
+from probreg.threads import serial_blas
+
+Outcomes = Iterator[tuple[str, Misfit | None]]  # each check that ran, and what it found
+
+_LEAST_DF = 4
+_ROUNDING = 1e-12  # of the response, in the noise of an exact fit
+_MOST_STEPS = 2  # of advice
+
+
+def check(answer: Answer) -> Checked:
+    design = answer.source.training("check()")
+    with serial_blas(), np.errstate(all="ignore"):
+        sample = sample_of(answer, design)
+        if (obstacle := _obstacle(sample.rows, answer)) is not None:
+            return Checked(notes=(f"The fit to the data was not checked, since {obstacle}.",))
+        return _examine(sample)
+
+
+def _obstacle(rows: Residuals, answer: Answer) -> str | None:
+    if rows.df < _LEAST_DF:
+        return "there are too few rows for so many coefficients"
+    noise = answer.layout.noise(rows.parameters) if answer.family.is_location else np.inf
+    if noise <= _ROUNDING * np.abs(rows.y).max() or not np.any(rows.slopes):
+        return "the model fits every row exactly"
+    if not (np.isfinite(rows.slopes).all() and np.isfinite(rows.information).all()):
+        return "the model gives some rows no chance at all"
+    return None
+
+
+def _notes(sample: Sample) -> Iterator[str]:
+    if sample.has_sandwich and not sample.is_of_labels:
+        yield "The standard errors already allow for unequal or excess variance."
+    if not sample.is_whole:
+        extremes = len(sample.rows) - sample.at_random
+        yield (
+            f"The checks used a random sample of {sample.at_random:,} of the "
+            f"{sample.design.totals.nobs:,} observations"
+            f"{f', and the {extremes} most extreme' if extremes else ''}."
+        )
+
+
+def _misfit(
+    code: str,
+    problem: str,
+    steps: list[Step | None],
+    terms: tuple[str, ...] = (),
+    rows: tuple[Any, ...] = (),
+) -> Misfit:
+    first, *others = [step for step in steps if step is not None][:_MOST_STEPS]
+    advice = f"{first.words[0].upper()}{first.words[1:]}."
+    advice += "".join(f" Or {step.words}." for step in others)
+    return Misfit(
+        code=code,
+        terms=terms,
+        message=f"{problem} {advice}",
+        problem=problem,
+        advice=advice,
+        remedy=first.change,
+        rows=rows,
+    )
+
+
+def _examine(sample: Sample) -> Checked:
+    strays, curves, rows = _in_the_mean(sample)
+    remedies = Remedies(sample, rows, strays.rows if strays else np.empty(0, dtype=int))
+    around = dict(_around_the_mean(sample, rows[: sample.at_random], remedies))
+    found, ran = [], {"influence", *around}
+    if strays is not None:
+        problem, terms = wording.influence(sample, strays)
+        steps = remedies.influence(is_overdispersed=around.get("dispersion") is not None)
+        found.append(_misfit("influence", problem, steps, terms, _labels(sample, strays.rows)))
+    if any(np.any((x > x.min()) & (x < x.max())) for x in sample.numbers.values()):
+        ran.add("nonlinearity")
+    for axis in curves:
+        problem, terms = wording.curve(sample, axis), tuple(columns(sample.axes[axis]))
+        found.append(_misfit("nonlinearity", problem, remedies.curve(axis), terms))
+    ratio = spread.dispersion(rows[: sample.at_random]) if around.get("dispersion") else None
+    return Checked(
+        found=(*found, *filter(None, around.values())),
+        ran=tuple(code for code in NAMES if code in ran),
+        notes=tuple(_notes(sample)),
+        widening=max(ratio or 1.0, 1.0) ** 0.5,
+    )
+
+
+def _labels(sample: Sample, rows: Array) -> tuple[Any, ...]:
+    return tuple(sample.table.index[rows].unique().tolist())
+
+
+def _in_the_mean(sample: Sample) -> tuple[Influence | None, list[str], Residuals]:
+    """Stray rows and missed curves, each allowing for the other; and the fit with those curves."""
+    rows, of_coefficients = sample.rows, sample.inflation.copy()
+    if sample.design.intercept and (len(of_coefficients) > 1 or sample.answer.layout.used.start):
+        of_coefficients[0] = np.inf  # the intercept is not the answer
+    strays = influential(rows, sample.frame, sample.coef, of_coefficients)
+    along = {axis: sample.inflation_along(axis) for axis in sample.axes}
+    curves, splines = missed_curves(strays.without if strays else rows, sample.numbers, along)
+    if curves:
+        rows = rows.with_columns(splines)
+        if strays is not None and not are_stray(rows, strays.rows):
+            strays = None
+    return strays, curves, rows
+
+
+def _around_the_mean(sample: Sample, rows: Residuals, remedies: Remedies) -> Outcomes:
+    family, is_label = rows.family, sample.is_of_labels
+    if is_label and not family.needs_order:
+        return
+    if family.discrete and not is_label:
+        ratio, expected = spread.dispersion(rows), spread.expected_zeros(rows)
+        if not sample.has_sandwich:
+            yield "dispersion", None if ratio is None else _dispersion(sample, ratio, remedies)
+        yield "zeros", None if expected is None else _zeros(sample, expected, remedies)
+        if ratio is not None or expected is not None:
+            return  # such counts also vary unequally, and far into the tails
+    numbers = {name: x[: len(rows)] for name, x in sample.numbers.items()}
+    factors = {name: x[: len(rows)] for name, x in sample.factors.items()}
+    unequal = spread.unequal_spread(rows, numbers, factors)
+    # No sandwich mends the probabilities of ordered levels.
+    if (numbers or factors) and (is_label or not sample.has_sandwich):
+        yield "variance", None if unequal is None else _variance(sample, unequal, remedies)
+    if not is_label:
+        distances = spread.heavy_tails(rows, unequal)
+        yield "tails", None if distances is None else _tails(sample, distances, remedies)
+
+
+def _dispersion(sample: Sample, ratio: float, remedies: Remedies) -> Misfit:
+    return _misfit("dispersion", wording.dispersion(sample, ratio), remedies.dispersion(ratio))
+
+
+def _zeros(sample: Sample, expected: float, remedies: Remedies) -> Misfit:
+    return _misfit("zeros", wording.zeros(sample, expected), remedies.zeros())
+
+
+def _variance(sample: Sample, unequal: spread.Unequal, remedies: Remedies) -> Misfit:
+    terms = () if unequal.name is None else (unequal.name,)
+    return _misfit("variance", wording.variance(sample, unequal), remedies.variance(), terms)
+
+
+def _tails(sample: Sample, distances: Array, remedies: Remedies) -> Misfit:
+    far = np.argsort(-np.abs(distances))[: np.sum(np.abs(distances) > spread.FAR)]
+    problem = wording.tails(sample, distances)
+    return _misfit("tails", problem, remedies.tails(), rows=_labels(sample, far))

@@ -1,0 +1,183 @@
+"""The observations that the checks look at: all of them, or a sample and the most extreme."""
+
+import ast
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from probreg.analysis.checks import level_numbers
+from probreg.analysis.effects import levels_of
+from probreg.analysis.misfit.influence import standard_errors
+from probreg.analysis.misfit.residuals import Residuals, orthonormal, pulls, steady_rng
+from probreg.arrays import Array
+from probreg.design.design import Design
+from probreg.design.encoding import Encoding
+from probreg.design.rows import Block, Rows
+from probreg.formula import expressions
+from probreg.formula.expressions import called, column_name, label
+from probreg.formula.transforms import TRANSFORMS
+from probreg.layout import Parameters
+from probreg.results.answer import Answer, PointAnswer
+from probreg.tables.table import Label, Table
+
+MOST_ROWS = 10_000
+_EXTREMES = 25  # of each kind
+
+
+@dataclass(frozen=True)
+class Sample:
+    answer: Answer
+    design: Design
+    table: Table  # a row for each observation; those picked at random come first
+    block: Block
+    rows: Residuals
+    at_random: int
+    frame: Array  # takes the coefficients of the rows' basis to those of the centred design
+
+    @property
+    def is_whole(self) -> bool:
+        return self.at_random == self.design.totals.nobs
+
+    @property
+    def coef(self) -> Array:
+        return self.answer.layout.split(self.answer.uncertainty.values)[0]
+
+    @property
+    def is_of_labels(self) -> bool:
+        """Whether each response is one of a few labels, whose probabilities fix its variance."""
+        family = self.answer.family
+        return family.has_levels or (family.has_event and bool(np.all(self.rows.weight == 1)))
+
+    @property
+    def has_sandwich(self) -> bool:
+        return isinstance(self.answer, PointAnswer) and self.answer.errors is not None
+
+    @functools.cached_property
+    def axes(self) -> dict[str, ast.expr]:
+        """What a curve may run along: each number, as the terms take it."""
+        encoding, inner = self.answer.encoding, dict[tuple[str, ...], dict[str, ast.expr]]()
+        for factor in encoding.formula.factors:
+            if factor not in encoding.levelled:
+                node = expressions.operands(factor)[0] if called(factor) in TRANSFORMS else factor
+                inner.setdefault(tuple(expressions.columns(node)), {})[label(node)] = node
+        found: dict[str, ast.expr] = {}
+        for names, nodes in inner.items():
+            if any(levels_of(encoding, self.table, name) for name in names):
+                continue
+            if len(names) == 1:
+                first, *others = nodes.values()
+                found[names[0]] = _bare(first) if others else first
+            else:
+                found |= nodes
+        return found
+
+    @functools.cached_property
+    def numbers(self) -> dict[str, Array]:
+        state = self.answer.encoding.state
+        return {n: expressions.evaluate(node, self.table, state) for n, node in self.axes.items()}
+
+    @functools.cached_property
+    def levels(self) -> dict[str, list[Label]]:
+        encoding = self.answer.encoding
+        found = {n: levels_of(encoding, self.table, n) for n in encoding.formula.predictors}
+        return {name: levels for name, levels in found.items() if levels}
+
+    @property
+    def factors(self) -> dict[str, Array]:
+        return {name: level_numbers(self.table, name, each) for name, each in self.levels.items()}
+
+    @functools.cached_property
+    def sources(self) -> list[set[str]]:
+        return sources(self.answer.encoding)
+
+    @functools.cached_property
+    def inflation(self) -> Array:
+        """For each design column, how much clusters or time add to its coefficient's variance."""
+        layout, found = self.answer.layout, np.ones(len(self.sources))
+        if self.has_sandwich:
+            own = self.answer.uncertainty.se[layout.coef].reshape(len(layout.per_predictor), -1)
+            apart = standard_errors(self.rows, self.frame, sandwich=True)[:, layout.used]
+            found[layout.used] = np.fmax((own / apart).max(axis=0) ** 2, 1.0)
+        return found
+
+    def inflation_along(self, axis: str) -> float:
+        names = set(expressions.columns(self.axes[axis]))
+        return max(each for each, used in zip(self.inflation, self.sources) if used & names)
+
+
+def sources(encoding: Encoding) -> list[set[str]]:
+    """The table's columns behind each column of the design."""
+    found: list[set[str]] = [set()] if encoding.formula.intercept else []
+    for product in encoding.columns.products:
+        names = {name for coded in product for name in expressions.columns(coded.factor)}
+        found += [names] * math.prod(len(coded.names) for coded in product)
+    return found
+
+
+def _bare(node: ast.expr) -> ast.expr:
+    """The one column of an expression, with any call that reads it."""
+    mentions = [each for each in expressions.inside_out(node) if column_name(each) is not None]
+    return max(mentions, key=lambda each: len(ast.unparse(each)))
+
+
+def sample_of(answer: Answer, design: Design) -> Sample:
+    encoding, (coef, parameters) = answer.encoding, answer.layout.split(answer.uncertainty.values)
+
+    def eta_of(block: Block) -> Array:
+        return block.eta(coef)
+
+    table, copies = _at_random(design)
+    extreme = np.empty(0, dtype=int)
+    if design.table is not None and len(table) < design.totals.rows:
+        # One wild row among a million can still decide the answer, and a sample would miss it.
+        whole, block = design.whole("check()")
+        extreme = _extremes(design, block, eta_of, parameters)
+        picked = np.repeat(np.searchsorted(whole.positions, table.positions), copies)
+        table = whole.take(np.append(picked[~np.isin(picked, extreme)], extreme))
+    else:
+        table = table.take(np.repeat(np.arange(len(table)), copies))
+    block, count = (
+        encoding.block(table, *encoding.options, response=True),
+        len(table) - len(extreme),
+    )
+    counts = np.append(np.zeros(count), block.copies[count:])
+    counts[:count] = (design.totals.nobs - counts.sum()) / count
+    basis, frame = orthonormal(block.X, design.intercept)
+    rows = Residuals(
+        family=answer.family,
+        y=block.y,
+        weight=np.array(block.weight),
+        eta=eta_of(block),
+        parameters=parameters,
+        basis=basis,
+        counts=counts * block.extras.get("weights", 1.0),
+    )
+    return Sample(answer, design, table, block, rows, count, frame)
+
+
+def _at_random(design: Design) -> tuple[Table, Array]:
+    """Some rows, and how many of the observations that each stands for are taken."""
+    table, name = design.some_rows(MOST_ROWS), design.encoding.options.get("frequencies")
+    if name is None:
+        return table, np.ones(len(table), dtype=int)
+    copies = table.numbers(name).astype(np.int64)
+    return table, steady_rng(1).binomial(copies, min(MOST_ROWS / copies.sum(dtype=float), 1))
+
+
+def _extremes(
+    design: Design, block: Block, eta_of: Callable[[Block], Array], parameters: Parameters
+) -> Array:
+    """The rows that are farthest from the centre, and those that pull hardest."""
+    moments = design.moments.columns
+    precision = np.where(moments.sd() > 0, moments.sd(), np.inf) ** -2.0
+
+    def measures(part: Block) -> list[Array]:
+        remoteness = 1 + np.square(part.X - moments.mean) @ precision
+        slopes = pulls(design.family, part.y, eta_of(part), part.weight, parameters)[0]
+        return [np.array([remoteness, remoteness * np.sum(slopes**2, axis=0)])]
+
+    each = np.hstack(Rows.of(block).reduce(measures))
+    return np.unique(np.argpartition(-each, _EXTREMES)[:, :_EXTREMES])

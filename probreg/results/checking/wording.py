@@ -1,0 +1,121 @@
+"""Each fault and its size, in plain words."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from probreg.analysis.misfit.influence import Influence
+from probreg.analysis.misfit.spread import FAR, Unequal, in_parts
+from probreg.arrays import Array
+from probreg.errors import NoMeanError
+from probreg.formula.expressions import column_name, label
+from probreg.reporting.cells import rough, rough_pair
+from probreg.results.checking.sample import Sample
+
+_NAMED_ROWS = 5
+_ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS = 20, 3, 10
+
+
+def _where(sample: Sample, axis: str, rows: Array) -> str:
+    """The range of an axis in some rows; for a function of one column, that column's."""
+    name, values = label(sample.axes[axis]), sample.numbers[axis]
+    if axis in sample.table.columns and column_name(sample.axes[axis]) is None:
+        name, values = axis, sample.table.numbers(axis)
+    values = values[: len(rows)][rows]
+    low, high = rough_pair(values.min(), values.max())
+    return f"{name} is {low}" if low == high else f"{name} is between {low} and {high}"
+
+
+def curve(sample: Sample, axis: str) -> str:
+    rows, family = sample.rows, sample.answer.family
+    response, lead = sample.answer.encoding.response, f"The model misses a curve in {axis}."
+    count = int(np.clip(len(rows) // _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS))
+    parts = in_parts(sample.numbers[axis], count)
+    try:
+        predicted = family.mean(rows.eta, **rows.parameters).reshape(len(rows), -1)
+    except NoMeanError:
+        return lead
+    observed = family.as_mean(rows.y, rows.weight).reshape(predicted.shape)
+    people = rows.counts * rows.weight
+    total = np.maximum(np.bincount(parts, people), 1e-300)
+    seen, said = (
+        np.array([np.bincount(parts, people * column) / total for column in each.T])
+        for each in (observed, predicted)
+    )
+    level, part = np.unravel_index(np.argmax(np.abs(seen - said) * np.sqrt(total)), seen.shape)
+    what, pair = f"{response} averages", rough_pair(seen[level, part], said[level, part])
+    if family.has_event or family.has_levels:
+        event = sample.answer.source.event
+        event = f"{response} = {family.levels[level]}" if family.has_levels else event
+        what = f"the share with {event} is"
+        pair = rough_pair(100 * seen[level, part], 100 * said[level, part], "%")
+    where = _where(sample, axis, parts == part)
+    return f"{lead} Where {where}, {what} {pair[0]}, and the model says {pair[1]}."
+
+
+def influence(sample: Sample, found: Influence) -> tuple[str, tuple[str, ...]]:
+    """With the columns whose coefficient moves most."""
+    answer, table = sample.answer, sample.table
+    names = list(dict.fromkeys(table.row(row) for row in found.rows))
+    more = f" and {len(names) - _NAMED_ROWS} more" if len(names) > _NAMED_ROWS else ""
+    entry, column = np.unravel_index(np.abs(found.sizes).argmax(), found.sizes.shape)
+    place = answer.layout.per_predictor[entry].start + column - answer.layout.used.start
+    before = answer.uncertainty.values[place]
+    ends = rough_pair(before, before + found.shifts[entry, column])
+    lead, them = f"{len(names)} rows are far from what the others predict, and change", "them"
+    if len(names) == 1:
+        lead, them = "One row is far from what the others predict, and changes", "it"
+    message = (
+        f"{lead} the answer: {', '.join(names[:_NAMED_ROWS])}{more}. Without {them}, the "
+        f"coefficient of {answer.layout.names[place]} goes from {ends[0]} to about {ends[1]}."
+    )
+    return message, tuple(sorted(sample.sources[column]))
+
+
+def dispersion(sample: Sample, ratio: float) -> str:
+    response = sample.answer.encoding.response
+    if ratio < 1:
+        return (
+            f"{response} has only {ratio:.0%} of the variance that the model expects, so the "
+            f"intervals are about {rough(ratio**-0.5)} times as wide as they need be."
+        )
+    return (
+        f"{response} has {rough(ratio)} times the variance that the model allows, so the intervals "
+        f"should be about {rough(ratio**0.5)} times as wide."
+    )
+
+
+def zeros(sample: Sample, expected: float) -> str:
+    observed = np.mean(sample.rows.y[: sample.at_random] == 0)
+    seen, said = rough_pair(100 * observed, 100 * expected, "%")
+    return f"{sample.answer.encoding.response} is zero in {seen} of the rows, and the model expects {said}."
+
+
+def variance(sample: Sample, found: Unequal) -> str:
+    def where(part: int) -> str:
+        if found.name is None:
+            rank = "lowest" if part == 0 else "highest" if part == found.parts.max() else "middling"
+            return f"the prediction is {rank}"
+        if found.name in sample.levels:
+            return f"{found.name} is {sample.levels[found.name][part]}"
+        return _where(sample, found.name, found.parts == part)
+
+    return (
+        f"{sample.answer.encoding.response} strays {rough(found.ratio)} times as far from the model "
+        f"where {where(found.widest)} as where {where(found.narrowest)}. The model does not allow "
+        "for that, so some intervals are too narrow and others too wide."
+    )
+
+
+def tails(sample: Sample, distances: Array) -> str:
+    far, farthest = np.abs(distances) > FAR, int(np.abs(distances).argmax())
+    expected = 2 * ndtr(-FAR) * len(distances)
+    side = "from"
+    if np.all(distances[far] > 0) or np.all(distances[far] < 0):
+        side = "above" if distances[farthest] > 0 else "below"
+    return (
+        f"{sample.answer.encoding.response} has more extreme values than the model allows: "
+        f"{far.sum():,} of {len(far):,} {'lie' if far.sum() > 1 else 'lies'} over {FAR:g} typical "
+        f"deviations {side} the prediction, where it expects "
+        f"{'fewer than one' if expected < 1 else f'about {expected:.0f}'}. The farthest is "
+        f"{sample.table.row(farthest)}."
+    )
