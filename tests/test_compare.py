@@ -95,8 +95,9 @@ def test_the_report_is_whole_offline_and_keeps_text_as_text(table, tmp_path):
         assert "<script" not in html and "<b>" not in html
         assert "&lt;script&gt;alert(1)&lt;/script&gt; $a_$ &amp; é/{{b}}" in html
         assert "Dropped 1 of 240" in html
-    assert set(re.findall(r'(?:src|srcset|href)="([^,"]*)', page)) == {"data:image/png;base64"}
-    sections = ["Conclusion", "side by side", ">Table", "priors</h2>", "Diagnostics", "Seed 4321"]
+    assert set(re.findall(r'(?:src|srcset|href)="(?!#)([^,"]*)', page)) == {"data:image/png;base64"}
+    sections = ["data say", "What threatens", "s effect</h2>", ">Table", "side by side"]
+    sections += ["priors</h2>", "Sensitivity", "Diagnostics", "Seed 4321"]
     assert sorted(sections, key=page.index) == sections
 
 
@@ -116,7 +117,7 @@ def test_results_are_immutable_and_can_be_pickled(table):
 
 def conclusion(comparison, tmp_path):
     comparison.report(tmp_path / "report.html")
-    return re.search('class="lead">(.*)<', (tmp_path / "report.html").read_text())[1]
+    return re.search('class="verdict">(.*)<', (tmp_path / "report.html").read_text())[1]
 
 
 def test_a_prior_that_moves_sigma_alone(tmp_path):

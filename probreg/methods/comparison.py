@@ -21,6 +21,7 @@ from probreg.methods.settings import Sampling
 from probreg.reporting.text import METHODS
 from probreg.results import summaries
 from probreg.results.answer import Answer
+from probreg.results.checking.run import check
 from probreg.results.compared import Compared
 
 _NO_ANSWER = CollinearityError, SeparationError, ConvergenceError, PriorError, DataError
@@ -73,7 +74,8 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         classical_note=family.classical_note,
         variances=layout.names[layout.variances],
     )
-    return Compared(answers, tuple(findings(compared, known)), problem.priors)
+    checked = check(list(answers.values())[-1])
+    return Compared(answers, tuple(findings(compared, known)), checked)
 
 
 def _missing(failures: dict[str, ProbregError]) -> list[Finding]:

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from probreg.analysis.agreement import Finding
-from probreg.generative.priors import Priors
 from probreg.reporting import records, text
 from probreg.results import sheets, summaries
 from probreg.results.answer import Answer
+from probreg.results.checking.records import Checked
 
 
 @dataclass(frozen=True)
 class Compared:
     answers: dict[str, Answer]  # by method
     findings: tuple[Finding, ...]
-    priors: Priors
+    checked: Checked  # of the main answer
 
     @property
     def main(self) -> Answer:
@@ -42,7 +42,7 @@ class Compared:
             facts=self.main.source.facts,
             table=text.side_by_side(self.summaries),
             footer=["Estimates, with standard errors (for the posterior, sds) in brackets."],
-            findings=self.findings,
+            findings=[*self.checked.lines, *self.findings],
             warnings=[note for note in notes if note not in explained],
             terms=sheets.terms(self.main),
         )
@@ -54,4 +54,6 @@ class Compared:
             key: fits[self.main.method][key] for key in ("family", "formula", "nobs", "event")
         }
         found = {"table": self.table().reset_index(), "findings": [*map(vars, self.findings)]}
+        found["checks"] = [*map(vars, self.checked.found)]
+        found["checks_summary"] = self.checked.summary
         return shared | records.plain(found) | {"fits": fits}

@@ -8,6 +8,7 @@ import pandas as pd
 from probreg.analysis.agreement import Finding
 from probreg.reporting import text
 from probreg.reporting.atomic import PathLike, check_destination, write_whole
+from probreg.results.checking.records import Checks
 from probreg.results.compared import Compared
 from probreg.results.estimate import Estimate
 from probreg.results.loading import as_fit
@@ -34,6 +35,11 @@ class Comparison:
         return list(self._compared.findings)
 
     @property
+    def checks(self) -> Checks:
+        """What `Fit.check` finds in the posterior, or in the last fit that exists."""
+        return Checks(self._compared.checked)
+
+    @property
     def table(self) -> pd.DataFrame:
         """``estimate``, ``se`` and the 95% ``lower`` and ``upper``, by term and method."""
         return self._compared.table()
@@ -50,17 +56,17 @@ class Comparison:
         return intervals(self._compared.summaries)
 
     def report(self, path: PathLike) -> None:
-        """Write the comparison as one HTML file that opens offline.
+        """Write the answer, what threatens it, and the comparison as one HTML file.
 
         Parameters
         ----------
         path : str or path
             The file to write. A failure leaves an old one whole.
         """
-        from probreg.results.report import page
+        from probreg.results.report.page import of_comparison
 
         check_destination(path)
-        write_whole(path, page(self._compared).encode())
+        write_whole(path, of_comparison(self._compared).encode())
 
     def __repr__(self) -> str:
         return text.render(self._compared.sheet())

@@ -8,10 +8,12 @@ import pandas as pd
 
 from probreg.generative.priors import Priors
 from probreg.reporting import text
-from probreg.reporting.atomic import PathLike
+from probreg.reporting.atomic import PathLike, check_destination, write_whole
 from probreg.results import multilevel, sheets, storage, summaries
 from probreg.results.answer import Answer
 from probreg.results.asking import Questions
+from probreg.results.checking.records import Checks
+from probreg.results.checking.run import check
 from probreg.tables.table import Label
 
 if TYPE_CHECKING:
@@ -219,6 +221,37 @@ class Fit(Questions):
             exponentiate=exponentiate or None,
             labels=labels,
         )
+
+    def check(self) -> Checks:
+        """Look for ways in which the model misses its data, by enough to matter.
+
+        The checks are for rows that change the answer, missed curves, overdispersion, too many
+        zeros, unequal variance and heavy tails. Past 10,000 rows they use a sample.
+
+        Returns
+        -------
+        Checks
+            A list of findings, each with its size and a remedy. Printed, it names the checks too.
+
+        Raises
+        ------
+        DataError
+            If the fit was saved without its rows.
+        """
+        return Checks(check(self._answer))
+
+    def report(self, path: PathLike) -> None:
+        """Write the answer, what threatens it, and its tables and plots as one HTML file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. A failure leaves an old one whole.
+        """
+        from probreg.results.report.page import of_fit
+
+        check_destination(path)
+        write_whole(path, of_fit(self._answer).encode())
 
     def save(self, path: PathLike, data: bool = False) -> None:
         """Write the fit to one netCDF file, for `load`. A failure leaves an old file whole.

@@ -1,0 +1,145 @@
+"""The average predictions behind a report's sentences and plots: those of effects() and means()."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from probreg.analysis.averages import Population
+from probreg.analysis.draws import Draws
+from probreg.analysis.effects import Changes
+from probreg.analysis.quantities import Derived, tabulate
+from probreg.analysis.quartiles import Counted
+from probreg.analysis.scales import Scale, log_of_response
+from probreg.arrays import Array
+from probreg.results.answer import Answer
+from probreg.tables.table import Label, Table
+
+LEVEL = 0.95
+_NEUTRAL = {"offset": 0.0, "exposure": 1.0, "precisions": 1.0}
+_CELLS = 200_000_000  # of rows by draws by averages, for all the sentences
+_FEWEST_ROWS, _MOST_ROWS = 500, 20_000
+_ROUGH_ROWS, _ROUGH_DRAWS = 300, 400  # enough for a plot
+
+
+class Estimate(NamedTuple):
+    value: float
+    lower: float
+    upper: float
+
+    def is_clear(self, widening: float = 1.0) -> bool:
+        """Whether the interval leaves out zero, when it is made so many times as wide."""
+        lower, upper = (self.value + widening * (end - self.value) for end in self[1:])
+        return lower > 0 or upper < 0
+
+
+@dataclass(frozen=True)
+class Averages:
+    answer: Answer
+    population: Population
+    usual: Changes
+    note: str  # on the rows, unless they are all the training rows
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Averages":
+        encoding, design, usual = answer.encoding, answer.source.design, answer.source.usual_changes
+        assert usual is not None
+        if design is None:
+            table = _typical_row(answer, usual)
+            note = (
+                "This fit was saved without its rows, so the other numbers are held midway between "
+                "their quartiles, factors at their first level, any offset at 0 and exposure at 1."
+            )
+        else:
+            draws = len(answer.uncertainty.draws) if isinstance(answer.uncertainty, Draws) else 1
+            cost = draws * sum(map(len, usual.values())) * len(answer.family.levels or [None])
+            table = design.some_rows(int(np.clip(_CELLS // max(cost, 1), _FEWEST_ROWS, _MOST_ROWS)))
+            sampled = f"The averages are over a random sample of {len(table):,} rows."
+            note = sampled if len(table) < design.totals.rows else ""
+        log = log_of_response(encoding) if answer.family.normal_noise else None
+        scale = Scale(answer.family, log=log)
+        return cls(answer, Population(encoding, answer.uncertainty, scale, table, {}), usual, note)
+
+    @functools.cached_property
+    def rough(self) -> "Averages":
+        """From fewer rows and draws."""
+        table, uncertainty = self.population.table, self.population.uncertainty
+        if isinstance(uncertainty, Draws):
+            uncertainty = Draws(uncertainty.layout, uncertainty.some_draws(_ROUGH_DRAWS))
+        if len(table) > _ROUGH_ROWS:
+            # Evenly through the predictions, so that the average stays nearly what it was.
+            coef = uncertainty.layout.split(uncertainty.values)[0]
+            eta = self.population.encoding.block(table).eta(coef).reshape(len(table), -1)
+            places = (np.arange(_ROUGH_ROWS) + 0.5) * len(table) / _ROUGH_ROWS
+            table = table.take(np.argsort(eta[:, 0])[places.astype(int)])
+        return replace(
+            self, population=replace(self.population, table=table, uncertainty=uncertainty)
+        )
+
+    def where(self, name: str, value: Label) -> "Averages":
+        table = self.population.table.with_value(name, value)
+        return replace(self, population=replace(self.population, table=table))
+
+    def is_factor(self, name: str) -> bool:
+        """Or a number with two values, which has nothing between them to draw."""
+        limits = self.answer.source.ranges.get(name)
+        if limits is None:
+            return True
+        values = self.population.table.numbers(name)
+        return self.usual[name] == limits and len(np.unique(values)) == 2
+
+    def grid(self, name: str, points: int, margin: float) -> list[float]:
+        """Across a number's range, without this share of the people at each end."""
+        low, high = self.answer.source.ranges[name]
+        table = self.population.table
+        if self.answer.source.design is not None:
+            counted = Counted.of(table.numbers(name), self.answer.encoding.people(table))
+            if len(counted.values) <= points:
+                return list(counted.values.tolist())
+            inner = counted.at(
+                np.round((counted.counts.sum() - 1) * np.array([margin, 1 - margin]))
+            )
+            low, high = inner if inner[0] < inner[1] else (low, high)
+        return list(np.linspace(low, high, points).tolist())
+
+    @functools.cached_property
+    def middle_level(self) -> int:
+        """Of ordered levels, the one from which the upper half of the people begins, or nearly."""
+        name, (first, *_) = next(iter(self.usual.items()))
+        shares = self.rough.means(name, [first], each_level=True)[0, :, 0]
+        return 1 + int(np.abs(np.cumsum(shares)[:-1] - 0.5).argmin())
+
+    def differences(self, name: str, start: Label, ends: list[Label]) -> list[list[Estimate]]:
+        """By end; then by level of the response, if it has several without an order."""
+        found = list(
+            self.population.compared([(name, start, e) for e in ends], "difference", LEVEL)
+        )
+        return [[Estimate(*row) for row in end] for end in self._summary(found, len(ends), False)]
+
+    def means(self, name: str, values: list[Any], each_level: bool = False) -> Array:
+        """Values by levels, as for `differences`, by estimate, lower and upper."""
+        return self._summary(list(self.population.means(name, values)), len(values), each_level)
+
+    def _summary(self, found: list[Derived], count: int, each_level: bool) -> Array:
+        if self.answer.family.needs_order and not each_level:
+            size = len(self.answer.family.levels)
+            upper = (found[k + self.middle_level : k + size] for k in range(0, len(found), size))
+            found = [
+                replace(part[0], quantity=np.sum([d.quantity for d in part], 0)) for part in upper
+            ]
+        table = tabulate(self.population.uncertainty, found, LEVEL, None, "")
+        return table[["estimate", "lower", "upper"]].to_numpy().reshape(count, -1, 3)
+
+
+def _typical_row(answer: Answer, usual: Changes) -> Table:
+    options, ranges = answer.encoding.options, answer.source.ranges
+    row: dict[str, Any] = {options[o]: value for o, value in _NEUTRAL.items() if o in options}
+    for name, values in usual.items():
+        is_spread = name in ranges and values != ranges[name]
+        row[name] = sum(map(float, values)) / 2 if is_spread else values[0]
+    table = Table({}, pd.RangeIndex(1), np.arange(1))
+    for name, value in row.items():
+        table = table.with_value(name, value)
+    return table
