@@ -1,0 +1,120 @@
+"""How often fit.check() speaks of a sound model, and how often it names a planted fault."""
+
+import argparse
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import probreg as pr
+from benchmarks.workloads import respond
+from probreg.results.checking.run import check
+from probreg.results.fit import answer_of
+
+ROWS, TRIALS = 400, 12
+FAULTS = ("nonlinearity", "influence", "dispersion", "zeros", "variance", "tails")
+_MEAN = ("nonlinearity", "influence")
+_COUNTS = (*_MEAN, "dispersion", "zeros")
+_AMOUNTS = (*_MEAN, "variance", "tails")
+
+
+@dataclass(frozen=True)
+class Kind:
+    family: str
+    faults: tuple[str, ...]
+    has_trials: bool = False
+    group_size: int | None = None
+
+
+KINDS = {
+    "linear": Kind("linear", _AMOUNTS),
+    "student": Kind("student", ("nonlinearity", "variance")),
+    "gamma": Kind("gamma", _AMOUNTS),
+    "logistic": Kind("logistic", _MEAN),
+    "probit": Kind("probit", _MEAN),
+    "cloglog": Kind("cloglog", _MEAN),
+    "logistic, 12 trials": Kind("logistic", _COUNTS, has_trials=True),
+    "poisson": Kind("poisson", _COUNTS),
+    "negative_binomial": Kind("negative_binomial", (*_MEAN, "zeros", "variance")),
+    "ordinal": Kind("ordinal", (*_MEAN, "variance")),
+    "multinomial": Kind("multinomial", _MEAN),
+}
+
+
+def simulate(kind, fault, rng, rows=ROWS):
+    """Data for y ~ x + z + g, with x normal, z skewed and g a factor; sound if `fault` is None."""
+    family, is_count = kind.family, kind.family in ("poisson", "negative_binomial")
+    x, z, g = rng.normal(size=rows), rng.gamma(2, 0.7, rows), rng.choice(list("abc"), rows)
+    data = pd.DataFrame({"x": x, "z": z, "g": g, "n": TRIALS})
+    has_labels = not is_count and family not in ("linear", "student", "gamma")
+    slope = 1.0 if has_labels and not kind.has_trials else 0.5
+    eta = slope * x + 0.2 * z + 0.4 * (g == "b") + (1.5 if is_count else -0.5)
+    if kind.group_size:
+        data["site"] = np.arange(rows) // kind.group_size
+        eta += rng.normal(0, 0.6, rows)[data.site]
+    if fault == "nonlinearity":
+        eta -= (0.8 if slope == 1 else 0.3) * (x**2 - 1)
+    if fault == "dispersion":
+        eta += rng.normal(0, 0.6 if kind.has_trials else 0.4, rows)
+    data["y"] = _respond(kind, fault, eta, x, rng)
+    if fault == "zeros":
+        data.loc[rng.random(rows) < 0.25, "y"] = 0
+    if fault == "influence":  # four rows with a low response get a wrong, high x
+        data.loc[np.argsort(eta)[:4], "x"] = rng.normal(8, 0.5, 4)
+    return data
+
+
+def _respond(kind, fault, eta, x, rng):
+    if kind.has_trials:
+        return rng.binomial(TRIALS, expit(eta))
+    if fault == "tails":
+        noise = rng.standard_t(3, len(eta))
+        return np.exp(eta + 0.4 * noise) if kind.family == "gamma" else eta + noise
+    if fault != "variance":
+        return respond(kind.family, eta, rng, dispersion=0.3)
+    scale = np.exp(0.5 * x)
+    if kind.family == "ordinal":
+        return np.searchsorted((-1.5, -0.5, 1.0), eta + scale**2 * rng.logistic(size=len(x)))
+    return respond(kind.family, eta, rng, sigma=scale, dispersion=0.3 * np.minimum(scale, 3) ** 3)
+
+
+def fit(kind, data):
+    formula = "y ~ x + z + g" + (" + (1 | site)" if kind.group_size else "")
+    options = {"trials": "n"} if kind.has_trials else {}
+    model = pr.Model(formula, data, kind.family, **options)
+    if kind.group_size:
+        return model.reml() if kind.family == "linear" else model.mle()
+    try:
+        return model.ols() if kind.family == "linear" else model.irls()
+    except (pr.ConvergenceError, pr.SeparationError):  # there is no estimate without a prior
+        return model.map()
+
+
+def rate(name, fault, runs, rows=ROWS):
+    """The share of fits with any finding if the model is sound, and else with the fault's."""
+    rng = np.random.default_rng([*f"{name} {fault}".encode()])
+    with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
+        fits = (fit(KINDS[name], simulate(KINDS[name], fault, rng, rows)) for _ in range(runs))
+        codes = [{finding.code for finding in check(answer_of(each)).found} for each in fits]
+    return np.mean([fault in each if fault else bool(each) for each in codes])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", help=f"default: all of {', '.join(KINDS)}")
+    parser.add_argument("--runs", type=int, default=200, help="for each fault; twice that if sound")
+    parser.add_argument("--rows", type=int, default=ROWS)
+    options = parser.parse_args()
+    print(f"| Model | Sound | {' | '.join(FAULTS)} |\n{'| --- ' * (len(FAULTS) + 2)}|")
+    for name in options.kinds or KINDS:
+        cells = [f"{rate(name, None, 2 * options.runs, options.rows):.1%}"] + [
+            f"{rate(name, f, options.runs, options.rows):.0%}" if f in KINDS[name].faults else ""
+            for f in FAULTS
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

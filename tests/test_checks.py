@@ -1,0 +1,295 @@
+"""fit.check(): quiet on sound models, right about planted faults, with remedies that can be pasted."""
+
+import json
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import probreg as pr
+from benchmarks import checks as simulation
+from probreg.analysis.misfit import curves
+from probreg.analysis.misfit.residuals import Residuals, orthonormal
+from probreg.families import FAMILIES
+from tests.support import ROOT, allow_warnings
+
+KINDS = simulation.KINDS
+
+
+def codes(fit):
+    return [finding.code for finding in fit.check()]
+
+
+def only(fit, code):
+    (finding,) = (each for each in fit.check() if each.code == code)
+    return finding
+
+
+def planted(name, fault, rows=400):
+    data = simulation.simulate(KINDS[name], fault, np.random.default_rng(0), rows)
+    return data, simulation.fit(KINDS[name], data)
+
+
+def pasted(finding):
+    """The first formula of the advice, as Python reads it."""
+    text = json.loads(re.search(r'"[^"]* ~ (?:[^"\\]|\\.)*"', finding.message)[0])
+    assert text == finding.remedy["formula"]
+    return text
+
+
+def test_every_family_is_simulated():
+    assert {kind.family for kind in KINDS.values()} == set(FAMILIES)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_sound_models_stay_quiet(name):
+    # At the 2% of docs/accuracy.md, four of 30 would speak once in 350 times.
+    assert simulation.rate(name, None, runs=30) <= 0.1
+
+
+@pytest.mark.parametrize(("name", "fault"), [(n, f) for n in KINDS for f in KINDS[n].faults])
+def test_planted_faults_are_named(name, fault):
+    # At 95%, four of eight would be missed once in 2,700 times.
+    assert simulation.rate(name, fault, runs=8) > 0.5
+
+
+def test_silence_names_the_checks(table):
+    found = pr.LinearModel("y ~ x + z + g", table).ols().check()
+    assert found == [] and found.ran == ("influence", "nonlinearity", "variance", "tails")
+    assert " ".join(str(found).split()) == (
+        "No problem found by these checks: rows that change the answer, missed curves, "
+        "unequal variance, heavy tails."
+    )
+    assert pr.LogisticModel("hit ~ g", table).irls().check().ran == ("influence",)
+
+
+def test_a_trifle_that_only_many_rows_could_detect_is_not_reported():
+    rng, n = np.random.default_rng(0), 500_000
+    x = rng.normal(size=n)
+    data = {"x": x, "y": x + 0.04 * x**2 + np.exp(0.06 * x) * rng.standard_t(15, n)}
+    assert pr.LinearModel("y ~ x + I(x**2)", data).ols().summary().p_value.iloc[2] < 1e-100
+    found = pr.LinearModel("y ~ x", data).ols().check()
+    assert found == [] and "random sample" in str(found) and "500,000" in str(found)
+    counts = {"x": x, "y": rng.negative_binomial(50, 50 / (50 + np.exp(1 + 0.2 * x)))}
+    assert codes(pr.Model("y ~ x", counts, "poisson").irls()) == []
+
+
+def test_one_wild_row_in_a_tall_table_is_not_lost_by_sampling():
+    rng, n = np.random.default_rng(0), 200_000
+    data = pd.DataFrame({"x": rng.normal(size=n)}).assign(y=lambda d: d.x + rng.normal(size=n))
+    data.loc[123_456, "x"] = 9999
+    assert only(pr.LinearModel("y ~ x", data).ols(), "influence").rows == (123_456,)
+
+
+def test_the_curve_test_is_the_f_test_of_a_natural_spline():
+    """Its gain is what least squares gains from the spline that a formula gives."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    data = {"x": x, "y": np.sin(2 * x) + rng.normal(size=200)}
+    knots = np.sort(x)[[10, 55, 100, 145, 190]].tolist()
+    spline = f"cr(x, knots={knots[1:-1]}, lower_bound={knots[0]}, upper_bound={knots[-1]})"
+    line, bent = (pr.LinearModel(f"y ~ {term}", data).ols() for term in ("x", spline))
+    rows = Residuals(
+        family=FAMILIES["linear"],
+        y=data["y"],
+        weight=np.ones(200),
+        eta=line.predict().estimate.to_numpy(),
+        parameters={"sigma": 1.0},
+        basis=orthonormal(np.column_stack([np.ones(200), x]), intercept=True)[0],
+        counts=np.ones(200),
+    )
+    found = curves._best(rows, curves.spline(x), 1.0)
+    assert found.gain == pytest.approx(line.deviance - bent.deviance)
+    assert found.p_value >= pr.anova(line, bent).p_value.iloc[-1] * (1 - 1e-6)
+
+
+@pytest.mark.parametrize("name", ["linear", "logistic", "poisson", "ordinal", "multinomial"])
+def test_a_pasted_spline_clears_its_finding(name):
+    data, fit = planted(name, "nonlinearity")
+    finding = only(fit, "nonlinearity")
+    assert finding.terms == ("x",) and pasted(finding) == "y ~ cr(x, df=4) + z + g"
+    mended = pr.Model(pasted(finding), data, name).mle()
+    assert "nonlinearity" not in codes(mended) and mended.aic < fit.aic - 10
+
+
+@pytest.mark.parametrize(
+    ("terms", "truth", "remedy"),
+    [
+        ("`a b`", np.log, "y ~ log(`a b`)"),
+        ("`a b` * g", np.sin, "y ~ cr(`a b`, df=4) + g + cr(`a b`, df=4):g"),
+        ("0 + g + `a b` + I(`a b`**2)", np.sin, "y ~ 0 + g + cr(`a b`, df=5)"),
+        ("log(`a b`)", np.abs, "y ~ cr(log(`a b`), df=4)"),
+        ("few", None, "y ~ C(few)"),
+    ],
+)
+def test_the_remedy_suits_the_term(table, terms, truth, remedy):
+    data = table.assign(**{"a b": table.z - 0.9}, few=table.f)
+    data["y"] = table.x + 3 * (truth(data["a b"]) if truth else data.few == 2)
+    finding = only(pr.LinearModel(f"y ~ {terms}", data).ols(), "nonlinearity")
+    assert pasted(finding) == remedy
+    assert "nonlinearity" not in codes(pr.LinearModel(remedy, data).ols())
+
+
+def test_a_long_formula_is_not_repeated():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")
+    data["y"] = data.x7**2 + rng.normal(size=400)
+    finding = only(pr.LinearModel("y ~ .", data).ols(), "nonlinearity")
+    assert "cr(x7, df=4) in place of x7" in finding.advice and "x8" not in finding.message
+    assert codes(pr.LinearModel(finding.remedy["formula"], data).ols()) == []
+
+
+def test_stray_rows_are_named_with_what_leaving_them_out_does():
+    data, fit = planted("linear", "influence")
+    finding = only(fit, "influence")
+    assert set(data.index[data.x > 6]) <= set(finding.rows) and finding.terms == ("x",)
+    rest = eval(re.search(r"data\.drop\(.*?\)", finding.advice)[0], {"data": data})
+    mended = simulation.fit(KINDS["linear"], rest)
+    said = map(float, re.search(r"goes from (\S+) to about (\S+)\.", finding.problem).groups())
+    assert list(said) == pytest.approx([fit.coef["x"], mended.coef["x"]], abs=0.006)
+    assert codes(mended) == []
+
+
+def test_overdispersion_is_pearsons_and_each_remedy_clears_it():
+    data, fit = planted("poisson", "dispersion")
+    finding = only(fit, "dispersion")
+    ratio = np.sum(fit.residuals(kind="pearson") ** 2) / fit.df_resid
+    assert f"has {ratio:.1f} times the variance" in finding.problem
+    assert 'family="negative_binomial"' in finding.advice
+    assert codes(pr.Model("y ~ x + z + g", data, **finding.remedy).irls()) == []
+    call = re.search(r"model\.irls\(.*?\)", finding.advice)[0]
+    robust = eval(call, {"model": pr.Model("y ~ x + z + g", data, "poisson")})
+    assert "dispersion" not in robust.check().ran and "cov=" not in str(robust.check())
+
+
+def test_counts_that_vary_too_little():
+    data = {"y": np.random.default_rng(0).binomial(10, 0.8, 300)}
+    finding = only(pr.Model("y ~ 1", data, "poisson").irls(), "dispersion")
+    assert "as wide as they need be" in finding.problem and finding.remedy == {"cov": "HC3"}
+
+
+def test_the_family_pasted_for_zeros_clears_them():
+    import pymc as pm
+
+    data, fit = planted("negative_binomial", "zeros")
+    finding = only(fit, "zeros")
+    assert f"zero in {np.mean(data.y == 0):.0%} of the rows" in finding.problem
+    code = re.search(r"family=(pr\.Family.*\}\))", finding.advice)[1]
+    mended = pr.Model("y ~ x + z + g", data, eval(code, {"pr": pr, "pm": pm})).mle()
+    assert codes(mended) == [] and mended.aic < fit.aic - 10
+
+
+def test_unequal_variance_is_sized_and_a_sandwich_is_not_told_to_be_one(table):
+    data = table.assign(y=table.x + np.where(table.g == "b", 3, 1) * stats.norm.ppf(table.z / 10))
+    data["id"] = np.arange(len(data)) // 4
+    model = pr.LinearModel("y ~ x + g", data)
+    finding, sds = only(model.ols(), "variance"), model.ols().residuals().groupby(data.g).std()
+    assert finding.terms == ("g",) and "where g is b as where" in finding.problem
+    ratio = float(re.search(r"strays (\S+) times", finding.problem)[1])
+    assert ratio == pytest.approx(sds.max() / sds.min(), rel=0.1)
+    for robust in (model.ols(**finding.remedy), model.ols(cluster="id")):
+        assert codes(robust) == [] and "already allow" in str(robust.check())
+
+
+@pytest.mark.parametrize("name", ["linear", "gamma"])
+def test_the_remedy_for_heavy_tails_clears_them(name):
+    data, fit = planted(name, "tails")
+    remedy = {"formula": "y ~ x + z + g"} | only(fit, "tails").remedy
+    assert remedy["family"] == "student"
+    assert codes(pr.Model(remedy["formula"], data, "student").irls()) == []
+
+
+def test_clusters_do_not_pass_for_a_curve():
+    """With x and much of the noise shared within clusters, independent rows would show one."""
+    rng, cluster, spoken = np.random.default_rng(0), np.arange(1000) // 25, []
+    for _ in range(20):
+        x, shared = rng.normal(size=(2, 40))[:, cluster]
+        data = {"x": x, "y": x + shared + rng.normal(size=1000), "id": cluster}
+        model = pr.LinearModel("y ~ x", data)
+        spoken.append(["nonlinearity" in codes(f) for f in (model.ols(), model.ols(cluster="id"))])
+    plain, clustered = np.sum(spoken, axis=0)
+    assert plain >= 10 and clustered <= 2
+
+
+@pytest.fixture
+def mammals():
+    """Like brain and body weights: a power law over five orders of magnitude."""
+    rng = np.random.default_rng(0)
+    body = np.exp(np.linspace(-3, 10, 28))
+    return pd.DataFrame({"body": body, "brain": 10 * body**0.5 * rng.lognormal(0, 1, 28)})
+
+
+def test_sizes_over_orders_of_magnitude_are_told_to_take_logs(mammals):
+    comparison = pr.LinearModel("brain ~ body", mammals).compare(seed=1)
+    assert comparison.checks and comparison.checks == comparison.fits["posterior"].check()
+    assert {pasted(finding) for finding in comparison.checks} == {"log(brain) ~ log(body)"}
+    assert codes(pr.LinearModel("log(brain) ~ log(body)", mammals).ols()) == []
+    printed = str(comparison)
+    assert printed.index(f"[{comparison.checks[0].code}]") < printed.index("[agreement]")
+    assert pickle.loads(pickle.dumps(comparison)).checks == comparison.checks
+
+
+@allow_warnings
+@pytest.mark.parametrize(
+    ("file", "formula", "options"),
+    [
+        ("doctor_visits", "visits ~ age + sex", {"family": "poisson", "exposure": "years"}),
+        ("penguins", "body_mass_g ~ flipper_length_mm + sex", {}),
+        ("breast_cancer", "malignant ~ radius + texture + smoothness", {"family": "logistic"}),
+        ("breast_cancer", "area ~ radius + texture", {}),
+    ],
+)
+def test_on_real_data_each_remedy_clears_its_finding_or_improves_loo(file, formula, options):
+    data = pd.read_csv(ROOT / "data" / f"{file}.csv").head(1500)
+    stated = {"formula": formula, **options}
+    before = pr.Model(data=data, **stated).sample(seed=1)
+    assert before.check()
+    for finding in before.check():
+        change = dict(finding.remedy)
+        rest, cov = data.drop(index=change.pop("drop", [])), change.pop("cov", None)
+        model = pr.Model(data=rest, **stated | change)
+        after = model.sample(seed=1) if cov is None else model.ols(cov=cov)
+        if (finding.code, finding.terms) in [(f.code, f.terms) for f in after.check()]:
+            # The density of a log is that of the response times the response.
+            is_logged = change.get("formula", "").startswith("log(")
+            jacobian = np.log(data[formula.split()[0]]).sum() if is_logged else 0
+            assert after.loo().elpd - jacobian > before.loo().elpd
+
+
+def test_frequencies_are_repeated_rows():
+    data, _ = planted("poisson", "dispersion", rows=150)
+    data["f"] = np.arange(150) % 3 + 1
+    repeated = data.loc[data.index.repeat(data.f)]
+    short = pr.Model("y ~ x + z + g", data, "poisson", frequencies="f").irls()
+    long = pr.Model("y ~ x + z + g", repeated, "poisson").irls()
+    assert only(short, "dispersion").message == only(long, "dispersion").message
+
+
+def test_units_do_not_matter():
+    data, fit = planted("linear", "nonlinearity")
+    moved = data.assign(x=1.7e9 + 1e3 * data.x, y=1e-9 * data.y, z=1e12 * data.z)
+    assert codes(simulation.fit(KINDS["linear"], moved)) == codes(fit) == ["nonlinearity"]
+
+
+def test_a_dask_table_is_sampled_and_given_knots():
+    dd = pytest.importorskip("dask.dataframe")
+    data, _ = planted("linear", "nonlinearity", rows=30_000)
+    lazy = dd.from_pandas(data, npartitions=3)
+    found = pr.LinearModel("y ~ x + z + g", lazy).ols().check()
+    assert [f.code for f in found] == ["nonlinearity"] and "of the 30,000" in found.notes[0]
+    assert codes(pr.LinearModel(pasted(found[0]), lazy).ols()) == []
+
+
+@allow_warnings
+def test_what_cannot_be_checked_says_so(table, tmp_path):
+    assert "too few rows" in str(pr.LinearModel("y ~ x + z", table.head(5)).ols().check())
+    assert "exactly" in str(pr.LinearModel("I(2 * x) ~ x", table).ols().check())
+    fit = pr.LinearModel("y ~ x", table).ols()
+    fit.save(tmp_path / "fit.nc")
+    with pytest.raises(pr.DataError, match="data=True"):
+        pr.load(tmp_path / "fit.nc").check()
+    fit.save(tmp_path / "fit.nc", data=True)
+    assert str(pr.load(tmp_path / "fit.nc").check()) == str(fit.check())
