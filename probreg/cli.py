@@ -136,11 +136,14 @@ def _flag(name: str) -> str:
 
 
 def _model(
-    arguments: argparse.Namespace, output: str | None, method: str = ""
+    arguments: argparse.Namespace, outputs: list[str | None], method: str = ""
 ) -> tuple[Model, str]:
     """The model, and why it has its family."""
-    if output is not None and check_destination(output) == Path(arguments.data).resolve():
-        raise DataError(f"Writing {output} would overwrite the data. Choose another name.")
+    taken = {Path(arguments.data).resolve(): "the data"}
+    for output in (each for each in outputs if each is not None):
+        if (path := check_destination(output)) in taken:
+            raise DataError(f"Writing {output} would overwrite {taken[path]}. Choose another name.")
+        taken[path] = "the saved fit"
     table, options = _table(arguments), _given(arguments, _MODEL)
     name, why = arguments.family, "as asked"
     if name is None and "trials" in options:
@@ -183,7 +186,7 @@ def _show(arguments: argparse.Namespace, result: Comparison | Fit, note: str) ->
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    model, note = _model(arguments, arguments.report)
+    model, note = _model(arguments, [arguments.report])
     comparison = model.compare(**_given(arguments, _SAMPLING))
     if arguments.report is not None:
         comparison.report(arguments.report)
@@ -208,7 +211,7 @@ def _fit(arguments: argparse.Namespace) -> None:
             )
     if arguments.save_data and arguments.save is None:
         raise OptionError("--save-data needs --save FILE.")
-    model, note = _model(arguments, arguments.save, method)
+    model, note = _model(arguments, [arguments.save, arguments.report], method)
     if method == "posterior":
         fit = model.sample(**_given(arguments, _SAMPLING))
     else:
@@ -216,6 +219,9 @@ def _fit(arguments: argparse.Namespace) -> None:
     if arguments.save is not None:
         fit.save(arguments.save, data=arguments.save_data)
         _say(f"wrote {arguments.save}")
+    if arguments.report is not None:
+        fit.report(arguments.report)
+        _say(f"wrote {arguments.report}")
     _show(arguments, fit, note)
 
 
@@ -279,6 +285,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--cluster", nargs="+", metavar="COLUMN", help="one or two columns of cluster labels")
     add("--lags", type=int, help="for --cov HAC")
     add("--weights", metavar="COLUMN", help="sampling weights")
+    fit.add_argument("--report", metavar="FILE", help="write an HTML report")
     fit.add_argument("--save", metavar="FILE", help="write the fit as netCDF")
     fit.add_argument("--save-data", action="store_true", help="keep the training rows in that file")
 
