@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 from scipy.special import expit
 
 import probreg as pr
 from benchmarks.workloads import respond
-from probreg.results.checking.run import check
-from probreg.results.fit import answer_of
 
 ROWS, TRIALS = 400, 12
 FAULTS = ("nonlinearity", "influence", "dispersion", "zeros", "variance", "tails")
@@ -26,7 +25,13 @@ class Kind:
     faults: tuple[str, ...]
     has_trials: bool = False
     group_size: int | None = None
+    own: pr.Family | None = None  # fitted in the family's place
 
+
+OWN_POISSON = pr.Family("own Poisson", lambda eta: pm.Poisson.dist(pm.math.exp(eta)))
+OWN_NORMAL = pr.Family(
+    "own normal", lambda eta, sd: pm.Normal.dist(eta, sd), parameters={"sd": pr.HalfNormal(5)}
+)
 
 KINDS = {
     "linear": Kind("linear", _AMOUNTS),
@@ -40,6 +45,12 @@ KINDS = {
     "negative_binomial": Kind("negative_binomial", (*_MEAN, "zeros", "variance")),
     "ordinal": Kind("ordinal", (*_MEAN, "variance")),
     "multinomial": Kind("multinomial", _MEAN),
+    "linear, 40 groups": Kind("linear", _AMOUNTS, group_size=10),
+    "linear, 133 groups": Kind("linear", _AMOUNTS, group_size=3),
+    "logistic, 40 groups": Kind("logistic", _MEAN, group_size=10),
+    "poisson, 40 groups": Kind("poisson", _COUNTS, group_size=10),
+    "your own Poisson": Kind("poisson", _COUNTS, own=OWN_POISSON),
+    "your own normal": Kind("linear", _AMOUNTS, own=OWN_NORMAL),
 }
 
 
@@ -83,7 +94,9 @@ def _respond(kind, fault, eta, x, rng):
 def fit(kind, data):
     formula = "y ~ x + z + g" + (" + (1 | site)" if kind.group_size else "")
     options = {"trials": "n"} if kind.has_trials else {}
-    model = pr.Model(formula, data, kind.family, **options)
+    model = pr.Model(formula, data, kind.own or kind.family, **options)
+    if kind.own:
+        return model.mle()
     if kind.group_size:
         return model.reml() if kind.family == "linear" else model.mle()
     try:
@@ -97,7 +110,7 @@ def rate(name, fault, runs, rows=ROWS):
     rng = np.random.default_rng([*f"{name} {fault}".encode()])
     with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
         fits = (fit(KINDS[name], simulate(KINDS[name], fault, rng, rows)) for _ in range(runs))
-        codes = [{finding.code for finding in check(answer_of(each)).found} for each in fits]
+        codes = [{finding.code for finding in each.check()} for each in fits]
     return np.mean([fault in each if fault else bool(each) for each in codes])
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from probreg.formula import expressions
 from probreg.formula.expressions import called, column_name
-from probreg.formula.parser import Formula
+from probreg.formula.parser import Formula, Varying
 from probreg.formula.transforms import TRANSFORMS
 from probreg.results.checking.sample import Sample
+from probreg.tables.spelling import spelled
 
 _FEW_VALUES, _SPLINE_DF, _MORE_DF = 6, 4, 3
 
@@ -20,18 +21,28 @@ def rewritten(
     response: str | None = None,
     added: str | None = None,
 ) -> str:
-    def of_term(term: tuple[ast.expr, ...]) -> str:
-        return ":".join(dict.fromkeys((replaced or {}).get(f) or ast.unparse(f) for f in term))
-
-    terms = [*dict.fromkeys(map(of_term, formula.terms)), *([added] if added else [])]
+    """Group terms stay as they are."""
+    terms = [*_terms(formula, replaced or {}), *map(_group_term, formula.varying)]
+    terms += [added] if added else []
     right = " + ".join(terms if formula.intercept else ["0", *terms]) or "1"
     return f"{response or ast.unparse(formula.response)} ~ {right}"
+
+
+def _terms(formula: Formula, replaced: Mapping[ast.expr, str]) -> list[str]:
+    products = (dict.fromkeys(replaced.get(f) or ast.unparse(f) for f in t) for t in formula.terms)
+    return list(dict.fromkeys(map(":".join, products)))
+
+
+def _group_term(term: Varying) -> str:
+    slopes = " + ".join(["1" if term.slopes.intercept else "0", *_terms(term.slopes, {})])
+    return f"({slopes} {'|' if term.correlated else '||'} {':'.join(map(spelled, term.by))})"
 
 
 def with_curve(sample: Sample, axis: str, by_log: bool) -> tuple[str, str]:
     """The formula, and the change in words."""
     encoding, node = sample.answer.encoding, sample.axes[axis]
-    old = [factor for factor in encoding.formula.factors if _is_shape_of(factor, node)]
+    factors = dict.fromkeys(factor for term in encoding.formula.terms for factor in term)
+    old = [factor for factor in factors if _is_shape_of(factor, node)]
     values, inner = np.unique(sample.numbers[axis]), ast.unparse(node)
     width = sum(encoding.values(factor, sample.table.take([0])).shape[1] for factor in old)
     df = min(max(_SPLINE_DF, width + _MORE_DF), len(values) - 1)

@@ -23,7 +23,9 @@ _FEW_ROWS = 10
 _SKEWED = 3.0  # a column's largest value, over its median
 _CLEAR_GAIN = 5.0  # in log-likelihood
 _EXPLAINED = 0.5  # of the excess variance, by a column of labels
+_TREND = 0.4  # a correlation
 _FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
+_DROP_LISTED = 'data.drop(index=finding.remedy["drop"])'
 _ZERO_INFLATED = (
     'family=pr.Family("zero-inflated", lambda eta, psi, alpha: '
     "pm.ZeroInflatedNegativeBinomial.dist(psi=psi, mu=pm.math.exp(eta), alpha=alpha), "
@@ -37,8 +39,12 @@ class Step:
     change: dict[str, Any] = field(default_factory=dict)
 
 
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
 def _formula(text: str, purpose: str, change: str) -> Step:
-    words = f"fit {json.dumps(text, ensure_ascii=False)}"
+    words = f"fit {_quoted(text)}"
     words = words if len(text) <= _LONG_FORMULA else change
     return Step(f"{words}, {purpose}", {"formula": text})
 
@@ -55,8 +61,9 @@ class Remedies:
     rows: Residuals  # with any missed curves fitted
     strays: Array  # the positions of the rows that change the answer
 
-    def curve(self, axis: str) -> list[Step | None]:
-        text, change = formulas.with_curve(self.sample, axis, self._log_straightens(axis))
+    def curve(self, axis: str, is_between_levels: bool) -> list[Step | None]:
+        by_log = not is_between_levels and self._log_straightens(axis)
+        text, change = formulas.with_curve(self.sample, axis, by_log)
         return [self._logs, _formula(text, "which lets it bend", change)]
 
     def influence(self, is_overdispersed: bool) -> list[Step | None]:
@@ -76,13 +83,15 @@ class Remedies:
         formula = self.sample.answer.encoding.formula
         if self.sample.answer.family.has_event:
             text = formulas.rewritten(formula, response=f"I({ast.unparse(formula.response)} > 0)")
-            apart = f"model whether a row has any events, by {json.dumps(text, ensure_ascii=False)}"
+            apart = f"model whether a row has any events, by {_quoted(text)}"
             return [Step(f"{apart} without trials=, and the other rows apart")]
         inflated = Step(f"give the zeros a share of their own, with {_ZERO_INFLATED}")
         return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
 
     def variance(self) -> list[Step | None]:
         family = self.sample.answer.family
+        if family.has_levels and self.sample.answer.layout.groups:
+            return [Step("fit a logistic model at each cut between the levels, and compare them")]
         if family.has_levels:
             return [_family("multinomial", "which does not assume one shift for all levels")]
         known = Step("if you know each row's precision, name its column with precisions=")
@@ -93,6 +102,15 @@ class Remedies:
         robust = self._student or self._student_of_log or self._negative_binomial
         return [self._logs, self._counts, robust or self._sandwich or self._own_family]
 
+    def far_levels(self, group: str, codes: Array) -> list[Step | None]:
+        design, grouping = self.sample.design, self.sample.answer.encoding.groupings[group]
+        words = "check those levels for mistakes, and report the fit without them too"
+        if design.table is None or not design.table.index.is_unique:
+            return [self._logs, Step(words)]
+        table = design.whole("check()")[0]
+        labels = table.index[np.isin(grouping.codes(table), codes)].tolist()
+        return [self._logs, Step(f"{words}: {_DROP_LISTED}", {"drop": labels})]
+
     @property
     def _own_family(self) -> Step:
         return Step("state a distribution that allows for it with pr.Family")
@@ -100,7 +118,7 @@ class Remedies:
     @property
     def _sandwich(self) -> Step | None:
         sample, family = self.sample, self.sample.answer.family
-        if sample.has_sandwich or not family.has_twin:
+        if sample.has_sandwich or not family.has_twin or sample.answer.layout.groups:
             return None
         has_hc3 = sample.design.has_expected_information
         cov = "HC3" if has_hc3 and sample.rows.leverage.max() < MOST_LEVERAGE else "HC1"
@@ -111,7 +129,15 @@ class Remedies:
     def _each_row(self) -> Step | None:
         if self._sandwich or self._negative_binomial:
             return None
-        return self._own_family
+        encoding = self.sample.answer.encoding
+        if encoding.family.parameters or not encoding.family.has_twin:
+            return self._own_family
+        name = "row"
+        while name in encoding.formula.available:
+            name += "_"
+        text = _quoted(formulas.rewritten(encoding.formula, added=f"(1 | {name})"))
+        numbered = f"data.assign({name}=range(len(data)))"
+        return Step(f"give each row an effect of its own: fit {text} to {numbered}")
 
     @property
     def _negative_binomial(self) -> Step | None:
@@ -198,7 +224,7 @@ class Remedies:
         if given is None or not given.index.is_unique:
             return Step(check)
         if len(labels) > _FEW_ROWS or not all(type(label) in (int, str) for label in labels):
-            return Step(f"{check}; fit.check()[0].rows lists them", {"drop": labels})
+            return Step(f"{check}: {_DROP_LISTED}", {"drop": labels})
         return Step(f"{check}: data.drop(index={labels})", {"drop": labels})
 
     @property
@@ -207,15 +233,16 @@ class Remedies:
         sample, origin = self.sample, self.sample.design.origin
         if origin is None or not isinstance(origin.frame, pd.DataFrame):
             return None
-        labelled = origin.frame.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+        labelled = origin.frame.select_dtypes(exclude=["floating", "datetime", "datetimetz"])
         unused = [n for n in labelled if isinstance(n, str) and n not in origin.names]
         shares, counts = {}, {}
         for name in unused[:_MOST_COLUMNS_TRIED]:
             column = labelled[name].iloc[sample.table.positions]
             if column.ndim == 1 and column.notna().all():
                 codes, levels = pd.factorize(column.astype(str))
-                shares[name] = spread.explained_share(self.rows.scores, codes)
-                counts[name] = len(levels)
+                share = spread.explained_share(self.rows.scores, codes)
+                if share and not _is_amount(column, self.rows.scores):
+                    shares[name], counts[name] = share, len(levels)
         best = max(shares, key=shares.__getitem__, default=None)
         if best is None or shares[best] < _EXPLAINED:
             return None
@@ -232,6 +259,13 @@ class Remedies:
         extra = max(np.sum((rows.y - mean) ** 2 - mean) / np.sum(mean**2), 1e-9)
         expected = np.exp(-np.log1p(extra * mean) / extra).mean()
         return bool(2 * expected > np.mean(rows.y == 0) + np.exp(-mean).mean())
+
+
+def _is_amount(column: pd.Series, scores: Array) -> bool:
+    """Whether the residuals follow a column's numbers, as they would not follow mere labels."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return False
+    return bool(abs(np.corrcoef(column.rank(), scores)[0, 1]) > _TREND)
 
 
 def _misfit(X: Array, y: Array) -> float:

@@ -89,12 +89,18 @@ def _examine(sample: Sample) -> Checked:
         found.append(_misfit("influence", problem, steps, terms, _labels(sample, strays.rows)))
     if any(np.any((x > x.min()) & (x < x.max())) for x in sample.numbers.values()):
         ran.add("nonlinearity")
-    for axis in curves:
-        problem, terms = wording.curve(sample, axis), tuple(columns(sample.axes[axis]))
-        found.append(_misfit("nonlinearity", problem, remedies.curve(axis), terms))
+    between = {n: x for each in sample.intercepts for n, x in each.curves(sample.numbers).items()}
+    for axis in dict.fromkeys([*curves, *between]):
+        problem = wording.curve(sample, axis, between.get(axis, 0.0))
+        steps = remedies.curve(axis, is_between_levels=axis in between)
+        found.append(_misfit("nonlinearity", problem, steps, tuple(columns(sample.axes[axis]))))
+    found += filter(None, around.values())
+    if sample.intercepts and not between:  # a missed curve gives the intercepts odd tails too
+        ran.add("tails")
+        found += _far_levels(sample, remedies)
     ratio = spread.dispersion(rows[: sample.at_random]) if around.get("dispersion") else None
     return Checked(
-        found=(*found, *filter(None, around.values())),
+        found=tuple(found),
         ran=tuple(code for code in NAMES if code in ran),
         notes=tuple(_notes(sample)),
         widening=max(ratio or 1.0, 1.0) ** 0.5,
@@ -142,6 +148,19 @@ def _around_the_mean(sample: Sample, rows: Residuals, remedies: Remedies) -> Out
         yield "tails", None if distances is None else _tails(sample, distances, remedies)
 
 
+def _far_levels(sample: Sample, remedies: Remedies) -> Iterator[Misfit]:
+    for each in sample.intercepts:
+        if (distances := spread.heavy_tails(each.levels, None)) is not None:
+            codes = each.codes[_farthest(distances)]
+            problem = wording.far_levels(sample, each.group, codes, np.abs(distances).max())
+            by = sample.answer.encoding.groupings[each.group].by
+            yield _misfit("tails", problem, remedies.far_levels(each.group, codes), by)
+
+
+def _farthest(distances: Array) -> Array:
+    return np.argsort(-np.abs(distances))[: np.sum(np.abs(distances) > spread.FAR)]
+
+
 def _dispersion(sample: Sample, ratio: float, remedies: Remedies) -> Misfit:
     return _misfit("dispersion", wording.dispersion(sample, ratio), remedies.dispersion(ratio))
 
@@ -156,6 +175,5 @@ def _variance(sample: Sample, unequal: spread.Unequal, remedies: Remedies) -> Mi
 
 
 def _tails(sample: Sample, distances: Array, remedies: Remedies) -> Misfit:
-    far = np.argsort(-np.abs(distances))[: np.sum(np.abs(distances) > spread.FAR)]
-    problem = wording.tails(sample, distances)
+    problem, far = wording.tails(sample, distances), _farthest(distances)
     return _misfit("tails", problem, remedies.tails(), rows=_labels(sample, far))

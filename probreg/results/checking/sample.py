@@ -21,6 +21,7 @@ from probreg.formula.expressions import called, column_name, label
 from probreg.formula.transforms import TRANSFORMS
 from probreg.layout import Parameters
 from probreg.results.answer import Answer, PointAnswer
+from probreg.results.checking import groups
 from probreg.tables.table import Label, Table
 
 MOST_ROWS = 10_000
@@ -36,6 +37,7 @@ class Sample:
     rows: Residuals
     at_random: int
     frame: Array  # takes the coefficients of the rows' basis to those of the centred design
+    intercepts: tuple[groups.Intercepts, ...]
 
     @property
     def is_whole(self) -> bool:
@@ -95,15 +97,17 @@ class Sample:
 
     @functools.cached_property
     def inflation(self) -> Array:
-        """For each design column, how much clusters or time add to its coefficient's variance."""
+        """For each design column, how much groups or time add to its coefficient's variance."""
         layout, found = self.answer.layout, np.ones(len(self.sources))
-        if self.has_sandwich:
+        if self.has_sandwich or layout.groups:
             own = self.answer.uncertainty.se[layout.coef].reshape(len(layout.per_predictor), -1)
-            apart = standard_errors(self.rows, self.frame, sandwich=True)[:, layout.used]
+            apart = standard_errors(self.rows, self.frame, self.has_sandwich)[:, layout.used]
             found[layout.used] = np.fmax((own / apart).max(axis=0) ** 2, 1.0)
         return found
 
     def inflation_along(self, axis: str) -> float:
+        if not self.has_sandwich:  # group effects are in eta, which leaves the rows independent
+            return 1.0
         names = set(expressions.columns(self.axes[axis]))
         return max(each for each, used in zip(self.inflation, self.sources) if used & names)
 
@@ -124,10 +128,13 @@ def _bare(node: ast.expr) -> ast.expr:
 
 
 def sample_of(answer: Answer, design: Design) -> Sample:
-    encoding, (coef, parameters) = answer.encoding, answer.layout.split(answer.uncertainty.values)
+    encoding, layout = answer.encoding, answer.layout
+    parameters, (coef, effects) = layout.split(answer.uncertainty.values)[1], groups.drawn(answer)
 
     def eta_of(block: Block) -> Array:
-        return block.eta(coef)
+        if not layout.groups:
+            return block.eta(coef)
+        return block.eta(coef) + layout.groups.matrix(block.levels, block.slopes) @ effects
 
     table, copies = _at_random(design)
     extreme = np.empty(0, dtype=int)
@@ -139,10 +146,8 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         table = whole.take(np.append(picked[~np.isin(picked, extreme)], extreme))
     else:
         table = table.take(np.repeat(np.arange(len(table)), copies))
-    block, count = (
-        encoding.block(table, *encoding.options, response=True),
-        len(table) - len(extreme),
-    )
+    block = encoding.block(table, *encoding.options, response=True)
+    count = len(table) - len(extreme)
     counts = np.append(np.zeros(count), block.copies[count:])
     counts[:count] = (design.totals.nobs - counts.sum()) / count
     basis, frame = orthonormal(block.X, design.intercept)
@@ -155,7 +160,16 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         basis=basis,
         counts=counts * block.extras.get("weights", 1.0),
     )
-    return Sample(answer, design, table, block, rows, count, frame)
+    return Sample(
+        answer=answer,
+        design=design,
+        table=table,
+        block=block,
+        rows=rows.refitted() if layout.groups else rows,  # the draw has moved the best fit
+        at_random=count,
+        frame=frame,
+        intercepts=tuple(groups.intercepts(answer, block, effects)),
+    )
 
 
 def _at_random(design: Design) -> tuple[Table, Array]:

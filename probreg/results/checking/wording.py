@@ -25,13 +25,14 @@ def _where(sample: Sample, axis: str, rows: Array) -> str:
     return f"{name} is {low}" if low == high else f"{name} is between {low} and {high}"
 
 
-def curve(sample: Sample, axis: str) -> str:
+def curve(sample: Sample, axis: str, taken_up: Array | float) -> str:
+    """`taken_up` is the part of it that the groups' intercepts hold."""
     rows, family = sample.rows, sample.answer.family
     response, lead = sample.answer.encoding.response, f"The model misses a curve in {axis}."
     count = int(np.clip(len(rows) // _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS))
     parts = in_parts(sample.numbers[axis], count)
     try:
-        predicted = family.mean(rows.eta, **rows.parameters).reshape(len(rows), -1)
+        predicted = family.mean(rows.eta - taken_up, **rows.parameters).reshape(len(rows), -1)
     except NoMeanError:
         return lead
     observed = family.as_mean(rows.y, rows.weight).reshape(predicted.shape)
@@ -87,7 +88,8 @@ def dispersion(sample: Sample, ratio: float) -> str:
 def zeros(sample: Sample, expected: float) -> str:
     observed = np.mean(sample.rows.y[: sample.at_random] == 0)
     seen, said = rough_pair(100 * observed, 100 * expected, "%")
-    return f"{sample.answer.encoding.response} is zero in {seen} of the rows, and the model expects {said}."
+    response = sample.answer.encoding.response
+    return f"{response} is zero in {seen} of the rows, and the model expects {said}."
 
 
 def variance(sample: Sample, found: Unequal) -> str:
@@ -103,6 +105,18 @@ def variance(sample: Sample, found: Unequal) -> str:
         f"{sample.answer.encoding.response} strays {rough(found.ratio)} times as far from the model "
         f"where {where(found.widest)} as where {where(found.narrowest)}. The model does not allow "
         "for that, so some intervals are too narrow and others too wide."
+    )
+
+
+def far_levels(sample: Sample, group: str, codes: Array, farthest: float) -> str:
+    known = sample.answer.encoding.groupings[group].names
+    names = ", ".join(str(known[code]) for code in codes[:_NAMED_ROWS])
+    more = f" and {len(codes) - _NAMED_ROWS} more" if len(codes) > _NAMED_ROWS else ""
+    lead = f"{len(codes)} levels of {group} lie" if len(codes) > 1 else f"One level of {group} lies"
+    return (
+        f"{lead} farther from the rest than the model allows, by as much as "
+        f"{rough(farthest)} typical deviations: {names}{more}. That overstates how much the other "
+        "levels differ."
     )
 
 
