@@ -42,7 +42,9 @@ class Association:
 
 def associations(averages: Averages, widening: float) -> list[Association]:
     """`widening` is how many times too narrow the checks found the intervals to be."""
-    return [_of(averages, name, widening) for name, ends in averages.usual.items() if len(ends) > 1]
+    with_coefficients = set().union(*sources(averages.answer.encoding))  # not only in group terms
+    names = [n for n, ends in averages.usual.items() if len(ends) > 1 and n in with_coefficients]
+    return [_of(averages, name, widening) for name in names]
 
 
 def partner_values(averages: Averages, partner: str) -> list[Label]:
@@ -90,10 +92,8 @@ def _of(averages: Averages, name: str, widening: float) -> Association:
 
 def _p_value(answer: Answer, columns: list[bool], widening: float) -> float:
     """Wald's, that the coefficients of these design columns are all zero."""
-    uncertainty, places = (
-        answer.uncertainty,
-        np.flatnonzero(answer.layout.for_each_coef(np.array(columns))),
-    )
+    uncertainty = answer.uncertainty
+    places = np.flatnonzero(answer.layout.for_each_coef(np.array(columns)))
     se = uncertainty.se[places]
     if not np.all((se > 0) & np.isfinite(se)):
         return 0.0 if np.all(se == 0) else 1.0
@@ -102,9 +102,10 @@ def _p_value(answer: Answer, columns: list[bool], widening: float) -> float:
     kept = sizes > _REDUNDANT
     along = (uncertainty.values[places] / se / widening) @ axes[:, kept]
     statistic, count = np.sum(along**2 / sizes[kept]), kept.sum()
-    if isinstance(uncertainty, Wald) and uncertainty.test_df < np.inf:
-        return float(fdtrc(count, uncertainty.test_df, statistic / count))
-    return float(chdtrc(count, statistic))
+    df = np.inf
+    if isinstance(uncertainty, Wald):
+        df = uncertainty.joint_df(np.array([*map(uncertainty.parameter, places)]))
+    return float(fdtrc(count, df, statistic / count) if df < np.inf else chdtrc(count, statistic))
 
 
 def _turn(

@@ -14,7 +14,7 @@ from probreg.analysis.quantities import Derived, tabulate
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scales import Scale, log_of_response
 from probreg.arrays import Array
-from probreg.results.answer import Answer
+from probreg.results.answer import Answer, SampledAnswer
 from probreg.tables.table import Label, Table
 
 LEVEL = 0.95
@@ -44,6 +44,8 @@ class Averages:
 
     @classmethod
     def of(cls, answer: Answer) -> "Averages":
+        if answer.layout.groups:  # the groups at hand would hide how much the others may differ
+            answer = answer.pooling("new")
         encoding, design, usual = answer.encoding, answer.source.design, answer.source.usual_changes
         assert usual is not None
         if design is None:
@@ -66,7 +68,14 @@ class Averages:
     def rough(self) -> "Averages":
         """From fewer rows and draws."""
         table, uncertainty = self.population.table, self.population.uncertainty
-        if isinstance(uncertainty, Draws):
+        if isinstance(self.answer, SampledAnswer) and (effects := self.answer.effects) is not None:
+            step = max(effects.values[0].size // _ROUGH_DRAWS, 1)
+            values, thinning = effects.values[..., ::step], effects.thinning * step
+            thinned = replace(
+                self.answer, effects=replace(effects, values=values, thinning=thinning)
+            )
+            uncertainty = thinned.with_all_effects().uncertainty
+        elif isinstance(uncertainty, Draws):
             uncertainty = Draws(uncertainty.layout, uncertainty.some_draws(_ROUGH_DRAWS))
         if len(table) > _ROUGH_ROWS:
             # Evenly through the predictions, so that the average stays nearly what it was.

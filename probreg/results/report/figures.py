@@ -66,6 +66,8 @@ def of_diagnostics(answer: Answer) -> dict[str, str]:
         kinds += ["residuals", "ppc"] if is_sampled else ["residuals"]
         if answer.family.has_event or answer.family.has_levels:
             kinds.append("calibration")
+    if answer.layout.groups:
+        kinds.append("groups")
     if is_sampled:
         kinds.append("trace")
     images = {}

@@ -11,7 +11,7 @@ from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.checking.records import NAMES, Checked
 from probreg.results.checking.run import check
 from probreg.results.compared import Compared
-from probreg.results.report import coefficients, figures, sensitivity
+from probreg.results.report import coefficients, figures, groups, sensitivity
 from probreg.results.report.associations import associations
 from probreg.results.report.averages import Averages
 from probreg.results.report.sentences import sentence
@@ -28,6 +28,9 @@ _TITLES = {
     "separation": "Some terms predict the response perfectly",
     "collinearity": "Some terms cannot be told apart",
     "computation": "A computation failed or has no answer",
+    "boundary": "The groups' spread is at the edge of its range",
+    "few_groups": "There are few groups",
+    "approximation": "An approximation is rough",
 }
 _GRAVE = ("computation", "separation", "collinearity")
 
@@ -87,6 +90,7 @@ def _page(
         sensitivity=sensitivity.section(answer) if isinstance(answer, SampledAnswer) else None,
         images=figures.of_diagnostics(answer),
         sampling=_sampling(answer) if isinstance(answer, SampledAnswer) else None,
+        groups=groups.sentences(answer),
         **_answers(answer, checked),
     )
 
@@ -94,7 +98,7 @@ def _page(
 def _answers(answer: Answer, checked: Checked) -> dict[str, Any]:
     """The sentences and plots: those that say most come first."""
     nothing: dict[str, Any] = {"sentences": [], "effects": {}}
-    if not answer.encoding.formula.predictors:
+    if not answer.encoding.formula.terms:
         return nothing | {"about": "The model has no predictors. Its estimates are in the table."}
     if answer.source.usual_changes is None:
         return nothing | {
@@ -131,8 +135,8 @@ def _verdict(codes: set[str]) -> str:
         return "The data alone do not determine every coefficient, so some rest on the prior."
     if "edge" in codes:
         return "A parameter has no estimate from the data alone. Report the posterior."
-    if codes & {"prior", "skew", "width"}:
-        return "The methods differ, for the reasons above. Report the posterior."
+    if codes & {"prior", "skew", "width", "boundary", "few_groups", "approximation"}:
+        return "The choice of method matters, for the reasons above. Report the posterior."
     return (
         "The methods agree, so the choice among them does not matter here. They share one model, "
         "so that says nothing of whether it fits."
