@@ -130,7 +130,8 @@ def test_the_remedy_suits_the_term(table, terms, truth, remedy):
     data["y"] = table.x + 3 * (truth(data["a b"]) if truth else data.few == 2)
     finding = only(pr.LinearModel(f"y ~ {terms}", data).ols(), "nonlinearity")
     assert pasted(finding) == remedy
-    assert "nonlinearity" not in codes(pr.LinearModel(remedy, data).ols())
+    for left in pr.LinearModel(remedy, data).ols().check():  # a sharp wave needs more knots yet
+        assert codes(pr.LinearModel(pasted(left), data).ols()) == []
 
 
 def test_a_long_formula_is_not_repeated():

@@ -69,7 +69,7 @@ def test_there_is_one_sentence_for_each_variable(table, page, formula, options, 
         assert_says(about(text, name), effects.loc[[name]], unit)
     assert about(text, "x").startswith("Higher x is associated with")
     is_clear = effects.lower["w"] * effects.upper["w"] > 0
-    assert about(text, "w").startswith("No clear association") != is_clear
+    assert ("is associated with" in about(text, "w")) == is_clear
     assert ("ratio (95%" in text.lower()) == (formula[0] != "y")
 
 

@@ -81,7 +81,8 @@ def _misfit(
 def _examine(sample: Sample) -> Checked:
     strays, curves, rows = _in_the_mean(sample)
     remedies = Remedies(sample, rows, strays.rows if strays else np.empty(0, dtype=int))
-    around = dict(_around_the_mean(sample, rows[: sample.at_random], remedies))
+    at_random = rows if len(rows) == sample.at_random else rows[: sample.at_random]
+    around = dict(_around_the_mean(sample, at_random, remedies))
     found, ran = [], {"influence", *around}
     if strays is not None:
         problem, terms = wording.influence(sample, strays)
@@ -98,7 +99,7 @@ def _examine(sample: Sample) -> Checked:
     if sample.intercepts and not between:  # a missed curve gives the intercepts odd tails too
         ran.add("tails")
         found += _far_levels(sample, remedies)
-    ratio = spread.dispersion(rows[: sample.at_random]) if around.get("dispersion") else None
+    ratio = spread.dispersion(at_random) if around.get("dispersion") else None
     return Checked(
         found=tuple(found),
         ran=tuple(code for code in NAMES if code in ran),

@@ -111,13 +111,16 @@ class Averages:
                 np.round((counted.counts.sum() - 1) * np.array([margin, 1 - margin]))
             )
             low, high = inner if inner[0] < inner[1] else (low, high)
-        return list(np.linspace(low, high, points).tolist())
+        digits = 2 - int(np.floor(np.log10(high - low)))  # so that a sentence can name them
+        inside = np.round(np.linspace(low, high, points), digits) + 0.0
+        return list(np.clip(inside, *self.answer.source.ranges[name]).tolist())
 
     @functools.cached_property
     def middle_level(self) -> int:
         """Of ordered levels, the one from which the upper half of the people begins, or nearly."""
-        name, (first, *_) = next(iter(self.usual.items()))
-        shares = self.rough.means(name, [first], each_level=True)[0, :, 0]
+        rows = self.rough.population
+        each = rows.uncertainty.mean(rows.scale, rows.encoding.block(rows.table))
+        shares = np.average(each, axis=0, weights=rows.encoding.people(rows.table))
         return 1 + int(np.abs(np.cumsum(shares)[:-1] - 0.5).argmin())
 
     def differences(self, name: str, start: Label, ends: list[Label]) -> list[list[Estimate]]:
@@ -125,14 +128,14 @@ class Averages:
         found = list(
             self.population.compared([(name, start, e) for e in ends], "difference", LEVEL)
         )
-        return [[Estimate(*row) for row in end] for end in self._summary(found, len(ends), False)]
+        return [[Estimate(*row) for row in end] for end in self._summary(found, len(ends))]
 
-    def means(self, name: str, values: list[Any], each_level: bool = False) -> Array:
+    def means(self, name: str, values: list[Any]) -> Array:
         """Values by levels, as for `differences`, by estimate, lower and upper."""
-        return self._summary(list(self.population.means(name, values)), len(values), each_level)
+        return self._summary(list(self.population.means(name, values)), len(values))
 
-    def _summary(self, found: list[Derived], count: int, each_level: bool) -> Array:
-        if self.answer.family.needs_order and not each_level:
+    def _summary(self, found: list[Derived], count: int) -> Array:
+        if self.answer.family.needs_order:
             size = len(self.answer.family.levels)
             upper = (found[k + self.middle_level : k + size] for k in range(0, len(found), size))
             found = [
