@@ -28,10 +28,15 @@ _MOST_STEPS = 2  # of advice
 def check(answer: Answer) -> Checked:
     design = answer.source.training("check()")
     with serial_blas(), np.errstate(all="ignore"):
-        sample = sample_of(answer, design)
-        if (obstacle := _obstacle(sample.rows, answer)) is not None:
-            return Checked(notes=(f"The fit to the data was not checked, since {obstacle}.",))
-        return _examine(sample)
+        try:
+            sample = sample_of(answer, design)
+            if (obstacle := _obstacle(sample.rows, answer)) is None:
+                return _examine(sample)
+        except np.linalg.LinAlgError:
+            obstacle = "the rows leave some of its parameters undetermined"
+        except NotImplementedError:
+            obstacle = "PyMC cannot simulate its family"
+    return Checked(notes=(f"The fit to the data was not checked, since {obstacle}.",))
 
 
 def _obstacle(rows: Residuals, answer: Answer) -> str | None:
