@@ -183,7 +183,7 @@ class Remedies:
             return None
         if "offset" in encoding.options or not encoding.formula.intercept:
             return None
-        names, best = [], _misfit(X, np.log(y))
+        names, best = list[str](), _misfit(X, np.log(y))
         for name, x in encoding.plain_columns(X).items():
             if x.min() > 0 and x.max() > _SKEWED * np.median(x):
                 before, x[:] = x.copy(), np.log(x)

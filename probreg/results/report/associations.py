@@ -104,7 +104,7 @@ def _p_value(answer: Answer, columns: list[bool], widening: float) -> float:
     statistic, count = np.sum(along**2 / sizes[kept]), kept.sum()
     df = np.inf
     if isinstance(uncertainty, Wald):
-        df = uncertainty.joint_df(np.array([*map(uncertainty.parameter, places)]))
+        df = uncertainty.joint_df(np.array([uncertainty.parameter(int(j)) for j in places]))
     return float(fdtrc(count, df, statistic / count) if df < np.inf else chdtrc(count, statistic))
 
 

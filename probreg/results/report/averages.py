@@ -113,7 +113,8 @@ class Averages:
             low, high = inner if inner[0] < inner[1] else (low, high)
         digits = 2 - int(np.floor(np.log10(high - low)))  # so that a sentence can name them
         inside = np.round(np.linspace(low, high, points), digits) + 0.0
-        return list(np.clip(inside, *self.answer.source.ranges[name]).tolist())
+        least, most = self.answer.source.ranges[name]
+        return list(np.clip(inside, least, most).tolist())
 
     @functools.cached_property
     def middle_level(self) -> int:
