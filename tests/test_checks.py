@@ -19,6 +19,13 @@ from tests.support import ROOT, allow_warnings
 KINDS = simulation.KINDS
 
 
+def case(name, *more):
+    """A fit that needs find_MAP takes most of a second."""
+    kind = KINDS[name]
+    is_slow = kind.own or (kind.group_size and kind.family != "linear")
+    return pytest.param(name, *more, marks=[pytest.mark.slow] if is_slow else [])
+
+
 def codes(fit):
     return [finding.code for finding in fit.check()]
 
@@ -44,13 +51,13 @@ def test_every_family_is_simulated():
     assert {kind.family for kind in KINDS.values()} == set(FAMILIES)
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", [*map(case, KINDS)])
 def test_sound_models_stay_quiet(name):
     # At the 2% of docs/accuracy.md, four of 30 would speak once in 350 times.
     assert simulation.rate(name, None, runs=30) <= 0.1
 
 
-@pytest.mark.parametrize(("name", "fault"), [(n, f) for n in KINDS for f in KINDS[n].faults])
+@pytest.mark.parametrize(("name", "fault"), [case(n, f) for n in KINDS for f in KINDS[n].faults])
 def test_planted_faults_are_named(name, fault):
     # At 95%, four of eight would be missed once in 2,700 times.
     assert simulation.rate(name, fault, runs=8) > 0.5
@@ -258,6 +265,75 @@ def test_on_real_data_each_remedy_clears_its_finding_or_improves_loo(file, formu
             is_logged = change.get("formula", "").startswith("log(")
             jacobian = np.log(data[formula.split()[0]]).sum() if is_logged else 0
             assert after.loo().elpd - jacobian > before.loo().elpd
+
+
+@allow_warnings
+def test_real_counts_by_group_are_told_to_add_the_group():
+    """Deaths by sex and band of age, fitted by sex alone: like Berkeley's admissions."""
+    people = pd.read_csv(ROOT / "data" / "smokers.csv")
+    people = people.assign(band=(people.age // 10).map("{}0s".format), dead=people.died == "yes")
+    cells = people.groupby(["band", "sex"]).dead.agg(["sum", "size"]).reset_index()
+    cells = cells.rename(columns={"sum": "dead", "size": "n"})
+    model = pr.LogisticModel("dead ~ sex", cells, trials="n")
+    formula = pasted(only(model.irls(), "dispersion"))
+    assert formula == "dead ~ sex + (1 | band)"
+    mended = pr.LogisticModel(formula, cells, trials="n").mle()
+    assert codes(mended) == [] and mended.aic < model.irls().aic - 10
+
+
+def test_numbered_groups_are_offered_and_amounts_are_not():
+    rng, number = np.random.default_rng(0), np.arange(400) // 10
+    for effects, is_offered in ((rng.normal(size=40), True), (np.linspace(-1.5, 1.5, 40), False)):
+        data = pd.DataFrame({"number": number, "y": rng.poisson(np.exp(2 + effects[number]))})
+        finding = only(pr.Model("y ~ 1", data, "poisson").irls(), "dispersion")
+        assert ("(1 | number)" in finding.advice) == is_offered
+
+
+@pytest.fixture
+def sites():
+    """Sixty sites of eight rows, with a predictor u that describes the site."""
+    rng, site = np.random.default_rng(0), np.arange(480) // 8
+    u, level, slope = rng.normal(size=(3, 60))[:, site]
+    x = rng.normal(size=480)
+    y = u + level + (1 + slope / 2) * x + rng.normal(size=480)
+    return pd.DataFrame({"the site": site, "u": u, "x": x, "y": y})
+
+
+def test_remedies_keep_the_group_terms_and_offer_no_sandwich(sites):
+    formula = "y ~ x + u + (x || `the site`)"
+    assert codes(pr.LinearModel(formula, sites).reml()) == []
+    bent = sites.assign(y=sites.y + sites.x**2)
+    mended = pasted(only(pr.LinearModel(formula, bent).reml(), "nonlinearity"))
+    assert mended == "y ~ cr(x, df=4) + u + (1 + x || `the site`)"
+    assert codes(pr.LinearModel(mended, bent).reml()) == []
+    _, fit = planted("linear, 40 groups", "variance")
+    assert "cov=" not in only(fit, "variance").advice
+
+
+def test_a_curve_that_the_intercepts_take_up_is_found(sites):
+    bent = sites.assign(y=sites.y + 2 * sites.u**2)
+    (finding,) = pr.LinearModel("y ~ x + u + (x | `the site`)", bent).reml().check()
+    assert finding.code == "nonlinearity" and finding.terms == ("u",)
+    assert codes(pr.LinearModel(pasted(finding), bent).reml()) == []
+
+
+def test_a_group_far_from_the_rest_is_named(sites):
+    formula, is_far = "y ~ x + u + (x | `the site`)", sites["the site"] == 17
+    data = sites.assign(y=sites.y + 12 * is_far)
+    finding = only(pr.LinearModel(formula, data).reml(), "tails")
+    assert "deviations: 17" in finding.problem
+    rest = eval(re.search(r"data\.drop\(.*?\)", finding.advice)[0], locals())
+    assert 17 not in set(rest["the site"]) and codes(pr.LinearModel(formula, rest).reml()) == []
+
+
+def test_a_family_that_cannot_be_simulated_is_not_an_error(table):
+    import pymc as pm
+
+    def density(eta):
+        return pm.CustomDist.dist(eta, logp=lambda y, eta: -((y - eta) ** 2) / 2)
+
+    fit = pr.Model("y ~ x", table, pr.Family("bare", density, mean=lambda eta: eta)).mle()
+    assert fit.check() == [] and "not checked" in str(fit.check()) and not fit.check().ran
 
 
 def test_frequencies_are_repeated_rows():

@@ -23,6 +23,14 @@ def test_compare_prints_and_writes_a_report(run, tmp_path):
     assert "IRLS" in output and "Seed 1" in (tmp_path / "r.html").read_text()
 
 
+def test_fit_writes_a_report_with_its_own_errors(run, tmp_path):
+    fit = "fit", "data.csv", "y ~ x", "--method", "ols", "--cluster", "n", "--report"
+    assert run(*fit, "r.html")[0] == 0 and "clustered by n" in (tmp_path / "r.html").read_text()
+    for clash in (["data.csv"], ["same", "--save", "same"]):
+        status, _, error = run(*fit, *clash)
+        assert status == 2 and "would overwrite" in error
+
+
 def test_json_holds_the_librarys_numbers(run, table):
     options = "--precisions", "w", "--offset", "off", "--prior", "x=Normal(0, 0.1)", "--seed", "2"
     record = json.loads(run("compare", "data.csv", "y ~ x", "--json", *options)[1])

@@ -165,6 +165,18 @@ def test_a_fit_reports_with_its_own_clustered_errors(page):
     assert "clustered by state (50 clusters)" in text and "side by side" not in text
 
 
+@allow_warnings
+@pytest.mark.parametrize("method", ["reml", "sample"])
+def test_a_multilevel_report_speaks_of_the_population_of_groups(page, method):
+    states = pd.read_csv(ROOT / "data" / "homicides.csv")
+    model = pr.LinearModel("log(homicide) ~ poverty + (1 | state)", states)
+    fit = model.reml() if method == "reml" else model.sample(seed=1)
+    text, share = page(fit), fit.variance_shares().estimate["state"]
+    assert_says(about(text, "poverty"), fit.effects(back_transform=True))
+    assert f"50 groups of state: they hold {share:.0%}" in about(text, "state")
+    assert "<h2>The groups" in text
+
+
 def test_the_strongest_of_many_variables_come_before_the_threats(page):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(200, 9))).add_prefix("x")
