@@ -1,6 +1,7 @@
 """The levels of a grouping: learning them, and finding each row's."""
 
 import functools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +55,17 @@ class Grouping:
         """Codes for levels that are all new. Without their columns, the rows share one."""
         columns = [table.columns[name].labelled() for name in self.by if name in table.columns]
         return -1 - _combined(columns, len(table))
+
+
+def settled_by(by: Sequence[str], groupings: Iterable[Grouping], table: Table) -> list[str]:
+    """`by`, and the columns of each grouping whose level it settles, as a class does its school's."""
+    at_hand = [each.by for each in groupings if {*each.by} <= {*table.columns}]
+
+    def is_settled(columns: tuple[str, ...]) -> bool:
+        rows = table.keep(table.complete([*by, *columns]))
+        return len(_levels(rows, (*by, *columns))) == len(_levels(rows, (*by,)))
+
+    return [*by, *(name for columns in filter(is_settled, at_hand) for name in columns)]
 
 
 def _combined(columns: list[Column], rows: int) -> Array:

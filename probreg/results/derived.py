@@ -11,6 +11,7 @@ from probreg.analysis.averages import COMPARISONS, Population, subgroups
 from probreg.analysis.quantities import Derived, tabulate
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer
+from probreg.results.multilevel import for_averages
 from probreg.results.questions import scale_for
 from probreg.tables.parts import InMemory
 from probreg.tables.table import Table
@@ -38,8 +39,8 @@ def _populations(
 ) -> tuple[Table, list[Population]]:
     scale, options = scale_for(answer, "mean", back_transform)
     names = [] if by is None else contrasts.as_texts(by, "region")
-    if answer.layout.groups:  # the groups at hand would hide how much the others may differ
-        answer = answer.pooling("new", but=names)
+    if answer.layout.groups:
+        answer = for_averages(answer, new, names, need)
     rows = answer.source.complete_rows(new, need, *options, by=names)
     return rows, [
         Population(answer.encoding, answer.uncertainty, scale, part, about)

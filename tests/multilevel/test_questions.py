@@ -70,6 +70,21 @@ def test_an_effect_is_of_the_population_unless_by_names_the_group(fit):
     assert by_school.estimate.to_numpy() == pytest.approx(fit.coef["x"] + own.to_numpy())
 
 
+@pytest.mark.parametrize("terms", ["(1 | school) + (1 | room)", "(1 | school/room)"])
+def test_a_mean_by_class_holds_its_schools_effect(terms, table):
+    rng = np.random.default_rng(0)
+    rows = table.assign(y=table.y + rng.normal(size=60)[table.room] + table.rater)
+    fit = pr.LinearModel(f"y ~ x + {terms} + (1 | rater)", rows).reml()
+    effects = fit.group_effects().estimate
+    school, room = (effects[name].to_numpy() for name in effects.index.unique("group")[:2])
+    for new in (None, rows, rows.drop(columns="rater")):
+        by_room, by_school = (fit.means({"x": [0]}, by, new=new) for by in ("room", "school"))
+        assert by_room.estimate.to_numpy() == pytest.approx(
+            fit.coef["Intercept"] + school[by_room.room // 3] + room
+        )
+        assert by_school.estimate.to_numpy() == pytest.approx(fit.coef["Intercept"] + school)
+
+
 def test_an_estimates_errors_by_group_are_near_the_posteriors(fits):
     one, other = (fit.effects({"x": (0, 1)}, by="school").se.to_numpy() for fit in fits.values())
     assert one == pytest.approx(other, rel=0.12)
