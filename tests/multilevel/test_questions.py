@@ -239,3 +239,8 @@ def test_the_caterpillar_and_the_check_by_group(fits, table):
 )
 def test_the_other_plots_draw(fits, kind):
     assert fits["posterior"].plot(kind).axes[0].has_data()
+
+
+def test_the_energy_plot_says_which_sampler_it_needs(fits):
+    with pytest.raises(pr.OptionError, match="sampler='nuts'"):
+        fits["posterior"].plot("energy")

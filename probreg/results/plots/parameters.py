@@ -53,6 +53,11 @@ def chains(kind: str) -> Callable[..., Figure]:
 
 
 def energy(answer: SampledAnswer) -> Figure:
+    if not {"energy", "lp"} & {*answer.statistics}:
+        raise OptionError(
+            "The group sampler has no one energy to plot. Use plot('rank'), or "
+            "sample(sampler='nuts')."
+        )
     return draws.energy(answer.statistics)
 
 
