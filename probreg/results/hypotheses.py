@@ -17,7 +17,7 @@ from probreg.classical.qr import stack, triangle
 from probreg.design.design import Design
 from probreg.design.rows import Block, Rows
 from probreg.errors import ConvergenceError, DataError, OptionError
-from probreg.results import summaries
+from probreg.results import multilevel, summaries
 from probreg.results.answer import Answer, PointAnswer
 from probreg.threads import serial_blas
 
@@ -57,6 +57,7 @@ def test(answer: Answer, hypotheses: Any) -> pd.Series:
     answer.doubt_intervals()
     texts = contrasts.as_texts(hypotheses, "a = b")
     gaps = np.vstack([contrasts.restrictions(t, answer.encoding, answer.wald) for t in texts])
+    multilevel.check_restrictions(answer, gaps)
     return pd.Series(_row(answer, *answer.wald.chi_squared(gaps), gaps), COLUMNS, name="test")
 
 
@@ -158,6 +159,11 @@ def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> 
     variances = [set(each.layout.names[each.layout.variances]) for each in (small, big)]
     if not variances[0] <= variances[1]:
         raise OptionError(_NOT_NESTED)
+    if small.layout.groups and small.integration != big.integration:
+        raise OptionError(
+            f"One likelihood is integrated {small.integration}, and the other {big.integration}. "
+            "The test would count that difference. Fit both with the same quadrature=."
+        )
     if "reml" not in (small.method, big.method):
         return False
     if small.method == big.method and variances[0] == variances[1]:

@@ -14,7 +14,7 @@ from probreg.design.groupings import settled_by
 from probreg.errors import OptionError, check_share
 from probreg.generative.names import EFFECTS, PARTIALS, STANDARD, sd_name
 from probreg.layout import SHARE
-from probreg.results.answer import Answer, SampledAnswer
+from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 
 RESIDUAL = "residual"
 
@@ -108,6 +108,17 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     table = pd.DataFrame(rows, pd.Index([*names, RESIDUAL], name="group"), SUMMARY)
     table.loc[~np.isfinite(logit(table.estimate)), ["se", "lower", "upper"]] = np.nan
     return table
+
+
+def check_restrictions(answer: PointAnswer, gaps: Array) -> None:
+    """Wald's test needs a normal estimate, which an sd of zero cannot have."""
+    for name in answer.layout.groups.sds:
+        sd = answer.wald.parameter(answer.layout.names.index(name))
+        if any(np.allclose(gap, sign * sd, atol=0) for gap in gaps for sign in (1, -1)):
+            raise OptionError(
+                f"Zero is the edge of the range of {name}, where Wald's test fails. Fit the model "
+                "without that effect too, and use pr.anova(small, big)."
+            )
 
 
 def variables(answer: SampledAnswer) -> dict[str, Array]:

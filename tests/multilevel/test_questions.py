@@ -162,6 +162,22 @@ def test_nested_group_terms_take_the_likelihood_ratio(table):
         pr.anova(pr.LinearModel("y ~ x + (0 + x | school)", table).mle(), small.mle())
 
 
+def test_an_sd_of_zero_is_not_for_walds_test(fits):
+    fit, sd = fits["reml"], "`sd(x | school)`"
+    for hypothesis in (sd, f"{sd} = 0", f"0 = {sd}", ["x = 0", f"{sd} = 0"]):
+        with pytest.raises(pr.OptionError, match=r"edge.*pr\.anova"):
+            fit.test(hypothesis)
+    estimate, se = fit.parameters.loc["sd(x | school)", ["estimate", "se"]]
+    assert fit.test(f"{sd} = 0.5").statistic == pytest.approx(((estimate - 0.5) / se) ** 2)
+
+
+def test_a_likelihood_ratio_needs_one_way_to_integrate():
+    rows = pupils("logistic")
+    small, big = (pr.LogisticModel(f"y ~ {x} + (1 | school)", rows) for x in ("x", "x + z"))
+    with pytest.raises(pr.OptionError, match="same quadrature="):
+        pr.anova(small.mle(), big.mle(quadrature=9))
+
+
 def test_a_saved_fit_is_whole(fit, table, tmp_path):
     fit.save(tmp_path / "fit.nc")
     for other in (pr.load(tmp_path / "fit.nc"), pickle.loads(pickle.dumps(fit))):
