@@ -220,6 +220,18 @@ def test_a_perfect_correlation_is_named():
     assert fit.converged and "edge of its range" in fit.warnings[-1]
 
 
+def test_a_parameter_that_the_data_do_not_determine_has_no_error():
+    """Two rows a level show three variances and covariances, and the model has four."""
+    rng = np.random.default_rng(0)
+    g, x = np.repeat(np.arange(60), 2), np.tile([0.0, 1.0], 60)
+    y = rng.normal(size=60)[g] + x * rng.normal(size=60)[g] + rng.normal(size=120)
+    model = pr.LinearModel("y ~ x + (1 + x | g)", pd.DataFrame({"g": g, "x": x, "y": y}))
+    with pytest.warns(pr.ProbregWarning, match="do not determine 'sigma'"):
+        fit = model.reml()
+    assert fit.parameters.se.isna().all()
+    assert fit.se["x"] == pytest.approx(stats.sem(y[1::2] - y[::2]), rel=1e-3)
+
+
 def test_findings_name_zero_variance_and_few_groups():
     table = balanced(groups=6)
     table["y"] -= table.groupby("g").y.transform("mean") * 0.99

@@ -20,7 +20,7 @@ _UNSETTLED = 1e-2  # a parameter's relative change along a direction without cur
 class Peak:
     point: Array
     values: Array
-    root: Array  # of their covariance; zero in the row of a variance at the edge
+    root: Array  # of their covariance; zero in the row of a variance at the edge, or unsettled
     modes: Modes
     loglik: float
     distance: float
@@ -104,6 +104,8 @@ class Space:
         root[layout.variances][on_edge] = flat[layout.variances][on_edge] = 0.0
         sizes = np.abs(values) + np.linalg.norm(root, axis=1)
         moved = np.linalg.norm(flat, axis=1) > _UNSETTLED * sizes
+        # Their spread along the curved directions alone would pass for a small error.
+        root[layout.coef.stop :][moved[layout.coef.stop :]] = 0.0
         arguments = self.arguments(point)
         return Peak(
             point=point,

@@ -74,7 +74,7 @@ def point_answer(
     notes += (*doubts.few_groups(design), *doubts.at_the_edge(layout, peak.values))
     if peak.unsettled:
         notes += (
-            f"The data cannot tell {listing(peak.unsettled)} apart: other values fit as well. "
+            f"The data do not determine {listing(peak.unsettled)}: other values fit as well. "
             "Simplify the group terms, or use sample().",
         )
     elif not peak.converged:
