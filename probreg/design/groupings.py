@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from probreg.arrays import Array
-from probreg.errors import DataError
+from probreg.errors import DataError, UnknownColumnError
 from probreg.formula.parser import Formula
 from probreg.tables.levels import look_alikes, match_labels
 from probreg.tables.parts import Parts
@@ -39,6 +39,14 @@ class Grouping:
     def _index(self) -> pd.MultiIndex:
         columns = zip(zip(*self.levels), self.labels)
         return pd.MultiIndex.from_arrays([match_labels(*pair) for pair in columns])
+
+    def require_columns(self, table: Table) -> None:
+        for name in self.by:
+            if name not in table.columns:
+                raise UnknownColumnError(
+                    f"There is no column {name!r}, which gives each row's group. Add it; or pass "
+                    "groups='new' for a group that the fit has not seen, or 'none' for a typical one."
+                )
 
     def codes(self, table: Table) -> Array:
         """Each complete row's level. Those that are not known count down from -1."""

@@ -106,9 +106,12 @@ class Source:
         """The rows to answer for, complete or not."""
         if new is not None:
             encoding = self.encoding
-            needed = encoding.needs(*options)
-            shared = [name for name in encoding.formula.grouping_columns if name not in needed]
-            return self.doubt_rows(encoding.read(new, needed, optional=shared))
+            needed = encoding.pooling("new").needs(*options)
+            labels = [name for name in encoding.formula.grouping_columns if name not in needed]
+            rows = encoding.read(new, needed, optional=labels)
+            for grouping in encoding.own_groupings.values():
+                grouping.require_columns(rows)
+            return self.doubt_rows(rows)
         table = self._in_memory(need).table
         assert table is not None
         return table
