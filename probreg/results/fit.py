@@ -194,7 +194,8 @@ class Fit(Questions):
         by : str or dict, optional
             For ``fit``, a predictor: a curve for each level, or for the 10th, 50th and 90th
             percentiles of a number, or for given values, as ``{"age": [30, 60]}``. For ``ppc``, any
-            column of the table: a panel for each level, or for each third of a number.
+            column of the table: a panel for each level, or for each third of a number. For
+            either, a grouping: a thin line, or a simulated mean, for each of its levels.
         reference : number or level, optional
             For ``fit``, compare the prediction at each value of `x` with that at this one.
         scale : {"difference", "ratio", "odds_ratio"}, optional

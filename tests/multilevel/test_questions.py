@@ -265,3 +265,12 @@ def test_the_other_plots_draw(fits, kind):
 def test_the_energy_plot_says_which_sampler_it_needs(fits):
     with pytest.raises(pr.OptionError, match="sampler='nuts'"):
         fits["posterior"].plot("energy")
+
+
+def test_the_fit_by_group_has_each_levels_line(fit):
+    *_, drawn = fit.plot("fit", "x", by="school").axes
+    lines = [np.polyfit(*line.get_data(), 1)[::-1] for line in drawn.lines[1:]]
+    own = fit.group_effects().estimate["school"].unstack() + fit.coef
+    assert np.array(sorted(lines, key=lambda line: line[0])) == pytest.approx(
+        own.sort_values("Intercept").to_numpy()
+    )

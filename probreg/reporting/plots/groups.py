@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from probreg.arrays import Array
 from probreg.reporting.plots.canvas import BLUE, GREY, RED, finish, panels, tick, wrap
 
 _MOST_NAMED, _MOST_DRAWN = 60, 500
@@ -41,3 +42,9 @@ def caterpillars(tables: Mapping[str, pd.DataFrame], note: str) -> Figure:
     if any(len(table) > _MOST_DRAWN for table in tables.values()):
         note += f" At most {_MOST_DRAWN} levels are drawn, at even ranks."
     return finish(figure, note)
+
+
+def add_level_lines(figure: Figure, positions: Array, means: Array) -> Figure:
+    """`means` are levels by positions. They go behind the typical group's curve."""
+    figure.axes[0].plot(positions, means.T, color=RED, lw=0.6, alpha=0.5, zorder=1.5)
+    return figure

@@ -20,8 +20,10 @@ from probreg.reporting.plots import curves
 from probreg.reporting.plots.canvas import PALETTE
 from probreg.reporting.plots.curves import Curve, Panels
 from probreg.reporting.plots.data import Axis
+from probreg.reporting.plots.groups import add_level_lines
 from probreg.results import derived
 from probreg.results.answer import Answer
+from probreg.results.plots import groups
 from probreg.results.plots.axes import (
     axis_of,
     chosen,
@@ -58,6 +60,8 @@ def fit(
     if scale is not None and reference is None:
         raise OptionError("scale= says how to compare with a reference. Give reference= too.")
     table, note = rows_to_show(answer, new, "plot('fit')")
+    if reference is None and groups.is_grouping(answer, by):
+        return _with_each_level(answer, table, x, by, note)
     other = None if by is None else axis_of(answer, table, _name_of(answer, by))
     axis = _along(answer, table, x, other)
     held, where = held_values(answer, table, [axis] if other is None else [axis, other])
@@ -68,6 +72,16 @@ def fit(
     if reference is not None:
         return _against(answer, table, axis, slices, key, reference, scale, note + where)
     return _predictions(answer, table, axis, slices, key, note + where, whole=not (where or key))
+
+
+def _with_each_level(answer: Answer, table: Table, x: Any, by: str, note: str) -> Figure:
+    axis = _along(answer, table, x, None)
+    held, where = held_values(answer, table, [axis])
+    positions, values = _grid(axis, axis.values)
+    means, lines = groups.level_means(answer, table, by, held, axis.label, values)
+    typical = _Slice("", held, np.ones(len(table), dtype=bool), axis.values)
+    figure = _predictions(answer, table, axis, [typical], "", note + where + lines, whole=False)
+    return add_level_lines(figure, positions, means)
 
 
 def _name_of(answer: Answer, by: Any) -> str:

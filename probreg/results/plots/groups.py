@@ -1,19 +1,24 @@
 """Plots with a mark for each level of a grouping."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from probreg.analysis.scales import Scale
+from probreg.arrays import Array
+from probreg.design.groupings import settled_by
+from probreg.errors import OptionError
 from probreg.reporting.plots import groups
 from probreg.results import multilevel
 from probreg.results.answer import Answer
 from probreg.results.plots.axes import chosen, shown
 from probreg.seeds import steady_rng
-from probreg.tables.table import Table
+from probreg.tables.table import Column, Label, Table
 
-_REPLICAS = 400
+_REPLICAS, _MOST_LINES = 400, 100
 
 
 def caterpillars(answer: Answer, x: Any = None) -> Figure:
@@ -25,6 +30,34 @@ def caterpillars(answer: Answer, x: Any = None) -> Figure:
     }
     note = "Each level's distance from the common coefficient, with its 95% interval."
     return groups.caterpillars(panels, note)
+
+
+def is_grouping(answer: Answer, by: Any) -> bool:
+    formula = answer.encoding.formula
+    return isinstance(by, str) and by in formula.grouping_columns and by not in formula.predictors
+
+
+def level_means(
+    answer: Answer, table: Table, by: str, held: dict[str, Label], x: str, values: list[Any]
+) -> tuple[Array, str]:
+    """Levels by values of `x`, with the other columns held; and a note that says so."""
+    if answer.family.has_levels:
+        raise OptionError(
+            f"The response has a curve for each of its levels, so those of {by!r} cannot have one "
+            "too. Use plot('groups')."
+        )
+    firsts = np.unique(table.columns[by].labelled().values, return_index=True)[1]
+    some = steady_rng().permutation(firsts)[:_MOST_LINES]
+    own = settled_by([by], answer.encoding.groupings.values(), table)
+    rows = table.take(np.repeat(some, len(values)))
+    for name, value in held.items():
+        rows = rows if name in own else rows.with_value(name, value)
+    along = Column(np.arange(len(rows)) % len(values), np.zeros(len(rows), dtype=bool), values)
+    rows = replace(rows, columns={**rows.columns, x: along})
+    block = answer.encoding.pooling("none", but=own).block(rows)
+    means = answer.uncertainty.mean(Scale(answer.family), block).reshape(len(some), -1)
+    which = "each level" if len(some) == len(firsts) else f"{len(some)} of {len(firsts):,} levels"
+    return means, f" Thin lines add the effects of {which} of {by}."
 
 
 def ppc(answer: Answer, table: Table, by: str, note: str) -> Figure:
