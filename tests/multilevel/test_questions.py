@@ -53,12 +53,12 @@ def test_predictions_for_known_new_and_no_groups(fit):
     )  # the sds are uncertain too
 
 
-@allow_warnings
 def test_rows_without_their_group_are_told_of_the_choices(fit):
-    with pytest.raises(pr.DataError, match="no column 'school'.*groups='new'"):
+    with pytest.raises(pr.DataError, match=r"no column 'school'.*groups='new'"):
         fit.predict({"x": [1.0]})
 
 
+@allow_warnings
 def test_new_groups_share_effects_within_a_level_only(fits):
     draws = fits["posterior"].predict_draws({"x": [0, 0, 0], "school": ["a", "a", "b"]})
     effects = draws.sub(fits["posterior"].draws.Intercept, axis=0)
