@@ -11,10 +11,12 @@ from threadpoolctl import threadpool_limits
 import probreg as pr
 from benchmarks import calibration
 from probreg import limits
+from probreg.bayes.multilevel.nuts import Coordinates
 from probreg.bayes.shortcuts import vector_math
 from probreg.bayes.shortcuts.groups import surrogate
 from probreg.compat.numba import numba
 from probreg.families.poisson import Poisson
+from probreg.methods.multilevel.bayesian import _target
 from tests.multilevel.support import balanced, dense, pupils
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
@@ -94,6 +96,22 @@ def test_nuts_on_the_graph_agrees_with_the_group_sampler():
     fast, general = model.sample(seed=1), model.sample(seed=1, sampler="nuts")
     assert (fast.sampler, general.sampler) == ("group", "nuts")
     assert_same_posterior(fast, general)
+
+
+def test_the_coordinates_of_nuts_have_their_jacobian_and_gradient():
+    model = pr.LinearModel("y ~ x + (1 + x + z | school) + (1 | rater)", pupils(slope_sd=0.4))
+    coordinates, rng = Coordinates(_target(model._problem, True)), np.random.default_rng(0)
+    size, step, gaps = len(coordinates.centre), 1e-5, []
+    for z, weights in rng.normal(size=(3, 2, size)):
+        _, log_jacobian, pull_back = coordinates.unwhiten(z)
+        up, down = (
+            np.array([np.append(*coordinates.unwhiten(z + by)[:2]) for by in s * np.eye(size)])
+            for s in (step, -step)
+        )
+        slopes = (up - down) / (2 * step)
+        assert pull_back(weights) == pytest.approx(slopes @ np.append(weights, 1), abs=1e-5)
+        gaps.append(np.linalg.slogdet(slopes[:, :-1])[1] - log_jacobian)
+    assert np.ptp(gaps) < 1e-5
 
 
 def test_a_family_of_ones_own_takes_groups():

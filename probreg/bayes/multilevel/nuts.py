@@ -1,12 +1,12 @@
 """NUTS on the PyMC model's density, in coordinates from a normal approximation at its peak."""
 
 import numpy as np
-from scipy import sparse
 
 from probreg import limits
 from probreg.arrays import Array
 from probreg.bayes import nuts
 from probreg.bayes.approximation import Unwhitened
+from probreg.bayes.multilevel.levels import Levels
 from probreg.bayes.multilevel.optimise import LogPrior, surface_of
 from probreg.bayes.multilevel.target import GroupDraws, GroupTarget
 from probreg.classical.multilevel.charts import Logs
@@ -20,11 +20,7 @@ _NEAR_ENOUGH = 0.05  # sds
 
 
 class Coordinates:
-    """The effects follow the parameters as their mode does.
-
-    A level with much data fixes its real effect, and one with little its standard effect. Each
-    effect's coordinate lies between the two accordingly, which leaves no funnel either way.
-    """
+    """The effects follow the variances as `Levels` moves them, and all else as their mode does."""
 
     def __init__(self, target: GroupTarget) -> None:
         design, integral = target.design, target.integral()
@@ -41,36 +37,47 @@ class Coordinates:
             standard = integral.mode(*space.arguments(point)).standard
             return np.append(target.point(space.values(point)), standard)
 
-        moves = _NUDGE * np.hstack([curved, flat]).T
-        axes = np.transpose([at(summit.point + by) - at(summit.point - by) for by in moves])
-        self.centre, self.axes, self.size = at(summit.point), axes / (2 * _NUDGE), layout.size
-        steps, parameters, root = space.arguments(summit.point)
-        self.factor = integral.mode(steps, parameters, root).factor
-        errors = integral.modes(steps, parameters, root).errors
-        left = errors.variance(sparse.eye_array(groups.size, format="csr"))
-        self.known = np.clip(1 - left / np.sum(root**2, axis=1)[groups.kinds], 0, 1)
-        self.sds = layout.variances.start + groups.kinds  # of each effect, in a point
-        self.axes[self.size :] += (self.known * self.centre[self.size :])[:, None] * self.axes[
-            self.sds
+        arguments = space.arguments(summit.point)
+        self.centre, self.size, self.variances = at(summit.point), layout.size, layout.variances
+        self.factor, errors = integral.mode(*arguments).factor, integral.modes(*arguments).errors
+        peak = self.centre[self.size :]
+        self.terms = [
+            Levels(groups, placed, self.centre[self.variances], peak, errors)
+            for placed in groups.placed
         ]
+
+        def unexplained(point: Array) -> Array:
+            found = at(point)
+            for term in self.terms:
+                own = term.at.effects
+                found[self.size :][own] -= term.move(found[self.variances], peak[own])[0]
+            return found
+
+        moves = _NUDGE * np.hstack([curved, flat]).T
+        changes = [unexplained(summit.point + by) - unexplained(summit.point - by) for by in moves]
+        self.axes = np.transpose(changes) / (2 * _NUDGE)
 
     def unwhiten(self, z: Array) -> Unwhitened:
         size, factor = self.size, self.factor
         point = self.centre + self.axes @ z[:size]
-        logs = self.known * (self.centre - point)[self.sds]
-        stretch, standard = np.exp(logs), point[size:]
+        variances, standard = point[self.variances], point[size:]
         standard += factor.system.in_layout(factor.solve_back(z[size:]))
-        standard *= stretch
+        try:
+            moved = [term.move(variances, standard[term.at.effects]) for term in self.terms]
+        except np.linalg.LinAlgError:  # so far out that no digits are left: a divergence
+            return point, -np.inf, np.zeros_like
+        effects, log_jacobians, pulls = zip(*moved)
+        standard[:] = np.concatenate(effects)
 
         def pull_back(gradient: Array) -> Array:
             pulled = gradient.copy()
-            pulled[:size] -= np.bincount(
-                self.sds, self.known * (gradient[size:] * standard + 1), size
-            )
-            pulled[size:] *= stretch
+            for term, pull in zip(self.terms, pulls):
+                own = term.at.effects
+                pulled[size:][own], in_variances = pull(gradient[size:][own])
+                pulled[self.variances][term.own] += in_variances
             return np.append(pulled @ self.axes, factor.solve(pulled[size:][factor.system.order]))
 
-        return point, logs.sum(), pull_back
+        return point, sum(log_jacobians), pull_back
 
 
 class Sampler:
