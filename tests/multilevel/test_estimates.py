@@ -256,6 +256,7 @@ def test_laplaces_error_is_measured():
     assert not pr.LogisticModel("y ~ x + (1 | school)", pupils("logistic")).mle().warnings
 
 
+@pytest.mark.slow
 def test_intervals_cover_with_few_groups():
     rng, g, covered = (
         np.random.default_rng(0),

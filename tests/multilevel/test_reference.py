@@ -73,6 +73,7 @@ def test_estimates(case):
 
 
 @pytest.mark.parametrize("case", reference_cases("groups"))
+@pytest.mark.slow
 def test_posteriors(case):
     fit, expected = model(case).sample(2000, seed=1), case["posterior"]
     assert fit.converged and fit.sampler == "group"

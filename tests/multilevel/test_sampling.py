@@ -90,6 +90,7 @@ def test_a_sparse_posterior_is_that_of_quadrature(family):
         assert_distributed_as(fit.draws[name], axis, mass, least_ess(fit))
 
 
+@pytest.mark.slow
 def test_nuts_on_the_graph_agrees_with_the_group_sampler():
     table = pupils("poisson", slope_sd=0.4)
     model = pr.Model("y ~ x + (1 + x + z | school) + (1 | rater)", table, "poisson")
@@ -227,6 +228,7 @@ def test_thinned_effects_are_said_and_still_answer(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("family", ["linear", "logistic"])
+@pytest.mark.slow
 def test_calibration_with_a_correlation_and_few_groups(family):
     p = calibration.uniformity(calibration.group_ranks(family, simulations=150))
     assert p.min() > 0.001 / len(p)
