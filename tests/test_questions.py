@@ -241,3 +241,31 @@ def test_cooks_distance_is_how_far_the_fit_moves_without_the_row(name):
     model, count = contract.model(name, data), len(fit.coef)
     fall = fit.loglik - model.loglik(moved.iloc[:count], parameters=moved.iloc[count:])
     assert distances[row] == pytest.approx(2 * fall / len(values), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("text", "log"),
+    [("exp(x)", "x"), ("exp(x) / exp(z)", "x - z"), ("10**z", "z * log(10)"), ("1 / exp(z)", "-z")],
+)
+def test_an_exponential_is_a_ratio(table, text, log):
+    model = pr.LogisticModel("hit ~ x + z", table)
+    for fit in model.irls(), model.sample(200, seed=1):
+        ratio, plain = fit.contrast(text), fit.contrast(log)
+        # Quantiles of draws are interpolated on either scale.
+        assert_allclose(ratio[["lower", "upper"]], np.exp(plain[["lower", "upper"]]), rtol=1e-3)
+        assert_allclose(ratio.iloc[:, -1], plain.iloc[:, -1], rtol=1e-5)
+        assert (ratio.columns.name[-4:], plain.columns.name[-4:]) == ("vs 1", "vs 0")
+
+
+def test_a_positive_contrast_has_a_positive_interval(table):
+    fit = pr.LogisticModel("hit ~ x", table.head(25)).irls()
+    ends = fit.contrast("100 * exp(x)")[["lower", "upper"]]
+    assert_allclose(ends, 100 * np.exp(fit.interval().loc[["x"]]), rtol=1e-6)
+
+
+def test_means_say_their_exposure_and_their_null(table):
+    fit = pr.Model("k ~ g", table, "poisson", exposure="w").irls()
+    means, totals = fit.means("g"), table.groupby("g")[["k", "w"]].sum()
+    assert means.columns.name == "at each row's w; p_value vs 0"
+    assert_allclose(means.estimate, totals.k / totals.w * table.w.mean())
+    assert_allclose(fit.means("g", new=table.assign(w=1)).estimate, totals.k / totals.w)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg.analysis.quantities import Derived
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding
@@ -14,6 +15,7 @@ from probreg.design.keys import canonical_name
 from probreg.errors import DataError, FormulaError, OptionError, UnknownColumnError, listing
 from probreg.formula import expressions
 from probreg.formula.parser import parse_expression
+from probreg.layout import POSITIVE, REAL
 from probreg.tables.spelling import TEXT, spelled
 from probreg.tables.table import Table
 
@@ -25,6 +27,38 @@ def as_texts(given: Any, example: str) -> list[str]:
     if not texts or not all(isinstance(text, str) for text in texts):
         raise OptionError(f"{given!r} must be text such as {example!r}, or a list of such.")
     return texts
+
+
+def contrast_of(text: str, encoding: Encoding, uncertainty: Uncertainty) -> Derived:
+    quantity, names = quantity_of(text, encoding, uncertainty), encoding.layout.names
+    if canonical_name(text.strip(), encoding) in names:
+        return Derived(text, quantity, {})
+    node = _parsed(text, names)
+    within = POSITIVE if _is_positive(node) else REAL
+    return Derived(text, quantity, {}, within, null=1.0 if _is_ratio(node) else 0.0)
+
+
+def _is_ratio(node: ast.expr) -> bool:
+    """Whether it is an exponential, so that no effect makes it 1."""
+    match node:
+        case ast.Call(ast.Name("exp")) | ast.BinOp(ast.Constant(), ast.Pow()):
+            return bool(expressions.columns(node))
+        case ast.Call(ast.Name("I" | "sqrt"), [inner]) | ast.BinOp(inner, ast.Pow()):
+            return _is_ratio(inner)
+        case ast.BinOp(ast.Constant(1), ast.Div(), inner):
+            return _is_ratio(inner)
+        case ast.BinOp(left, ast.Mult() | ast.Div(), right):
+            return _is_ratio(left) and _is_ratio(right)
+    return False
+
+
+def _is_positive(node: ast.expr) -> bool:
+    match node:
+        case ast.Constant(int() | float() as number):
+            return number > 0
+        case ast.BinOp(left, ast.Add() | ast.Mult() | ast.Div(), right):
+            return _is_positive(left) and _is_positive(right)
+    return _is_ratio(node) or expressions.called(node) == "exp"
 
 
 def quantity_of(text: str, encoding: Encoding, uncertainty: Uncertainty) -> Array:

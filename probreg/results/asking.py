@@ -168,6 +168,9 @@ class Questions:
     ) -> pd.DataFrame:
         """Give adjusted means: the average prediction with every row set to each level.
 
+        Each row keeps its own exposure and offset; for rates, pass `new` with an exposure of 1.
+        The p-value compares a mean with zero. To compare the levels, use `effects`.
+
         Parameters
         ----------
         variable : str or dict
@@ -182,7 +185,8 @@ class Questions:
             As for `contrast`, by the variable's value, with a column for each of `by`.
         """
         found = derived.means(self._answer, variable, by, new, back_transform)
-        return derived.table(self._answer, found, level, rope, derived.variable_of(variable))
+        table = derived.table(self._answer, found, level, rope, derived.variable_of(variable))
+        return derived.captioned(table, found, *derived.held_as_observed(self._answer))
 
     def contrast(
         self,
@@ -197,6 +201,7 @@ class Questions:
         expressions : str or list of str
             Such as ``"exp(dose + `dose:sex[T.male]`)"``, with the arithmetic and functions of a
             formula. For a posterior, ``"a > b"`` gives that probability as its estimate.
+            An exponential is a ratio: it is compared with 1, and its interval is made on its log.
         level, rope
             As for `effects`. An estimate's errors are by the delta method.
 
@@ -207,7 +212,8 @@ class Questions:
             than the MAP; or ``prob_positive`` (above 1, for a ratio) and any ``prob_rope``.
         """
         found = derived.contrast(self._answer, expressions)
-        return derived.table(self._answer, found, level, rope, "contrast")
+        table = derived.table(self._answer, found, level, rope, "contrast")
+        return derived.captioned(table, found)
 
     def test(self, hypotheses: str | list[str]) -> pd.Series:
         """Test hypotheses jointly by Wald's method, with the fit's own covariance.
@@ -238,6 +244,7 @@ class Questions:
         DataFrame
             ``statistic``, ``df`` and ``p_value`` by term. The statistic is F in a linear model,
             and else the likelihood ratio; under a sandwich or with group terms it is Wald's.
+            A term that the clusters are too few to test has NaN, with a warning.
         """
         return hypothesis_tests.by_term(self._answer)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from probreg.analysis import contrasts, effects
 from probreg.analysis.averages import COMPARISONS, Population, subgroups
 from probreg.analysis.quantities import Derived, tabulate
+from probreg.design.encoding import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer
 from probreg.results.multilevel import for_averages
@@ -27,9 +28,24 @@ def table(
     return found.drop(columns="p_value", errors="ignore") if answer.method == "map" else found
 
 
+def captioned(found: pd.DataFrame, derived: list[Derived], *more: str) -> pd.DataFrame:
+    """Say, as the name of the columns, what the p-values or probabilities compare with."""
+    nulls = {each.null for each in derived}
+    against = "vs 1 if exp(), else 0" if len(nulls) > 1 else f"vs {nulls.pop():g}"
+    for evidence in found.columns.intersection(["p_value", "prob_positive"]):
+        more = (*more, f"{evidence} {against}")
+    return found.rename_axis(columns="; ".join(more) or None)
+
+
+def held_as_observed(answer: Answer) -> list[str]:
+    """Words for the exposure and the offset, which an average leaves as each row has them."""
+    options = answer.encoding.options
+    return [f"at each row's {options[option]}" for option in IN_ETA if option in options]
+
+
 def contrast(answer: Answer, expressions: Any) -> list[Derived]:
     return [
-        Derived(text, contrasts.quantity_of(text, answer.encoding, answer.uncertainty), {})
+        contrasts.contrast_of(text, answer.encoding, answer.uncertainty)
         for text in contrasts.as_texts(expressions, "a - b")
     ]
 
