@@ -269,3 +269,20 @@ def test_means_say_their_exposure_and_their_null(table):
     assert means.columns.name == "at each row's w; p_value vs 0"
     assert_allclose(means.estimate, totals.k / totals.w * table.w.mean())
     assert_allclose(fit.means("g", new=table.assign(w=1)).estimate, totals.k / totals.w)
+
+
+def test_mean_logs_are_not_divided(table):
+    for response in "log10(z + 1)", "I(log(z) + 9)", "log(z)":
+        fit = pr.LinearModel(f"{response} ~ x", table).ols()
+        with pytest.raises(pr.OptionError, match="back_transform=True"):
+            fit.effects(scale="ratio")
+    ratio = fit.effects({"x": 1}, scale="ratio", back_transform=True)
+    assert_allclose(ratio.estimate, np.exp(np.polyfit(table.x, np.log(table.z), 1)[0]))
+
+
+@pytest.mark.parametrize("response", ["z", "log10(z)"])
+def test_exponentials_of_a_linear_model_warn_unless_it_is_of_a_natural_log(table, response):
+    fit = pr.LinearModel(f"{response} ~ x", table).ols()
+    with pytest.warns(pr.ProbregWarning, match="natural log"):
+        assert_allclose(fit.summary(exponentiate=True).estimate, np.exp(fit.coef))
+    pr.LinearModel("log(z / w) ~ x", table).ols().summary(exponentiate=True)

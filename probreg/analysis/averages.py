@@ -8,7 +8,7 @@ import numpy as np
 
 from probreg.analysis.effects import Change, Shift
 from probreg.analysis.quantities import SUMMARY, Derived
-from probreg.analysis.scales import Scale
+from probreg.analysis.scales import Scale, logs_in_response
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding
@@ -80,6 +80,12 @@ class Population:
                 yield Derived(value, mean, self._about(number), within)
 
     def compared(self, changes: list[Change], how: str, level: float) -> Iterator[Derived]:
+        if how == "ratio" and self.scale.log is None and logs_in_response(self.encoding):
+            raise OptionError(
+                f"A ratio of means of {self.encoding.response} would change with the units under "
+                "the log. For a ratio in those units, give effects() back_transform=True; or use "
+                "scale='difference', which is the log of a ratio of geometric means."
+            )
         uncertainty, baseline = self.uncertainty, None
         starts: Any = None
         for name, first, second in changes:

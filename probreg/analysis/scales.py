@@ -10,7 +10,7 @@ from probreg.arrays import Array
 from probreg.design.encoding import Encoding
 from probreg.errors import OptionError
 from probreg.families.base import Likelihood
-from probreg.formula.expressions import called, column_name, operands
+from probreg.formula.expressions import called, column_name, inside_out, operands
 from probreg.layout import Parameters
 
 
@@ -74,6 +74,12 @@ def log_of_response(encoding: Encoding) -> Log | None:
     if not encoding.family.discrete and called(response) in _LOGS:
         return _LOGS[str(called(response))] if column_name(operands(response)[0]) else None
     return None
+
+
+def logs_in_response(encoding: Encoding) -> set[Log]:
+    """Also those of log(y + 1) or log(a / b), which cannot be undone."""
+    calls = map(called, inside_out(encoding.formula.response))
+    return set() if encoding.family.discrete else {_LOGS[name] for name in calls if name in _LOGS}
 
 
 def choose_scale(encoding: Encoding, link: bool = False, back_transform: bool = False) -> Scale:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from probreg.analysis.scales import log_of_response
+from probreg.analysis.scales import log_of_response, logs_in_response
 from probreg.arrays import Array
 from probreg.classical import firth, newton, profile
-from probreg.errors import ConvergenceError, OptionError, check_choice, check_share
+from probreg.errors import ConvergenceError, OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.threads import serial_blas
 
@@ -59,6 +59,13 @@ def _ratios(answer: Answer) -> str:
         raise OptionError(
             f"The exponential of a coefficient means nothing in a {answer.family.name} model. "
             "Leave out exponentiate=True, and use effects() for a size that can be read."
+        )
+    is_natural = any(each.rate == 1 for each in logs_in_response(answer.encoding))
+    if answer.family.is_location and not is_natural:  # no error: the column may hold logs already
+        warn(
+            f"These exponentials are ratios only if {answer.encoding.response} is a natural log, "
+            "and otherwise mean nothing. Write the response as log(...), or leave out "
+            "exponentiate=True."
         )
     return answer.family.ratios
 

@@ -12,7 +12,7 @@ from probreg.analysis import checks
 from probreg.analysis.averages import COMPARISONS, Population
 from probreg.analysis.effects import doubt_changes
 from probreg.analysis.quartiles import Counted
-from probreg.analysis.scales import Scale
+from probreg.analysis.scales import Scale, logs_in_response
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import OptionError, check_choice, listing
@@ -211,7 +211,8 @@ def _comparison(answer: Answer, how: str | None) -> str:
     """By default the one nearest to what the family's coefficients measure."""
     family = answer.family
     if how is None:
-        if family.has_levels or not (family.ratios or "").endswith("ratios"):
+        has_ratios = (family.ratios or "").endswith("ratios")
+        if family.has_levels or not has_ratios or logs_in_response(answer.encoding):
             return "difference"
         return "odds_ratio" if family.ratios == "odds ratios" else "ratio"
     check_choice("scale", how, tuple(COMPARISONS))
