@@ -258,6 +258,17 @@ def test_a_footer_is_left_out_aloud(read, footer):
         assert_frame_equal(read(f"{CLEAN}\n{footer}\n"), TABLE)
 
 
+@pytest.mark.parametrize(
+    "note", ["Source:,TAMU,", "Source:,TAMU", "Notes,rounded,", "Updated:,2024"]
+)
+def test_a_note_of_two_cells_hides_no_total(read, workbook, note):
+    with pytest.warns(ProbregWarning, match="left out"):
+        assert_frame_equal(read(f"{CLEAN}Average,1.25,7\n{note}\n"), TABLE)
+    rows = [*ROWS, ["Average", 1.25, 7], note.split(",")]
+    with pytest.warns(ProbregWarning, match="left out"):
+        assert_frame_equal(read_data(workbook(data=rows)), TABLE)
+
+
 @pytest.mark.parametrize("rest", [",1.25,1235802\n", "Subtotal,1,2\nBonn,3,4\n"])
 def test_a_possible_total_is_kept_aloud(read, rest):
     with pytest.warns(ProbregWarning, match="Line 5 .*total"):

@@ -15,6 +15,7 @@ from probreg.files.options import Options, option
 FOOTER = 20  # rows that may be notes or totals
 SUBTOTAL = r"(?:grand |sub-? ?)?totals?:?"
 TOTAL = rf"(?i){SUBTOTAL}|(?:sum|mean|average|summe|gesamt):?"
+NOTE = r"(?i)^(?:data )?(?:sources?|notes?|quelle|(?:last )?updated)(?:$|\s*:)"
 RESPONSE = ["Response", "Open-Ended Response"]  # SurveyMonkey's labels
 IMPORT_ID = r"""{\s*["']ImportId["']"""  # and those of Qualtrics
 
@@ -24,8 +25,8 @@ def extent_of(row: list[str]) -> int:
 
 
 def is_note(row: list[str]) -> bool:
-    filled = [cell for cell in row if cell]
-    return len(filled) == 1 and bool(re.search("[ :`#]", filled[0])) and not is_value(filled[0])
+    first, *rest = [cell for cell in row if cell] or [""]
+    return bool(re.search(NOTE if rest else "[ :`#]", first)) and not is_value(first)
 
 
 def header_line(cells: pd.DataFrame, options: Options) -> int:
