@@ -120,3 +120,26 @@ def test_a_saved_fit_needs_its_family_and_has_no_classical_one(table, tmp_path):
             pr.load(tmp_path / "fit.nc", given)
     loaded = pr.load(tmp_path / "fit.nc", family)
     assert_allclose(loaded.coef, pr.LinearModel("y ~ x", table).ols().coef, rtol=1e-6)
+
+
+def tobit(lower=0, **options):
+    def statement(eta, s):
+        return pm.Censored.dist(pm.Normal.dist(eta, s), lower=lower, upper=None)
+
+    return pr.Family("Tobit", statement, SCALE, **options)
+
+
+CENSORED = {"x": X, "y": np.maximum(np.random.default_rng(1).normal(ETA), 0)}
+
+
+@allow_warnings
+def test_loo_does_not_rank_a_probability_against_a_density():
+    normal = pr.Family("normal", lambda eta, s: pm.Normal.dist(eta, s), SCALE)
+    fits = {
+        name: pr.Model("y ~ x", CENSORED, family).sample(100, seed=1)
+        for name, family in {"tobit": tobit(), "own": normal, "linear": "linear"}.items()
+    }
+    with pytest.raises(pr.DataError, match=f"in {np.sum(CENSORED['y'] == 0)} row.*at 0"):
+        pr.compare_loo(fits)
+    for alike in ("tobit", "tobit"), ("own", "linear"):
+        assert len(pr.compare_loo({"a": fits[alike[0]], "b": fits[alike[1]]})) == 2

@@ -286,3 +286,11 @@ def test_exponentials_of_a_linear_model_warn_unless_it_is_of_a_natural_log(table
     with pytest.warns(pr.ProbregWarning, match="natural log"):
         assert_allclose(fit.summary(exponentiate=True).estimate, np.exp(fit.coef))
     pr.LinearModel("log(z / w) ~ x", table).ols().summary(exponentiate=True)
+
+
+@pytest.mark.filterwarnings("ignore::probreg.ProbregWarning")
+def test_a_pareto_warning_names_its_model(table):
+    data = table.assign(y=table.y.mask(table.index == 0, 60), far=table.index == 0)
+    fits = {term: pr.LinearModel(f"y ~ {term}", data).sample(seed=1) for term in ("x", "far")}
+    with pytest.warns(pr.ProbregWarning, match="LOO of 'far' is unreliable"):
+        pr.compare_loo(fits)

@@ -7,9 +7,12 @@ import pandas as pd
 
 from probreg.analysis import loo
 from probreg.analysis.scales import log_of_response
+from probreg.arrays import Array
 from probreg.errors import OptionError, listing, warn
 from probreg.results.answer import SampledAnswer
 from probreg.results.replication import check_against_pymc
+
+_SIMULATED_ROWS, _SIMULATED_DRAWS = 2000, 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,12 +89,28 @@ def _score(answer: SampledAnswer) -> ScoredRows:
     return ScoredRows(pd.DataFrame(columns, table.index), loo.pareto_k_limit(count))
 
 
-def leave_one_out(answer: SampledAnswer) -> Loo:
+def at_point_masses(answer: SampledAnswer) -> Array:
+    """The rows that a continuous family gives a probability, as at a limit of censoring.
+
+    Only such a value can be simulated exactly.
+    """
+    family, block = answer.family, answer.source.training("loo()").whole("loo()")[1]
+    if family.discrete or family.has_twin:
+        return np.zeros(len(block), dtype=bool)
+    some = block[np.linspace(0, len(block) - 1, _SIMULATED_ROWS).astype(int)]
+    etas, parameters = answer.uncertainty.some_etas(some, _SIMULATED_DRAWS)
+    try:
+        return np.isin(block.y, family.replicas(etas, some.weight[:, None], **parameters))
+    except NotImplementedError:  # a density alone
+        return np.zeros(len(block), dtype=bool)
+
+
+def leave_one_out(answer: SampledAnswer, title: str = "LOO") -> Loo:
     scored = scored_rows(answer)
     rows, limit, k = scored.rows, scored.limit, scored.rows.pareto_k
     if len(high := k[~(k <= limit)].sort_values(ascending=False)):
         warn(
-            f"LOO is unreliable for {len(high):,} influential row(s), with a Pareto k up to "
+            f"{title} is unreliable for {len(high):,} influential row(s), with a Pareto k up to "
             f"{high.max():.2f} where these draws allow {limit:.2f}: index "
             f"{listing(high.index.tolist())}. Check them for errors, or score the model on "
             "held-out rows."

@@ -10,7 +10,7 @@ from probreg.analysis.loo import total_and_se
 from probreg.errors import DataError, OptionError
 from probreg.results.answer import SampledAnswer
 from probreg.results.fit import answer_of
-from probreg.results.loo import leave_one_out, scored_rows
+from probreg.results.loo import at_point_masses, leave_one_out, scored_rows
 from probreg.results.posterior import Posterior
 
 
@@ -35,7 +35,7 @@ def compare_loo(posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
     ------
     DataError
         Unless the models have the same rows and the same response, and all take it as
-        discrete or all as continuous.
+        discrete, as continuous, or as censored in the same rows.
     """
     given = list(posteriors.values()) if isinstance(posteriors, Mapping) else []
     if len(given) < 2 or not all(isinstance(posterior, Posterior) for posterior in given):
@@ -44,7 +44,7 @@ def compare_loo(posteriors: Mapping[str, Posterior]) -> pd.DataFrame:
     first, *others = answers
     for name in others:
         _check_comparable(f"{first!r} and {name!r}", answers[first], answers[name])
-    p_loo = {name: leave_one_out(answer).p_loo for name, answer in answers.items()}
+    p_loo = {name: leave_one_out(a, f"LOO of {name!r}").p_loo for name, a in answers.items()}
     frequency = scored_rows(answers[first]).rows.frequency.to_numpy()
     scores = {name: scored_rows(a).rows.in_y_units.to_numpy() for name, a in answers.items()}
     ranked = sorted(scores, key=lambda name: -(frequency @ scores[name]))
@@ -79,6 +79,12 @@ def _check_comparable(both: str, one: SampledAnswer, other: SampledAnswer) -> No
         raise DataError(
             f"{both} model different responses. LOO can compare only models of one column, or of "
             "its log, with the same event, trials and frequencies."
+        )
+    if (differ := at_point_masses(one) != at_point_masses(other)).any():
+        raise DataError(
+            f"{both} are on different scales: in {differ.sum():,} row(s), such as those at "
+            f"{rows.y[differ].iloc[0]:g}, one gives a probability, as a censored or hurdle model "
+            "does, and the other a density. Compare their score() on held-out rows."
         )
 
 
