@@ -143,3 +143,13 @@ def test_loo_does_not_rank_a_probability_against_a_density():
         pr.compare_loo(fits)
     for alike in ("tobit", "tobit"), ("own", "linear"):
         assert len(pr.compare_loo({"a": fits[alike[0]], "b": fits[alike[1]]})) == 2
+
+
+def test_a_saved_fit_refuses_another_likelihood_of_its_name(tmp_path):
+    fit = pr.Model("y ~ x", CENSORED, tobit()).mle()
+    fit.save(path := tmp_path / "fit.nc")
+    assert pr.load(path, family=tobit(mean=lambda eta, s: eta)).coef.equals(fit.coef)
+    logistic = pr.Family("Tobit", lambda eta, s: pm.Logistic.dist(eta, s), SCALE)
+    for other in tobit(lower=-0.5), logistic:
+        with pytest.raises(pr.OptionError, match="another likelihood"):
+            pr.load(path, family=other)

@@ -117,6 +117,10 @@ class Likelihood(ABC):
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
 
+    def fingerprint(self, parameters: Parameters) -> list[float]:
+        """Numbers by which a saved fit knows its family, where the name does not settle it."""
+        return []
+
     def with_levels(self, levels: Sequence[Any]) -> "Likelihood":
         """This family for a response with these labels, if it has levels."""
         return self

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from probreg.generative.family import Family
 
 _EDGE = 1e-6  # of a share, or of a positive parameter's usual size
+_FAR = 20.0  # a log-density
 _EXAMPLE = "such as lambda eta: pm.Poisson.dist(pm.math.exp(eta))"
 
 
@@ -138,6 +139,18 @@ class Own(FromGraph):
         before, after = self.kernel(y, etas, np.ones(y.shape), **parameters)
         same = np.isfinite(before) & np.isclose(before, after, rtol=1e-6)
         return not self.discrete and bool(same.any())
+
+    def fingerprint(self, parameters: Parameters) -> list[float]:
+        """Mean log-densities over a fixed grid, which tell one statement from another."""
+        sizes = np.logspace(-3, 6, 500)
+        y = np.unique(np.concatenate([-sizes.round(), sizes.round(), -sizes, sizes]))
+        y = y[y % 1 == 0] if self.discrete else y
+        with np.errstate(all="ignore"):
+            etas = [np.nan_to_num(eta, posinf=0, neginf=0) for eta in _links(y)]
+            found = [self.kernel(y, eta, np.ones(len(y)), **parameters) for eta in etas]
+        # Far in a tail, versions of PyMC round differently.
+        found = [np.nan_to_num(each, nan=-_FAR).clip(-_FAR, _FAR) for each in found]
+        return np.mean(found, axis=1).tolist()
 
     def _edges(self, usual: Parameters) -> dict[str, Edge]:
         edges = {}

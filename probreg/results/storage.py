@@ -59,6 +59,7 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
         "priors": answer.priors and _write_priors(answer.priors),
         "family": family.name,
         "own_family": None if is_built_in else _outline(family),
+        "fingerprint": _fingerprint(answer),
         "levels": family.levels,
         "formula": encoding.formula.text,
         "columns": encoding.formula.available,
@@ -121,7 +122,15 @@ def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
             about = json.loads(dataset.attrs["probreg_fit"])
         if version == 1:
             _migrate_from_1(about, arrays)
-        return _read(about, arrays, _family(about, family))
+        answer = _read(about, arrays, _family(about, family))
+        if (saved := about.get("fingerprint")) and not np.allclose(
+            _fingerprint(answer), saved, 1e-7
+        ):
+            raise OptionError(
+                f"family= is named {answer.family.name!r}, as this fit's was, but states another "
+                "likelihood. Give the one that it was made with, or fit the model again."
+            )
+        return answer
     except ProbregError:
         raise
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -146,6 +155,10 @@ def _migrate_from_1(about: About, arrays: dict[str, Array]) -> None:
         root = block_diag(arrays["cov_root"], about["sigma"] * relative)
         arrays |= {"cov_root": root[:-1], "others_root": root[-1:]}
         arrays["others"] = np.array([about["sigma"]])
+
+
+def _fingerprint(answer: Answer) -> list[float]:
+    return answer.family.fingerprint(answer.layout.split(answer.uncertainty.values)[1])
 
 
 def _outline(family: Likelihood) -> dict[str, str]:
