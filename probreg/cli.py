@@ -105,6 +105,8 @@ def _say(message: str) -> None:
 
 def _as_flags(message: str) -> str:
     """Spell for the shell the remedies that a message gives in Python."""
+    if "pr.load(" in message:
+        return " (That needs Python: the command line has only the built-in families.)"
     hints = [f"{call} is {flag}" for call, flag in _FLAGS.items() if call in message]
     return f" (Here {', and '.join(hints)}.)" if hints else ""
 

@@ -7,6 +7,7 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import probreg as pr
+from probreg.cli import main
 from probreg.compat.pymc import pm, pt
 from tests.support import allow_warnings
 
@@ -153,3 +154,20 @@ def test_a_saved_fit_refuses_another_likelihood_of_its_name(tmp_path):
     for other in tobit(lower=-0.5), logistic:
         with pytest.raises(pr.OptionError, match="another likelihood"):
             pr.load(path, family=other)
+
+
+def test_the_command_line_sends_a_family_of_ones_own_to_python(tmp_path, capsys):
+    pr.Model("y ~ x", CENSORED, tobit()).mle().save(tmp_path / "fit.nc")
+    assert main(["predict", str(tmp_path / "fit.nc"), "rows.csv"]) == 2
+    said = capsys.readouterr().err
+    assert "needs Python" in said and "--family" not in said
+
+
+def test_an_observation_has_an_interval_without_a_mean():
+    fit = pr.Model("y ~ x", CENSORED, tobit()).mle()
+    with pytest.warns(pr.ProbregWarning, match="mean="):
+        row = fit.predict({"x": [0.0]}, "observation").iloc[0]
+    spread = np.hypot(fit.parameters.estimate["s"], fit.se["Intercept"])
+    assert np.isnan(row.estimate) and row.lower == 0
+    # Four standard errors of that quantile of 4,000 draws.
+    assert_allclose(row.upper, stats.norm.ppf(0.975, fit.coef["Intercept"], spread), atol=0.17)

@@ -9,6 +9,7 @@ import numpy as np
 from probreg.analysis.scales import Scale
 from probreg.arrays import Array
 from probreg.design.rows import Block
+from probreg.errors import NoMeanError, warn
 from probreg.layout import Layout, Parameters, Range
 
 
@@ -60,7 +61,11 @@ class Uncertainty(ABC):
         with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
             if not noisy:
                 return self.mean_with_interval(scale, block, level)
-            expected = self.mean(scale, block) * block.extras.get("trials", 1.0)
+            try:
+                expected = self.mean(scale, block) * block.extras.get("trials", 1.0)
+            except NoMeanError as error:  # the interval is simulated, and needs none
+                warn(f"The estimates are NaN, and only the intervals are given. {error}")
+                expected = np.full(len(block), np.nan)
             return np.column_stack([expected, self.observation_interval(scale, block, level)])
 
     # A quantity is a function of the parameters, held as an array that can be added and scaled.
