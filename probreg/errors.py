@@ -36,6 +36,10 @@ class OptionError(ProbregError, ValueError):
     """An argument has a value that the call cannot honour."""
 
 
+class UntestableError(OptionError):
+    """A covariance has too low a rank for a joint test."""
+
+
 class NoMeanError(OptionError):
     """A user's family has no mean, and something needs it."""
 

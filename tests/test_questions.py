@@ -294,3 +294,24 @@ def test_a_pareto_warning_names_its_model(table):
     fits = {term: pr.LinearModel(f"y ~ {term}", data).sample(seed=1) for term in ("x", "far")}
     with pytest.warns(pr.ProbregWarning, match="LOO of 'far' is unreliable"):
         pr.compare_loo(fits)
+
+
+def test_a_term_that_clusters_cannot_test_leaves_the_others(table):
+    data = table.assign(town=table.index % 40)
+    fit = pr.LinearModel("y ~ x + C(town)", data).ols(cluster="town")
+    with pytest.warns(pr.ProbregWarning, match=r"test 'C\(town\)'"):
+        found = fit.anova()
+    assert_allclose(found.statistic, [(fit.coef.x / fit.se.x) ** 2, np.nan])
+
+
+def test_a_poisson_is_a_negative_binomial_at_its_edge(table):
+    data = table.assign(k=np.random.default_rng(1).negative_binomial(8, 0.7, len(table)))
+    big = pr.Model("k ~ x", data, "negative_binomial").irls()
+    top = smf.negativebinomial("k ~ x", data).fit(disp=0, gtol=1e-9).llf
+    for formula, fewer in ("k ~ x", 0), ("k ~ 1", 1):
+        rise = 2 * (top - smf.poisson(formula, data).fit(disp=0).llf)
+        p_value = (stats.chi2.sf(rise, fewer + 1) + (fewer and stats.chi2.sf(rise, fewer))) / 2
+        found = pr.anova(pr.Model(formula, data, "poisson").irls(), big)
+        assert_allclose(found.iloc[0], [rise, fewer + 1, p_value], rtol=1e-5)
+    with pytest.raises(pr.OptionError, match="Neither"):
+        pr.anova(pr.Model("k ~ z", data, "poisson").irls(), big)

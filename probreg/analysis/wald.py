@@ -14,7 +14,7 @@ from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.design.rows import Block
-from probreg.errors import OptionError
+from probreg.errors import OptionError, UntestableError
 from probreg.layout import Layout, Parameters, Range
 
 _DRAWS = 4000  # that stand in for the sampling distribution, where no formula does
@@ -264,7 +264,7 @@ class Wald(Uncertainty):
             moves = turned * np.sqrt(variances) if variances[0] > 0 else moves * self.positive
         whitened, _, rank, _ = np.linalg.lstsq(moves, distinct[:, 0], rcond=1e-11)
         if rank < len(distinct):
-            raise OptionError(
+            raise UntestableError(
                 f"The clusters give too little to test {len(distinct):,} restrictions together, as "
                 "for fixed effects of the clusters themselves. Test fewer, with test()."
             )

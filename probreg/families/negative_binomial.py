@@ -19,6 +19,7 @@ _LEAST_DISPERSION = 1e-8  # below it, PyMC's density is mostly rounding
 class NegativeBinomial(Counts):
     name = "negative_binomial"
     parameters = (Parameter("dispersion", POSITIVE),)
+    at_edge = "poisson"
     classical_note = (
         "IRLS holds the dispersion fixed and uses the expected information, and the MLE uses the "
         "observed information of all the parameters."

@@ -13,7 +13,8 @@ def anova(*fits: Fit) -> pd.DataFrame:
     Parameters
     ----------
     *fits : Estimate
-        Two or more of one family and the same rows, each a special case of the next.
+        Two or more of one family and the same rows, each a special case of the next. A Poisson
+        fit is one of a negative binomial; that p-value allows for the dispersion's edge at zero.
 
     Returns
     -------

@@ -16,7 +16,7 @@ from probreg.classical.irls import edges_of
 from probreg.classical.qr import stack, triangle
 from probreg.design.design import Design
 from probreg.design.rows import Block, Rows
-from probreg.errors import ConvergenceError, DataError, OptionError
+from probreg.errors import ConvergenceError, DataError, OptionError, UntestableError, listing, warn
 from probreg.results import multilevel, summaries
 from probreg.results.answer import Answer, PointAnswer
 from probreg.threads import serial_blas
@@ -68,12 +68,23 @@ def by_term(answer: Answer) -> pd.DataFrame:
     names = [contrasts.term_name(term, encoding) for term in terms]
     places = [contrasts.positions(name, encoding) for name in names]
     cost = _wald_cost(answer) if _takes_wald(answer) else _likelihood_cost(answer)
-    rows = {}
+    rows, untested = {}, []
     for name, term, own in zip(names, terms, places):
         above = [j for other, each in zip(terms, places) if set(term) < set(other) for j in each]
-        if own:
+        if not own:
+            continue
+        try:
             rise = cost(own + above) - (cost(above) if above else 0)
             rows[name] = _row(answer, rise, len(own), _beyond(answer, own, above))
+        except UntestableError:
+            rows[name] = [np.nan, len(own), np.nan]
+            untested.append(name)
+    if untested:
+        warn(
+            f"The clusters give too little to test {listing(untested)}, as for fixed effects of "
+            "the clusters themselves, so the table has NaN there. Test fewer coefficients, with "
+            "test()."
+        )
     return pd.DataFrame(rows.values(), pd.Index(rows, name="term"), COLUMNS)
 
 
@@ -132,7 +143,9 @@ def nested(answers: list[Answer]) -> pd.DataFrame:
 
 
 def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
-    if small.family.key != big.family.key or small.family.levels != big.family.levels:
+    at_edge = small.family.has_twin and small.family.name == big.family.at_edge
+    is_same = small.family.key == big.family.key and small.family.levels == big.family.levels
+    if not (is_same or at_edge):
         raise OptionError(
             f"The fits have different families, {small.family.name} and {big.family.name}, or "
             "different levels. Rank their posteriors with pr.compare_loo()."
@@ -145,13 +158,18 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
     is_wald = _groups_take_wald(small, big, left_out) if layout.groups else _takes_wald(big)
     if (small.layout.groups and not layout.groups) or small.layout.size == layout.size:
         raise OptionError(_NOT_NESTED)
+    if is_wald and at_edge:
+        raise OptionError("Two families are compared by their likelihoods. Fit without a sandwich.")
     if is_wald:
         weights = np.kron(np.eye(len(layout.per_predictor)), left_out[:, layout.used])
         coefs = np.array([big.wald.parameter(j) for j in range(layout.coef.stop)])
         return _row(big, *big.wald.chi_squared(weights @ coefs), weights @ coefs)
     assert big.goodness.loglik is not None and small.goodness.loglik is not None
     gain = big.goodness.loglik - small.goodness.loglik
-    return _row(big, 2 * gain, layout.size - small.layout.size)
+    statistic, df, p_value = _row(big, 2 * gain, layout.size - small.layout.size)
+    if at_edge:  # half of all samples put that parameter at zero
+        p_value = (p_value + (chdtrc(df - 1, statistic) if df > 1 else 0.0)) / 2
+    return [statistic, df, p_value]
 
 
 def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> bool:
