@@ -103,6 +103,11 @@ class Statement:
             is the linear predictor, and ``y`` is observed. ``X`` and any offset, exposure,
             precisions or trials are ``pm.Data``. The free ``theta_*`` hold the coefficients by kind
             of prior, with the intercept taken where its prior applies.
+
+        Notes
+        -----
+        For new rows, call ``pm.set_data({"X": model.design_matrix(new)})`` without ``coords``,
+        adding any of those four under the option's name, as in ``"exposure": new["weeks"]``.
         """
         return bayesian().to_pymc(self._problem)
 
