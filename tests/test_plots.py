@@ -144,3 +144,18 @@ def test_the_posterior_plots_draw_the_draws(table):
     grid, density = posterior.plot("prior", "x").axes[0].lines[0].get_data()
     assert_allclose(density, stats.norm.pdf(grid, 0.5, 0.3))
     assert_allclose(points(posterior.plot("loo").axes[0])[:, 1], posterior.loo().pareto_k)
+
+
+@pytest.mark.parametrize("kind", ["dates", "text", "durations"])
+def test_an_axis_shows_dates_as_dates(table, kind):
+    dates = np.datetime64("2010-01-01") + 10 * np.arange(len(table))
+    cells = {"dates": dates, "text": dates.astype(str), "durations": dates - np.datetime64("1970")}
+    figure = pr.LinearModel("y ~ days(t)", table.assign(t=cells[kind])).ols().plot("fit")
+    ticks = [tick.get_text() for tick in figure.axes[0].get_xticklabels()]
+    assert ("2012" in ticks) == (kind != "durations")
+
+
+def test_the_last_bar_of_a_rootogram_says_that_it_holds_the_tail(table):
+    panel = pr.Model("k ~ x", table, "poisson").sample(200, seed=1).plot("ppc").axes[0]
+    least = int(panel.get_xticklabels()[-1].get_text().removesuffix("+"))
+    assert panel.patches[-1].get_height() == (table.k >= least).sum()

@@ -315,3 +315,8 @@ def test_a_poisson_is_a_negative_binomial_at_its_edge(table):
         assert_allclose(found.iloc[0], [rise, fewer + 1, p_value], rtol=1e-5)
     with pytest.raises(pr.OptionError, match="Neither"):
         pr.anova(pr.Model("k ~ z", data, "poisson").irls(), big)
+
+
+def test_an_ordinal_prior_is_said_to_be_on_the_cutpoints(table):
+    printed = repr(pr.Model("f ~ x", table, "ordinal").map())
+    assert "Each cutpoint at the means" in printed and "Intercept" not in printed

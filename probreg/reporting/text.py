@@ -136,10 +136,11 @@ def likelihood(encoding: Encoding) -> str:
     return f"{encoding.response} ~ {encoding.family.describe(eta, weight)}"
 
 
-def prior_lines(priors: Priors) -> list[tuple[str, str]]:
+def prior_lines(priors: Priors, has_cutpoints: bool = False) -> list[tuple[str, str]]:
     slopes: Any = priors.coef
     at_means = " at the means" if priors.center and slopes else ""
-    named = {f"Intercept{at_means}": priors.intercept, **slopes}
+    intercept = "Each cutpoint" if has_cutpoints else "Intercept"
+    named = {f"{intercept}{at_means}": priors.intercept, **slopes}
     shrunk = [name for name, prior in slopes.items() if isinstance(prior, Horseshoe)]
     if len(shrunk) > 1:  # they share it
         named = {name: prior for name, prior in named.items() if name not in shrunk}

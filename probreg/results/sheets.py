@@ -13,7 +13,10 @@ from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 def sheet(answer: Answer) -> text.Sheet:
     footer = [sampling(answer)] if isinstance(answer, SampledAnswer) else _measures(answer)
     if answer.priors is not None:
-        footer += ["Priors:", *_priors(answer, text.prior_lines(answer.priors))]
+        footer += [
+            "Priors:",
+            *_priors(answer, text.prior_lines(answer.priors, answer.family.needs_order)),
+        ]
     return text.Sheet(
         title=answer.source.title,
         facts=[*answer.source.facts, f"Method: {text.METHODS[answer.method]}, with 95% intervals."],
@@ -107,7 +110,9 @@ def record(answer: Answer) -> dict[str, Any]:
         "summary": summary.reset_index(),
         "parameters": summaries.parameters(answer).reset_index(),
         "warnings": answer.warnings,
-        "priors": None if answer.priors is None else dict(text.prior_lines(answer.priors)),
+        "priors": None
+        if answer.priors is None
+        else dict(text.prior_lines(answer.priors, answer.family.needs_order)),
     }
     if answer.layout.groups:
         fields["group_effects"] = multilevel.group_effects(answer, 0.95).reset_index()

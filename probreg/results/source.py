@@ -163,7 +163,9 @@ class Source:
     def event(self) -> str:
         """What a model of events gives the probability of."""
         classes, response = self.encoding.classes, self.encoding.response
-        return f"success in {response}" if classes is None else f"{response} = {classes.event}"
+        if classes is None:
+            return f"{response}, per trial"
+        return f"{response} = {classes.event}"
 
     @property
     def title(self) -> str:

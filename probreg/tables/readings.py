@@ -84,7 +84,7 @@ class Days:
         dates = pd.to_datetime(cells, format=self.format or "ISO8601", errors="coerce", utc=True)
         if self.format:
             return in_days(dates)
-        clocks = [cell if _DURATION.fullmatch(str(cell)) else None for cell in cells]
+        clocks = [cell if is_duration(cell) else None for cell in cells]
         durations = pd.to_timedelta(pd.Series(clocks, dtype=object), errors="coerce")
         return np.where(dates.isna(), in_days(durations), in_days(dates))
 
@@ -94,6 +94,10 @@ class Days:
 
 Reading = Numbers | Days
 READINGS: dict[str, type[Reading]] = {"number": Numbers, "days": Days}
+
+
+def is_duration(label: Any) -> bool:
+    return _DURATION.fullmatch(str(label).strip()) is not None
 
 
 def in_days(times: pd.Series) -> Array:

@@ -17,7 +17,7 @@ from probreg.arrays import Array
 from probreg.errors import DataError, UnknownColumnError, listing
 from probreg.tables.advice import advise, reading_remedy
 from probreg.tables.parts import is_dask
-from probreg.tables.readings import Days, Reading, in_days, is_missing_code
+from probreg.tables.readings import Days, Reading, in_days, is_duration, is_missing_code
 from probreg.tables.spelling import spelled
 
 Label = str | int | float | bool
@@ -31,6 +31,7 @@ class Column:
     labels: list[Label] | None = None
     declared: bool = False  # the user made it categorical, and chose the order of its labels
     ordered: bool = False  # and said that this order means something
+    is_dates: bool = False  # its numbers are days since 1970, and no durations
 
     def labelled(self) -> "Column":
         """This column with its numbers, if it has any, taken as labels."""
@@ -106,7 +107,9 @@ class Table:
         return replace(self, columns={**self.columns, name: column})
 
     def with_numbers(self, name: str, values: Array) -> "Table":
-        return replace(self, columns={**self.columns, name: Column(values, np.isnan(values))})
+        is_dates = name in self.columns and self.columns[name].is_dates
+        column = Column(values, np.isnan(values), is_dates=is_dates)
+        return replace(self, columns={**self.columns, name: column})
 
     def row(self, position: int) -> str:
         """Name a row for a message."""
@@ -261,10 +264,12 @@ def _dates(name: str, series: pd.Series) -> Column:
     """Days, or text still to be read: 20240102 is a date, and not a count of days."""
     if series.dtype.kind in "mM":
         days = in_days(series)
-        return Column(days, np.isnan(days))
+        return Column(days, np.isnan(days), is_dates=series.dtype.kind == "M")
     column = _column(name, series).labelled()
     labels = [x if isinstance(x, str) else f"{x:.15g}" for x in column.labels or []]
-    return Column(column.values, column.missing, list(labels))
+    return Column(
+        column.values, column.missing, list(labels), is_dates=not any(map(is_duration, labels))
+    )
 
 
 def _column(name: str, series: pd.Series) -> Column:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import betaincinv, ndtri
@@ -35,6 +36,7 @@ class Axis:
     label: str
     values: Array  # for a factor, the number of each row's level
     levels: list[Any] | None = None
+    is_dates: bool = False  # the values are days since 1970, as matplotlib's dates are
 
     def scattered(self, stream: int = 0) -> Array:
         """The values, with levels spread out so that their points do not hide each other."""
@@ -43,6 +45,9 @@ class Axis:
 
     def name(self, axis: Any) -> None:
         axis.set_label_text(wrap(self.label, 60))
+        if self.is_dates:
+            axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
+            axis.set_major_formatter(ConciseDateFormatter(locator))
         if self.levels is not None:
             every = -(-len(self.levels) // _MOST_TICKS)
             crowded = axis.axis_name == "x" and len(self.levels) > 6

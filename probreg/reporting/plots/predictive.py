@@ -91,7 +91,7 @@ def rootogram(
         panel.plot(bars.index, bars.expected, "o", color=BLUE, **style)
         if labels is None:
             panel.set_yscale("function", functions=(lambda v: np.sqrt(np.maximum(v, 0)), np.square))
-            panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+            _tick_counts(panel, bars.index[-1], step)
         else:
             crowded = len(labels) > (8 if len(axes) == 1 else 4)
             names = [wrap(label, 14) for label in labels]
@@ -102,6 +102,15 @@ def rootogram(
     if any(np.any(np.diff(bars.index) > 1) for bars in groups.values()):
         note += " A bar holds as many counts as it is wide."
     return finish(figure, note if labels else f"{note} The last bar holds all larger counts too.")
+
+
+def _tick_counts(panel: Any, last: float, step: float) -> None:
+    """The last bar holds the whole tail, and would look astray without a tick that says so."""
+    left = panel.get_xlim()[0]
+    ticks = MaxNLocator(5, integer=True).tick_values(max(left, 0), last)
+    ticks = ticks[(ticks >= left) & (ticks < last - (last - left) / 8)]
+    labels = [f"{count:,.0f}" for count in ticks]
+    panel.set_xticks([*ticks, last], [*labels, f"{last - (step - 1) / 2:,.0f}+"])
 
 
 def prior_responses(response: str, observed: Array, replicas: Array, note: str) -> Figure:

@@ -63,7 +63,7 @@ def in_bins(block: Block, axis: Axis, most: int) -> Array:
 def axis_of(answer: Answer, table: Table, name: str) -> Axis:
     levels = levels_of(answer.encoding, table, name)
     if levels is None:
-        return Axis(name, table.numbers(name))
+        return Axis(name, table.numbers(name), is_dates=table.columns[name].is_dates)
     return Axis(name, checks.level_numbers(table, name, levels), levels)
 
 
