@@ -97,7 +97,8 @@ def test_a_mean_that_pymc_lacks_can_be_given(tmp_path):
     [
         (lambda eta: pm.math.exp(eta), [1, 2], "no PyMC distribution"),
         (lambda eta: None, [1, 2], "returned None"),
-        (lambda eta, k: pm.Poisson.dist(k), [1, 2], r"failed on \(eta\)"),
+        (lambda eta, k: pm.Poisson.dist(k), [1, 2], "takes 'k', with no prior"),
+        (lambda: pm.Poisson.dist(3), [1, 2], r"failed on \(eta\)"),
         (lambda eta: pm.Poisson("y", eta), [1, 2], r"made by \.dist"),
         (lambda eta: pm.Poisson.dist(3), [1, 2], "does not use eta"),
         (lambda eta: pm.Poisson.dist(pm.math.exp(eta)), [1, -2], "-2 in row 2.*cannot give"),

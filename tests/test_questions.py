@@ -266,7 +266,7 @@ def test_a_positive_contrast_has_a_positive_interval(table):
 def test_means_say_their_exposure_and_their_null(table):
     fit = pr.Model("k ~ g", table, "poisson", exposure="w").irls()
     means, totals = fit.means("g"), table.groupby("g")[["k", "w"]].sum()
-    assert means.columns.name == "at each row's w; p_value vs 0"
+    assert means.columns.name == "at own w; p vs 0"
     assert_allclose(means.estimate, totals.k / totals.w * table.w.mean())
     assert_allclose(fit.means("g", new=table.assign(w=1)).estimate, totals.k / totals.w)
 
@@ -307,7 +307,7 @@ def test_a_term_that_clusters_cannot_test_leaves_the_others(table):
 def test_a_poisson_is_a_negative_binomial_at_its_edge(table):
     data = table.assign(k=np.random.default_rng(1).negative_binomial(8, 0.7, len(table)))
     big = pr.Model("k ~ x", data, "negative_binomial").irls()
-    top = smf.negativebinomial("k ~ x", data).fit(disp=0, gtol=1e-9).llf
+    top = smf.negativebinomial("k ~ x", data).fit(disp=0).llf
     for formula, fewer in ("k ~ x", 0), ("k ~ 1", 1):
         rise = 2 * (top - smf.poisson(formula, data).fit(disp=0).llf)
         p_value = (stats.chi2.sf(rise, fewer + 1) + (fewer and stats.chi2.sf(rise, fewer))) / 2

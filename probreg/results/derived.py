@@ -31,16 +31,15 @@ def table(
 def captioned(found: pd.DataFrame, derived: list[Derived], *more: str) -> pd.DataFrame:
     """Say, as the name of the columns, what the p-values or probabilities compare with."""
     nulls = {each.null for each in derived}
-    against = "vs 1 if exp(), else 0" if len(nulls) > 1 else f"vs {nulls.pop():g}"
-    for evidence in found.columns.intersection(["p_value", "prob_positive"]):
-        more = (*more, f"{evidence} {against}")
+    if {"p_value", "prob_positive"} & {*found.columns}:  # briefly, or pandas hides columns
+        more = (*more, "p vs 0; exp() vs 1" if len(nulls) > 1 else f"p vs {nulls.pop():g}")
     return found.rename_axis(columns="; ".join(more) or None)
 
 
 def held_as_observed(answer: Answer) -> list[str]:
     """Words for the exposure and the offset, which an average leaves as each row has them."""
     options = answer.encoding.options
-    return [f"at each row's {options[option]}" for option in IN_ETA if option in options]
+    return [f"at own {options[option]}" for option in IN_ETA if option in options]
 
 
 def contrast(answer: Answer, expressions: Any) -> list[Derived]:
