@@ -71,7 +71,7 @@ def _page(
         *(_Threat(NAMES[f.code].capitalize(), f.problem, f.advice, True) for f in checked.found),
         *(_Threat(_TITLES[f.code], f.message, is_grave=f.code in _GRAVE) for f in disputes),
     ]
-    encoding = answer.encoding
+    encoding, has_cutpoints = answer.encoding, answer.family.needs_order
     return pages.report(
         title=answer.source.title,
         kind=answer.family.title,
@@ -86,7 +86,7 @@ def _page(
         table=coefficients.table(answer),
         methods=methods,
         likelihood=text.likelihood(encoding),
-        priors=None if answer.priors is None else text.prior_lines(answer.priors),
+        priors=None if answer.priors is None else text.prior_lines(answer.priors, has_cutpoints),
         sensitivity=sensitivity.section(answer) if isinstance(answer, SampledAnswer) else None,
         images=figures.of_diagnostics(answer),
         sampling=_sampling(answer) if isinstance(answer, SampledAnswer) else None,
