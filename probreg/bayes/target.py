@@ -14,15 +14,15 @@ from probreg.classical.newton import Quadratic
 from probreg.classical.qr import inverse, triangle
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
-from probreg.families.base import TILE, Likelihood
+from probreg.families.base import TILE, TILE_ROWS, Likelihood
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.checks import require_same
 from probreg.generative.density import Density, LogDensity, ValueAndGradient
 from probreg.layout import Layout
 
-_SCORING_ROWS = 512
 _CHECKED_POINTS = 3
 _GRAPH_ROWS = 16_384
+_MOST_TILES = 8  # of rows in one block, where the points are too few to fill a tile
 # From here on NumPy's vectorised exp and log beat the compiled graph's scalar ones.
 TALL = 4_000
 THREADED = 25_000  # with fewer rows, chains in threads only fight for the GIL
@@ -123,10 +123,15 @@ class Target:
             constant = block.counted(self.family.constant(block.y, block.weight)).sum()
             return np.array([density.log_likelihood(p, block) for p in points[checked]]) - constant
 
-        fast, slow = self.rows.reduce_each((kernels.summed, _SCORING_ROWS), (stated, _GRAPH_ROWS))
+        fast, slow = self.rows.reduce_each((kernels.summed, kernels.rows), (stated, _GRAPH_ROWS))
         require_same(fast[checked], slow, self.rounding)
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(fast + density.log_priors(points), nan=-np.inf, neginf=-np.inf)
+
+    def kernels(self, points: Array, rows: Rows) -> Array:
+        """The kernel of some rows' log-likelihood at many points."""
+        kernels = _Kernels(self.family, self.layout, self.layout.constrain(points))
+        return rows.reduce(kernels.summed, size=kernels.rows)
 
     def nuts_density(self, near: Array) -> tuple[LogDensity, bool]:
         """The log posterior for NUTS, and whether chains gain from running in threads."""
@@ -172,6 +177,10 @@ class _Kernels:
         """The coefficients in columns, over a 1 for the offset."""
         return np.vstack([self.values.T, np.ones(len(self.values))])
 
+    @property
+    def rows(self) -> int:
+        return TILE_ROWS * int(np.clip(TILE // len(self.values), 1, _MOST_TILES))
+
     def summed(self, block: Block) -> Array:
         family, y, weight = self.family, block.y, block.weight
         with np.errstate(all="ignore"):
@@ -181,7 +190,7 @@ class _Kernels:
                 if sums is not None:
                     return sums
             frequency, tiles = np.ascontiguousarray(block.frequency), []
-            draws = TILE * (_SCORING_ROWS // max(len(block), 1))
+            draws = TILE * max(TILE_ROWS // max(len(block), 1), 1)
             for start in range(0, len(self.values), draws):
                 coef, parameters = self.layout.split(self.values[start : start + draws])
                 each = family.kernel(y[:, None], block.eta(coef), weight[:, None], **parameters)

@@ -21,7 +21,7 @@ from probreg.arrays import Array
 from probreg.distributions import Prior
 from probreg.layout import Layout, Parameter, Parameters
 
-TILE = 256  # draws scored at once: with 512 rows, about a core's cache
+TILE, TILE_ROWS = 256, 512  # draws and rows scored at once: about a core's cache
 _MOST_NODES = 100
 
 
@@ -105,6 +105,8 @@ class Likelihood(ABC):
     has_many_peaks = False  # which `other_starts` then looks for
     # A row's kernel is y * eta - weight * cumulant(eta), over any variance of the noise.
     cumulant: str | None = None
+    # The kernel's fourth derivative at eta + t is at most its curvature at eta, times exp|t|.
+    has_bounded_expansion = False
     max_curvature: float | None = None  # of the kernel in eta, for a unit weight
     classical_note: str | None = None  # how the classical errors differ from the MLE's
     pearson_dispersion: str | None = None  # the parameter that the classical fit takes by moments
@@ -170,6 +172,10 @@ class Likelihood(ABC):
     def derivatives(
         self, y: Array, eta: Array, weight: Array, /, **parameters: Array
     ) -> Derivatives: ...
+
+    def relative_curvature_slope(self, eta: Array, /) -> Array:
+        """The derivative of the log of the curvature. Needed only for a bounded expansion."""
+        raise NotImplementedError
 
     @abstractmethod
     def mean(self, eta: Array, /, **parameters: Array) -> Array:

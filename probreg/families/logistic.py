@@ -6,14 +6,15 @@ import numpy as np
 from scipy.special import expit
 
 from probreg.arrays import Array
-from probreg.families.base import TILE, Derivatives, of_eta
+from probreg.families.base import TILE, TILE_ROWS, Derivatives, of_eta
 from probreg.families.events import Events
+from probreg.simd import exp_in_place
 
 
 class Logistic(Events):
     name = inverse_link = "logistic"
     ratios = "odds ratios"
-    has_firth = True
+    has_firth = has_bounded_expansion = True
     cumulant = "softplus"
     max_curvature = 0.25
 
@@ -36,11 +37,11 @@ class Logistic(Events):
         sums, single = np.where(positive, y - trials, y) @ X @ coefs, np.all(trials == 1)
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, coefs.shape[1], TILE):
-                factors = turned @ coefs[:, start : start + TILE]
-                np.exp(factors, out=factors)
+                factors = exp_in_place(turned @ coefs[:, start : start + TILE])
                 factors += 1.0
                 if single:
-                    sums[start : start + TILE] -= np.log(factors.prod(axis=0))
+                    for few in np.split(factors, range(TILE_ROWS, len(y), TILE_ROWS)):
+                        sums[start : start + TILE] -= np.log(few.prod(axis=0))
                 else:
                     sums[start : start + TILE] -= trials @ np.log(factors, out=factors)
         if (overflowed := ~np.isfinite(sums)).any():
@@ -59,6 +60,9 @@ class Logistic(Events):
         surprise = y - weight * ~np.signbit(eta)  # several times faster than np.where
         kernel = surprise * eta - weight * np.log1p(odds)
         return of_eta(kernel, surprise + np.copysign(smaller, eta), smaller / total)
+
+    def relative_curvature_slope(self, eta: Array, /) -> Array:
+        return 1 - 2 * expit(eta)
 
     def mean(self, eta: Array, /) -> Array:
         return expit(eta)

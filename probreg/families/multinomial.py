@@ -9,6 +9,7 @@ from probreg.arrays import Array
 from probreg.families.base import Baseline, Binary, Derivatives, Observed
 from probreg.families.levels import Levels
 from probreg.layout import Layout
+from probreg.simd import exp_in_place
 
 
 class Multinomial(Levels):
@@ -34,7 +35,7 @@ class Multinomial(Levels):
         each = np.moveaxis(eta, -1, 0)
         own = sum(np.where(y == k, entry, 0.0) for k, entry in enumerate(each, start=1))
         with np.errstate(over="ignore"):
-            return -np.log(np.exp(-own) + sum(np.exp(entry - own) for entry in each))
+            return -np.log(sum(exp_in_place(entry - own) for entry in (0.0, *each)))
 
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         chances = self.mean(eta).T[1:]

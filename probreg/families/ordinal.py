@@ -11,6 +11,7 @@ from probreg.arrays import Array
 from probreg.families.base import Baseline, Binary, Derivatives, Observed
 from probreg.families.levels import Levels
 from probreg.layout import RISING, Parameter
+from probreg.simd import exp_in_place
 
 
 class Ordinal(Levels):
@@ -48,8 +49,8 @@ class Ordinal(Levels):
             edges = edges[:, None]
         widths = -np.expm1(edges[:-1] - edges[1:])
         with np.errstate(over="ignore", divide="ignore"):
-            sides = (1 + np.exp(eta - edges[level + 1])) * (1 + np.exp(edges[level] - eta))
-            return np.log(widths[level] / sides)
+            above, below = exp_in_place(eta - edges[level + 1]), exp_in_place(edges[level] - eta)
+            return np.log(widths[level] / ((1 + above) * (1 + below)))
 
     def noise_on_eta(self, mean: float, /, cutpoints: Array) -> float:
         return np.pi**2 / 3

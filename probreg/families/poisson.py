@@ -8,11 +8,13 @@ from scipy.special import gammaincc, gammaln, xlogy
 from probreg.arrays import Array
 from probreg.families.base import TILE, Baseline, Derivatives, Observed, of_eta
 from probreg.families.counts import Counts, log_rate
+from probreg.simd import exp_in_place
 
 
 class Poisson(Counts):
     name = "poisson"
     cumulant = "exp"
+    has_bounded_expansion = True
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /) -> Any:
         return pm.Poisson.dist(pm.math.exp(eta))
@@ -36,7 +38,7 @@ class Poisson(Counts):
         with np.errstate(over="ignore"):
             for start in range(0, coefs.shape[1], TILE):
                 etas = X @ coefs[:, start : start + TILE]
-                sums[start : start + TILE] -= frequency @ np.exp(etas, out=etas)
+                sums[start : start + TILE] -= frequency @ exp_in_place(etas)
         return sums
 
     def noise_on_eta(self, mean: float, /) -> float:
@@ -45,6 +47,9 @@ class Poisson(Counts):
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         mean = self.mean(eta)
         return of_eta(y * eta - mean, y - mean, mean)
+
+    def relative_curvature_slope(self, eta: Array, /) -> Array:
+        return np.ones_like(eta)
 
     def variance(self, eta: Array, weight: Array, /) -> Array:
         return self.mean(eta)

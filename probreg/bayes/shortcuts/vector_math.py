@@ -5,10 +5,8 @@ import math
 import numpy as np
 
 from probreg.compat.numba import inlined
+from probreg.simd import EXP_SERIES, LOG2_HIGH, LOG2_LOW, ROUNDER
 
-_ROUNDER = 1.5 * 2.0**52  # added to a number, it leaves the nearest whole one in the last bits
-_LOG2_HIGH, _LOG2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_EXP = tuple(1 / math.factorial(k) for k in range(14))
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 
 
@@ -16,10 +14,10 @@ _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
 def exp(x: float) -> float:
     """Within an ulp or two, between -708 and 709; it is held at those ends."""
     x = 709.0 if x > 709.0 else (-708.0 if x < -708.0 else x)
-    shifted = x * (1 / math.log(2)) + _ROUNDER
-    twos = shifted - _ROUNDER
-    r = x - twos * _LOG2_HIGH - twos * _LOG2_LOW
-    c, square = _EXP, r * r
+    shifted = x * (1 / math.log(2)) + ROUNDER
+    twos = shifted - ROUNDER
+    r = x - twos * LOG2_HIGH - twos * LOG2_LOW
+    c, square = EXP_SERIES, r * r
     even = ((((c[12] * square + c[10]) * square + c[8]) * square + c[6]) * square + c[4]) * square
     odd = ((((c[13] * square + c[11]) * square + c[9]) * square + c[7]) * square + c[5]) * square
     power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
