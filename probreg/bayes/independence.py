@@ -1,22 +1,25 @@
 """Metropolis-Hastings with independent proposals: exact MCMC whose proposals are scored at once."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from probreg import progress
 from probreg.arrays import Array
+from probreg.bayes import rare
 from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation, standard_t
+from probreg.bayes.scoring import Scorer
+from probreg.bayes.shortcuts import squeeze
 from probreg.bayes.target import Target
 from probreg.classical.qr import triangle
 
 _PILOT = 500
+_WARM_UP = 50  # offers from the pilot, before a chain's first draw
 _LEAST_EFFICIENCY = 0.8
-_SCORED_AT_ONCE = 20_000
-# For proposals that are refitted to the pilot, and of which only every few make a draw.
+# For proposals that are reshaped after the pilot, and of which only every few make a draw.
 _REFITS, _PILOT_FOR_EACH, _LEAST_NU = 2, 100, 6
-_LEAST_REFITTED, _OFFERS_FOR_A_DRAW = 0.2, 1.3
+_LEAST_RESHAPED, _OFFERS_FOR_A_DRAW = 0.2, 1.3
 _LEAST_FALL_TO_REFIT = 3.5
 
 Propose = Callable[[int], tuple[Array, Array]]  # points, and the log-density of each
@@ -28,14 +31,28 @@ class Unsuitable:
 
 
 @dataclass(frozen=True)
-class _Pilot:
+class _Scored:
     points: Array
+    log_proposal: Array
     scores: Array
-    log_weight: Array
+    bounds: Array  # on the error of each score
+
+    @classmethod
+    def of(cls, scorer: Scorer, points: Array, log_proposal: Array) -> "_Scored":
+        return cls(points, log_proposal, *scorer.bounded(points))
+
+    def join(self, other: "_Scored") -> "_Scored":
+        return _Scored(*map(np.concatenate, zip(vars(self).values(), vars(other).values())))
+
+    @property
+    def log_weights(self) -> Array:
+        usable = np.isfinite(self.scores) & np.isfinite(self.log_proposal)
+        impossible = np.full(len(usable), -np.inf)
+        return np.subtract(self.scores, self.log_proposal, out=impossible, where=usable)
 
     @property
     def weights(self) -> Array:
-        weights = np.exp(self.log_weight - self.log_weight.max())
+        weights = np.exp(self.log_weights - self.log_weights.max())
         return weights / weights.sum()
 
     @property
@@ -48,56 +65,86 @@ def sample(
     target: Target, approximation: Approximation, draws: int, chains: int, rng: np.random.Generator
 ) -> tuple[Array, dict[str, Array]] | Unsuitable:
     """Chains by draws of points, and statistics of each draw; or why this sampler will not do."""
+    scorer = squeeze.scorer(target, approximation)
     points, log_proposal = approximation.propose(rng, _PILOT + chains * draws)
     probes = approximation.probes(PROBE_SDS)
-    probed, scores = np.split(
-        target.scores(np.concatenate([probes, points[:_PILOT]])), [len(probes)]
-    )
+    scores, bounds = scorer.bounded(np.concatenate([probes, points[:_PILOT]]))
+    pilot = _Scored(points[:_PILOT], log_proposal[:_PILOT], scores[-_PILOT:], bounds[-_PILOT:])
     # Weights alone would miss a long tail that no proposal reaches, such as a rare level's.
+    fall = np.min(scores[0] - scores[1 : len(probes)])
+    if fall >= LEAST_FALL and pilot.efficiency >= _LEAST_EFFICIENCY:
+        offered = _Scored.of(scorer, points[_PILOT:], log_proposal[_PILOT:])
+        return _run(scorer, pilot, offered, chains, 1, rng)
+
     # Other parameters give every coefficient a t-like tail, which the refitted proposals cover.
-    can_refit = bool(target.layout.others) and not target.family.least_squares
-    is_light = np.all(probed[0] - probed[1:] >= LEAST_FALL)
-    if not is_light and not (can_refit and np.all(probed[0] - probed[1:] >= _LEAST_FALL_TO_REFIT)):
+    if target.layout.others and not target.family.least_squares and fall >= _LEAST_FALL_TO_REFIT:
+        propose, pilot = _refitted(scorer, pilot, rng)
+    elif rare.applies(target) and (bent := rare.bend(scorer, approximation, rng)):
+        propose = functools.partial(bent.propose, rng)
+        pilot = _Scored.of(scorer, *propose(_PILOT))
+    elif fall >= LEAST_FALL:
+        return _not_normal(pilot)
+    else:
         return Unsuitable("the posterior has a longer tail than a normal")
-    pilot = _Pilot(points[:_PILOT], scores, _log_weights(scores, log_proposal[:_PILOT]))
-    points, log_proposal, thinning = points[_PILOT:], log_proposal[_PILOT:], 1
-    if not (pilot.efficiency >= _LEAST_EFFICIENCY and is_light):
-        if can_refit:
-            propose, pilot = _refitted(target, pilot, rng)
-        if not (can_refit and pilot.efficiency >= _LEAST_REFITTED):
-            return Unsuitable(
-                f"the posterior is not near normal (pilot efficiency {pilot.efficiency:.0%})"
-            )
-        thinning = round(_OFFERS_FOR_A_DRAW / pilot.efficiency)
-        points, log_proposal = propose(chains * draws * thinning)
-
-    scores = _scored(target, points)
-    # Resampled by weight, a pilot point is already close to a posterior draw: no warm-up is needed.
-    starts = rng.choice(len(pilot.points), chains, p=pilot.weights)
-    offers = len(pilot.points) + np.arange(len(points)).reshape(chains, -1)
-    log_weight = np.append(pilot.log_weight, _log_weights(scores, log_proposal))
-    states = np.array([_chain(*chain, log_weight, rng) for chain in zip(starts, offers)])
-    kept = slice(thinning - 1, None, thinning)
-    statistics = {
-        "lp": np.append(pilot.scores, scores)[states[:, kept]],
-        "accepted": (states == offers)[:, kept],
-    }
-    return np.concatenate([pilot.points, points])[states[:, kept]], statistics
+    if not pilot.efficiency >= _LEAST_RESHAPED:
+        return _not_normal(pilot)
+    thinning = round(_OFFERS_FOR_A_DRAW / pilot.efficiency)
+    offered = _Scored.of(scorer, *propose(chains * draws * thinning))
+    return _run(scorer, pilot, offered, chains, thinning, rng)
 
 
-def _scored(target: Target, points: Array) -> Array:
-    scores = np.empty(len(points))
-    with progress.bar("Sampling", len(points), " draws") as bar:
-        for start in range(0, len(points), _SCORED_AT_ONCE):
-            batch = slice(start, start + _SCORED_AT_ONCE)
-            scores[batch] = target.scores(points[batch])
-            bar.update(len(scores[batch]))
-    return scores
+def _not_normal(pilot: _Scored) -> Unsuitable:
+    return Unsuitable(f"the posterior is not near normal (pilot efficiency {pilot.efficiency:.0%})")
 
 
-def _refitted(target: Target, pilot: _Pilot, rng: np.random.Generator) -> tuple[Propose, _Pilot]:
+def _run(
+    scorer: Scorer,
+    pilot: _Scored,
+    offered: _Scored,
+    chains: int,
+    thinning: int,
+    rng: np.random.Generator,
+) -> tuple[Array, dict[str, Array]]:
+    """The chains that exact scores give, scoring only where a bound leaves a decision in doubt."""
+    known, early = pilot.join(offered), np.random.default_rng(rng.integers(2**63, size=chains))
+    warm_up = early.integers(len(pilot.points), size=(chains, _WARM_UP))
+    later = np.arange(len(pilot.points), len(known.points)).reshape(chains, -1)
+    offers = np.hstack([warm_up, later])
+    luck = np.hstack(
+        [early.standard_exponential(warm_up.shape), rng.standard_exponential(later.shape)]
+    )
+    unchecked = warm_up[0, :3]  # so that some are scored exactly in every run
+    while True:
+        log_weights = known.log_weights
+        states = np.array([_chain(*each, log_weights) for each in zip(offers, luck)])
+        held, rivals = states[:, :-1], offers[:, 1:]
+        with np.errstate(invalid="ignore"):
+            margins = log_weights[rivals] + luck[:, 1:] - log_weights[held]
+        close = np.abs(margins) <= known.bounds[rivals] + known.bounds[held]
+        doubtful = np.unique(np.concatenate([unchecked, held[close], rivals[close]]))
+        doubtful = doubtful[known.bounds[doubtful] > 0]
+        if not len(doubtful):
+            break
+        known.scores[doubtful], known.bounds[doubtful] = scorer.exact(known.points[doubtful]), 0.0
+    kept = slice(_WARM_UP + thinning - 1, None, thinning)
+    statistics = {"lp": known.scores[states[:, kept]], "accepted": (states == offers)[:, kept]}
+    return known.points[states[:, kept]], statistics
+
+
+def _chain(offers: Array, luck: Array, log_weights: Array) -> list[int]:
+    """Start at the first offer, and accept each with probability min(1, its weight over the last)."""
+    weights = log_weights[offers]
+    state, held, states = int(offers[0]), float(weights[0]), []
+    for offer, bid, weight in zip(offers.tolist(), (weights + luck).tolist(), weights.tolist()):
+        if bid > held:
+            state, held = offer, weight
+        states.append(state)
+    return states
+
+
+def _refitted(scorer: Scorer, pilot: _Scored, rng: np.random.Generator) -> tuple[Propose, _Scored]:
     """A t with the weighted pilot's mean and covariance, refitted a few times; and its own pilot."""
-    size = target.layout.size
+    size = pilot.points.shape[1]
     count, nu = max(_PILOT, _PILOT_FOR_EACH * size), max(_LEAST_NU, size)
     centre, root = _moments(pilot.points, np.full(len(pilot.points), 1 / len(pilot.points)))
 
@@ -114,9 +161,7 @@ def _refitted(target: Target, pilot: _Pilot, rng: np.random.Generator) -> tuple[
         new_centre, new_root = _moments(pilot.points, pilot.weights)
         centre = centre + trust * (new_centre - centre)
         root = triangle(np.concatenate([trust**0.5 * new_root.T, (1 - trust) ** 0.5 * root.T])).T
-        points, log_proposal = propose(count)
-        scores = target.scores(points)
-        pilot = _Pilot(points, scores, _log_weights(scores, log_proposal))
+        pilot = _Scored.of(scorer, *propose(count))
     return propose, pilot
 
 
@@ -124,19 +169,3 @@ def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted mean, and a root of the covariance."""
     centre = weights @ points
     return centre, triangle((points - centre) * np.sqrt(weights)[:, None]).T
-
-
-def _log_weights(scores: Array, log_proposal: Array) -> Array:
-    usable = np.isfinite(scores) & np.isfinite(log_proposal)
-    return np.subtract(scores, log_proposal, out=np.full(len(scores), -np.inf), where=usable)
-
-
-def _chain(state: int, offers: Array, log_weight: Array, rng: np.random.Generator) -> list[int]:
-    """Accept each offer with probability min(1, its weight over the current one)."""
-    bids = log_weight[offers] + rng.standard_exponential(len(offers))
-    held, states = float(log_weight[state]), []
-    for offer, bid, weight in zip(offers.tolist(), bids.tolist(), log_weight[offers].tolist()):
-        if bid > held:
-            state, held = offer, weight
-        states.append(state)
-    return states

@@ -80,13 +80,15 @@ class Block:
     def split(self, size: int) -> list["Block"]:
         return [self[start : start + size] for start in range(0, max(len(self), 1), size)]
 
-    def join(self, other: "Block") -> "Block":
-        # Only trials can be in one and not the other, where just one part was pooled.
+    def join(self, *others: "Block") -> "Block":
+        blocks = self, *others
+        # Only trials can be in some and not others, where only some parts were pooled.
         extras = {
-            name: np.concatenate([self._extra(name, 1.0), other._extra(name, 1.0)])
-            for name in self.extras | other.extras
+            name: np.concatenate([block._extra(name, 1.0) for block in blocks])
+            for name in dict.fromkeys(name for block in blocks for name in block.extras)
         }
-        return Block(np.concatenate([self.X, other.X]), np.append(self.y, other.y), extras)
+        X, y = np.concatenate([b.X for b in blocks]), np.concatenate([b.y for b in blocks])
+        return Block(X, y, extras)
 
     def eta(self, coef: Array) -> Array:
         """Without group effects. Rows by any leading axes of `coef`: draws, then predictors."""
