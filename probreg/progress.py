@@ -1,12 +1,16 @@
 """Progress bars and notices, on standard error."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from tqdm import tqdm
 
+Item = TypeVar("Item")
+
+_SLOW = 2.0  # seconds
 _wanted: ContextVar[bool | None] = ContextVar("progress", default=None)
 
 
@@ -36,8 +40,13 @@ def _shown() -> bool:
 
 def bar(label: str, total: int, unit: str) -> tqdm:
     # A notebook keeps whatever is printed, so quick work prints nothing there.
-    delay = 2.0 if _in_notebook() else 0.0
+    delay = _SLOW if _in_notebook() else 0.0
     return _Bar(desc=label, total=total, unit=unit, leave=False, delay=delay, disable=not _shown())
+
+
+def each(items: Collection[Item], label: str, unit: str) -> Iterator[Item]:
+    """The items, with a bar if the work on them turns out to be slow."""
+    yield from _Bar(items, desc=label, unit=unit, leave=False, delay=_SLOW, disable=not _shown())
 
 
 def notice(message: str) -> None:

@@ -1,17 +1,19 @@
 """Intervals and tests from the profile of a log-likelihood, penalised or not."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space
 from scipy.special import ndtr, ndtri
 
+from probreg import progress
 from probreg.arrays import Array
-from probreg.classical.newton import Objective, Optimum, maximise
+from probreg.classical.newton import Objective, Optimum, maximise, whitening
 from probreg.errors import ConvergenceError
 
 _STAGES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # standard errors
+_FIRST_STEP, _LAST_STEP = 0.5, 3e-4  # standard errors; a bound is off by the last one's square
+_NEAR_QUADRATIC = 0.25  # how far a fall may be from Wald's, as a share
 _ROUNDING = 1e-4  # in the objective; the climbs stop well within this
 
 
@@ -20,33 +22,60 @@ def intervals(objective: Objective, peaks: list[Optimum], count: int, level: flo
 
     `peaks` are the objective's, the highest first.
     """
-    from scipy.optimize import brentq
-
-    critical, top = ndtri(0.5 + level / 2), peaks[0]
-    inside = [peak for peak in peaks if top.value - peak.value < critical**2 / 2]
-    bounds = np.empty((count, 2))
-    for j in range(count):
-        fall = _profile(objective, peaks, j)
-        for side, outermost in enumerate((np.argmin, np.argmax)):
-            peak = inside[int(outermost([peak.point[j] for peak in inside]))]
-            centre, se = peak.point[j], np.linalg.norm(peak.root[j])
-
-            def excess(t: float, centre: Any = centre, se: Any = se, fall: Any = fall) -> float:
-                return fall(centre + t * se) - critical
-
-            near, far = 0.0, critical if side else -critical
-            while excess(far) < 0:
-                near, far = far, 1.5 * far
-                if abs(far) > 1e12:
-                    raise ConvergenceError("A profile never falls. Use the Wald interval.")
-            bounds[j, side] = centre + se * brentq(excess, near, far, xtol=1e-7)
+    critical, bounds = ndtri(0.5 + level / 2), np.empty((count, 2))
+    for j in progress.each(range(count), "Profile intervals", " terms"):
+        for side, reach in enumerate((-critical, critical)):
+            bound = _near_wald(objective, peaks[0], j, reach) if len(peaks) == 1 else None
+            bounds[j, side] = _bracketed(objective, peaks, j, reach) if bound is None else bound
     return bounds
 
 
 def p_values(objective: Objective, peaks: list[Optimum], count: int) -> Array:
     """Likelihood-ratio tests that each coefficient is zero."""
-    falls = [_profile(objective, peaks, j)(0.0) for j in range(count)]
-    return 2 * ndtr(-np.array(falls))
+    terms = progress.each(range(count), "Profile tests", " terms")
+    return 2 * ndtr(-np.array([_profile(objective, peaks, j)(0.0) for j in terms]))
+
+
+def _near_wald(objective: Objective, peak: Optimum, j: int, reach: float) -> float | None:
+    """Newton's method for the bound and its ridge at once (Venzon and Moolgavkar, 1988).
+
+    It starts at Wald's bound, and gives up unless its steps shrink fast.
+    """
+    goal, root, longest = peak.value - reach**2 / 2, peak.root, _FIRST_STEP
+    point = peak.point + reach * root @ root[j] / np.linalg.norm(root[j])
+    while True:
+        here = objective(point, root)
+        if (whitener := whitening(here.curvature)) is None:
+            return None
+        root, gradient = root @ whitener, here.gradient @ whitener
+        if not (room := gradient @ gradient + 2 * (here.value - goal)) > 0:
+            return None
+        step = gradient + np.copysign(room**0.5, reach) * root[j] / np.linalg.norm(root[j])
+        point, length = point + root @ step, float(np.linalg.norm(step))
+        if length < _LAST_STEP:
+            return float(point[j])
+        if not length < longest:
+            return None
+        longest = length / 2
+
+
+def _bracketed(objective: Objective, peaks: list[Optimum], j: int, reach: float) -> float:
+    """Search outwards from the outermost peak that the test does not reject."""
+    from scipy.optimize import brentq
+
+    inside = [peak for peak in peaks if peaks[0].value - peak.value < reach**2 / 2]
+    peak = max(inside, key=lambda each: reach * each.point[j])
+    centre, se, fall = peak.point[j], np.linalg.norm(peak.root[j]), _profile(objective, peaks, j)
+
+    def excess(t: float) -> float:
+        return fall(centre + t * se) - abs(reach)
+
+    near, far = 0.0, reach
+    while excess(far) < 0:
+        near, far = far, 1.5 * far
+        if abs(far) > 1e12:
+            raise ConvergenceError("A profile never falls. Use the Wald interval.")
+    return float(centre + se * brentq(excess, near, far, xtol=1e-7))
 
 
 def _profile(objective: Objective, peaks: list[Optimum], j: int) -> Callable[[float], float]:
@@ -84,6 +113,13 @@ def _ridge(objective: Objective, peak: Optimum, j: int) -> Callable[[float], flo
 
     def height(value: float) -> float | None:
         t = float((value - coef[j]) / se)
+        if t not in known:
+            jump = maximise(objective, coef + t * root @ root[j] / se, others, 6, tolerance=1e-4)
+            if (
+                jump.converged
+                and abs(peak.value - jump.value - t**2 / 2) < _NEAR_QUADRATIC * t**2 / 2
+            ):
+                return jump.value
         # Go out in stages: from one long jump, Newton's method may not come back.
         for stop in (*(np.sign(t) * stage for stage in _STAGES if stage < abs(t)), t):
             if stop not in known:
