@@ -10,13 +10,14 @@ from probreg.arrays import Array
 from probreg.classical.edges import Edges
 from probreg.classical.newton import Optimum, likelihood, maximise
 from probreg.classical.qr import design_triangle, inverse, stack, weighted_triangle
-from probreg.classical.separation import Separation, find_separation
+from probreg.classical.separation.by_newton import proves_finite
+from probreg.classical.separation.find import find_separation
+from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design
 from probreg.design.rows import Block, Rows
 from probreg.families.base import Likelihood
-from probreg.layout import Layout
 
-_STEPS_BEFORE_DOUBT = 15
+_STEPS_BEFORE_DOUBT = 12
 _TALL, _THINNING = 50_000, 8
 
 
@@ -49,7 +50,7 @@ def solve(design: Design, factor: Array) -> Optimum | Separation:
     search = Search(design, edges_of(design))
     for start in _starts(search, *first_guess(design, factor)):
         early = search.climb(rows, *start, _STEPS_BEFORE_DOUBT)
-        if early.converged and _proves_finite(early, R, design.layout):
+        if early.converged and proves_finite(early, R, design.layout):
             return early
     if (found := separation(design, R)) is not None:
         return found
@@ -115,17 +116,3 @@ def _starts(search: Search, point: Array, basis: Array) -> Iterator[tuple[Array,
         if rough.converged:
             yield rough.point, basis
     yield point, basis
-
-
-def _proves_finite(optimum: Optimum, R: Array, layout: Layout) -> bool:
-    """A Newton step that moves no linear predictor by 0.5 proves that the MLE is finite.
-
-    The norm of ``R @ step`` bounds every move. The proof holds in floating point only while no
-    direction has lost nearly all of its weight.
-    """
-    R = R[layout.used, layout.used]
-    for place in layout.per_predictor:
-        widest = np.linalg.norm(R @ optimum.root[place], 2) if R.size else 0.0
-        if not (np.linalg.norm(R @ optimum.step[place]) < 0.5 and widest < 1e5):
-            return False
-    return True

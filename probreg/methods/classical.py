@@ -12,7 +12,7 @@ from probreg.classical import descent, firth, goodness, least_squares, qr
 from probreg.classical.irls import edges_of, first_guess
 from probreg.classical.newton import Optimum, likelihood, whitening
 from probreg.classical.sandwich import Bread, expected_root
-from probreg.classical.separation import Separation
+from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design
 from probreg.design.rows import Block
 from probreg.errors import ConvergenceError, EdgeError, OptionError, check_whole

@@ -10,7 +10,7 @@ from probreg.arrays import Array
 from probreg.classical import irls, peaks
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
 from probreg.classical.newton import Optimum
-from probreg.classical.separation import Separation
+from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design
 from probreg.design.redundancy import explain
 from probreg.errors import CollinearityError, SeparationError, listing
