@@ -233,10 +233,10 @@ def test_a_back_transformed_mean_that_a_few_draws_decide_warns():
 @pytest.mark.filterwarnings("ignore:The effective sample size", "ignore:The chains disagree")
 @pytest.mark.parametrize(("draws", "limit"), [(100, 0.5), (1000, 2 / 3), (4000, 0.7)])
 def test_the_limit_on_pareto_k_follows_the_draws(table, draws, limit, monkeypatch):
-    def psis(loglik, r_eff):
-        return np.full_like(loglik, -np.log(draws)), np.full(len(loglik), 0.68)
+    def scores(loglik, tail, with_ties):
+        return loglik.mean(axis=1), loglik.mean(axis=1), np.full(len(loglik), 0.68)
 
-    monkeypatch.setattr("probreg.compat.arviz.psis", psis)
+    monkeypatch.setattr("probreg.analysis.psis.scores", scores)
     posterior = pr.LinearModel("y ~ x", table).sample(draws // 2, 2, seed=1)
     with pytest.warns(pr.ProbregWarning, match="Pareto k") if limit < 0.68 else nullcontext():
         assert posterior.loo().pareto_k_limit == pytest.approx(limit)

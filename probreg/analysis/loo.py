@@ -1,14 +1,15 @@
-"""Leave-one-out cross-validation by ArviZ's Pareto-smoothed importance sampling."""
+"""Leave-one-out cross-validation by Pareto-smoothed importance sampling."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from probreg import progress
+from probreg.analysis import psis
 from probreg.analysis.draws import Draws
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.families.base import Likelihood
 from probreg.tables.moments import Moments
+from probreg.threads import thread_map
 
 
 def pareto_k_limit(draws: int) -> float:
@@ -24,20 +25,17 @@ def log_likelihood(family: Likelihood, draws: Draws, block: Block) -> Array:
 
 def pointwise(family: Likelihood, draws: Draws, block: Block, r_eff: float) -> Array:
     """For each row: the held-out log score, the in-sample one, and Pareto k."""
-    from probreg.compat.arviz import psis
+    from probreg.compat.arviz import TAIL_HAS_TIES, pareto_tail
 
-    results = []
+    tail = pareto_tail(len(draws.coefs), r_eff)
+
+    def score(part: Block) -> tuple[Array, ...]:
+        return psis.scores(log_likelihood(family, draws, part), tail, TAIL_HAS_TIES)
+
+    parts, results = block.split(draws.block_rows), []
     with progress.bar("LOO", len(block), " rows") as bar:
-        for part in block.split(draws.block_rows):
-            loglik = log_likelihood(family, draws, part)
-            peak = loglik.max(axis=1)
-            within = peak + np.log(np.exp(loglik - peak[:, None]).mean(axis=1))
-            held_out, k = within.copy(), np.zeros(len(part))
-            # A row that every draw scores alike has no tail to fit.
-            if (varies := peak - loglik.min(axis=1) > 1e-9).any():
-                weights, k[varies] = psis(loglik[varies], r_eff)
-                held_out[varies] = logsumexp(weights + loglik[varies], axis=1)
-            results.append([held_out, within, k])
+        for part, scores in zip(parts, thread_map(score, parts)):
+            results.append(scores)
             bar.update(len(part))
     return np.concatenate(results, axis=1)
 

@@ -1,8 +1,7 @@
-"""ArviZ 0.x and ArviZ 1.x: the container, and PSIS."""
+"""ArviZ 0.x and ArviZ 1.x: the container, and their rules for PSIS."""
 
+import math
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
 
 from probreg.arrays import Array
 from probreg.compat.quiet import importing
@@ -11,6 +10,7 @@ with importing():
     import arviz as az
 
 OLD = az.__version__.startswith("0.")
+TAIL_HAS_TIES = not OLD  # weights that equal the largest outside it
 
 if TYPE_CHECKING:
     import xarray
@@ -27,11 +27,9 @@ def from_groups(
     return az.from_dict(groups, coords=coords, dims=dims, sample_dims=["chain", "draw"])
 
 
-def psis(loglik: Array, r_eff: float) -> tuple[Array, Array]:
-    """Smoothed, normalised leave-one-out log-weights for rows by draws, and each row's Pareto k."""
-    with np.errstate(all="ignore"):
-        if OLD:
-            return az.psislw(-loglik, reff=r_eff)
-        from arviz_stats.base import array_stats
-
-        return array_stats.psislw(loglik, r_eff=r_eff)  # this one negates for itself
+def pareto_tail(draws: int, r_eff: float) -> int:
+    """How many of the largest importance weights this ArviZ would smooth."""
+    usual = 3 * math.sqrt(draws / r_eff)
+    if OLD:
+        return math.ceil(min(draws / 5, usual))
+    return math.floor(usual if draws * r_eff > 225 else draws / 5)
