@@ -1,7 +1,7 @@
 """Average predictions with a column set or moved, and the comparisons that are made of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,21 +37,33 @@ class Population:
     scale: Scale
     table: Table
     about: dict[str, Any]  # which subgroup they are
+    _last: dict[str, Block] = field(default_factory=dict, init=False)  # by the column that was set
+
+    def _block(self, name: str, value: Label | Shift | Array) -> Block:
+        """The rows with one column set. The next call may overwrite them."""
+        table, encoding = self.table, self.encoding
+        options = ["precisions"] if self.scale.log is not None else []
+        if isinstance(value, Shift):
+            value = table.numbers(name) + value.amount
+        if isinstance(value, np.ndarray):
+            return encoding.block(table.with_numbers(name, value), *options)
+        if name not in self._last or not encoding.stands_alone(name):
+            self._last.clear()
+            self._last[name] = encoding.block(table.with_value(name, value), *options)
+            return self._last[name]
+        # From one of many levels to the next, few columns change, and alike in every row.
+        block, (row,) = self._last[name], encoding.matrix(table.take([0]).with_value(name, value))
+        changed = np.flatnonzero(row != block.X[0])
+        block.X[:, changed] = row[changed]
+        return block
 
     def _average(self, name: str, value: Label | Shift | Array, per: Array | float = 1.0) -> Array:
         """One quantity for each level of the response, or just one."""
-        table, options = self.table, ["precisions"] if self.scale.log is not None else []
         # From the rows as they are, so that a change in a column of trials moves no one's weight.
-        people = self.encoding.people(table)
-        people = np.ones(len(table)) if people is None else people
+        people = self.encoding.people(self.table)
+        people = np.ones(len(self.table)) if people is None else people
         try:
-            if isinstance(value, np.ndarray):
-                changed = table.with_numbers(name, value)
-            elif isinstance(value, Shift):
-                changed = table.with_numbers(name, table.numbers(name) + value.amount)
-            else:
-                changed = table.with_value(name, value)
-            block = self.encoding.block(changed, *options).with_extras(frequencies=people / per)
+            block = self._block(name, value).with_extras(frequencies=people / per)
         except DataError as error:
             shown = "a value near its own" if isinstance(value, np.ndarray) else value
             raise DataError(

@@ -218,10 +218,15 @@ class Encoding:
         if len(table) == 0:
             return X
         values = functools.cache(lambda factor: self.values(factor, table))
-        targets = iter(X.T)
-        if columns.names[0] == INTERCEPT:
-            next(targets)[:] = 1.0
+        start = int(columns.names[0] == INTERCEPT)
+        X[:, :start] = 1.0
         for product in columns.products:
+            targets = X.T[start : start + math.prod(len(coded.names) for coded in product)]
+            start += len(targets)
+            if len(product) == 1 and (only := product[0]).coding is not None:
+                # The codes are in range, and checking that would make NumPy copy the result.
+                np.take(only.coding.T, values(only.factor), axis=1, out=targets, mode="clip")
+                continue
             choices = itertools.product(*(range(len(coded.names)) for coded in reversed(product)))
             for choice, target in zip(choices, targets):
                 parts = [
@@ -234,6 +239,15 @@ class Encoding:
                     term = ":".join(label(coded.factor) for coded in product)
                     raise DataError(f"The product {term!r} is too large. Rescale its columns.")
         return X
+
+    def stands_alone(self, name: str) -> bool:
+        """Whether a column acts only through design columns that depend on no other."""
+        formula = self.formula
+        elsewhere = [*self.options.values(), *formula.grouping_columns]
+        for each in formula.varying:
+            elsewhere += each.slopes.predictors
+        terms = [{n for factor in term for n in columns(factor)} for term in formula.terms]
+        return name not in elsewhere and all(used == {name} for used in terms if name in used)
 
     def plain_columns(self, X: Array) -> dict[str, Array]:
         """The columns of a design matrix that are a table's own, unchanged."""
