@@ -68,6 +68,16 @@ def synthetic(family, n, p, seed=0):
     return Work(family, "y ~ " + " + ".join(data.columns), data.assign(y=y))
 
 
+def many_levels(sound):
+    """200 levels of 20 rows with 10% events. If sound, each is given at least one."""
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame({"x": rng.normal(size=4000), "g": np.repeat(np.arange(200), 20)})
+    data["y"] = rng.binomial(1, expit(0.3 * data.x - 2.2))
+    if sound:
+        data.loc[(data.groupby("g").y.transform("sum") == 0) & (data.index % 20 == 0), "y"] = 1
+    return Work("logistic", "y ~ x + C(g)", data)
+
+
 def load(name):
     """A real set by name, or `family:rows:columns` with an optional twist after another colon."""
     if name in REFERENCE_FAMILIES:
@@ -80,6 +90,8 @@ def load(name):
     if name in REAL:
         family, formula, file = REAL[name]
         return Work(family, formula, pd.read_csv(REFERENCE / file))
+    if name in ("200-levels", "200-sound-levels"):
+        return many_levels(sound=name == "200-sound-levels")
     family, n, p, *twist = name.split(":")
     work = synthetic(family, int(n), int(p))
     data = work.data
@@ -91,8 +103,12 @@ def load(name):
             f"level{level}" for level in np.random.default_rng(2).integers(50, size=int(n))
         ]
         work.formula += " + g"
-    elif twist == ["rare-level"]:  # 40 rows and no events: too skewed for independent proposals
+    elif twist == ["rare-level"]:  # 40 rows and no events
         data["rare"] = (data.index < 40).astype(int)
         data.loc[:39, "y"] = 0
         work.formula += " + rare"
+    elif twist == ["three-rare-levels"]:  # of 20, 40 and 60 rows, with no events
+        data["g"] = np.repeat(["b", "c", "d", "a"], [20, 40, 60, int(n) - 120])
+        data.loc[:119, "y"] = 0
+        work.formula += " + g"
     return work
