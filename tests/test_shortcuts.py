@@ -78,7 +78,7 @@ def test_the_squeeze_gives_the_draws_of_full_scoring_and_keeps_its_bound(kind, m
 
 
 def test_a_wrong_expansion_is_caught(monkeypatch):
-    wrong = lambda self, eta: np.full_like(eta, 30.0)  # noqa: E731
+    wrong = lambda self, eta: np.ones_like(eta)  # noqa: E731
     monkeypatch.setattr("probreg.families.logistic.Logistic.relative_curvature_slope", wrong)
     with pytest.raises(pr.ConvergenceError, match="fault in probreg"):
         tall("plain").sample(seed=1)
@@ -86,7 +86,7 @@ def test_a_wrong_expansion_is_caught(monkeypatch):
 
 def level_posterior(family, y, offset, sd):
     """By quadrature, the distribution function of the eta of one level under a normal prior."""
-    grid = np.linspace(-8 * sd, 10, 8001)
+    grid = np.sinh(np.linspace(np.arcsinh(-8 * sd), 3, 8001))  # finest where the large level is
     eta = grid + offset[:, None]
     if family == "poisson":
         each = y[:, None] * eta - np.exp(eta)
@@ -95,7 +95,7 @@ def level_posterior(family, y, offset, sd):
     else:
         each = log_expit((2 * y[:, None] - 1) * eta)
     logs = each.sum(axis=0) + stats.norm.logpdf(grid, 0, sd)
-    mass = np.exp(logs - logs.max())
+    mass = np.exp(logs - logs.max()) * np.gradient(grid)
     return lambda x: np.interp(x, grid, (np.cumsum(mass) - mass / 2) / mass.sum())
 
 

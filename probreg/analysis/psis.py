@@ -49,7 +49,7 @@ def _log_sum(logs: Array) -> Array:
 
 
 def _fit_pareto(excess: Array, counts: Array) -> tuple[Array, Array]:
-    """k and the scale, from the last `counts` of each sorted row (Zhang and Stephens, 2009)."""
+    """The shape k and scale, from the last `counts` of each sorted row (Zhang and Stephens, 2009)."""
     size, counts = excess.shape[1], counts[:, None]
     first_quartile = size - counts + np.maximum((counts / 4 + 0.5).astype(int), 1) - 1
     quartile = np.take_along_axis(excess, np.minimum(first_quartile, size - 1), axis=1)
