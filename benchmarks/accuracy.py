@@ -11,8 +11,8 @@ import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from benchmarks import calibration
+from tests.reference.test_linear_and_logistic import classical, gap, model, priors
 from tests.support import REFERENCE, read_case
-from tests.test_reference import classical, gap, model, priors
 
 
 def cases(*folders):

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import probreg as pr
-from tests.test_plots import NAME, texts
+from tests.results.test_plots import NAME, texts
 
 Z = stats.norm.ppf(0.975)
 

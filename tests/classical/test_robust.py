@@ -16,7 +16,7 @@ from scipy import optimize
 import probreg as pr
 from probreg.cli import main
 from probreg.families import FAMILIES
-from tests import test_contract as contract
+from tests.families import test_contract as contract
 from tests.support import allow_warnings
 
 

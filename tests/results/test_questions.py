@@ -12,7 +12,7 @@ from scipy import stats
 
 import probreg as pr
 from probreg.families import FAMILIES
-from tests import test_contract as contract
+from tests.families import test_contract as contract
 from tests.support import least_ess
 
 

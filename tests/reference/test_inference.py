@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import probreg as pr
+from tests.reference.test_linear_and_logistic import gap
 from tests.support import allow_warnings, read_case, reference_cases
-from tests.test_reference import gap
 
 pytestmark = allow_warnings
 

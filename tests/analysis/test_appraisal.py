@@ -8,7 +8,7 @@ from scipy import stats
 
 import probreg as pr
 from probreg.compat.arviz import OLD, az
-from tests import test_contract as contract
+from tests.families import test_contract as contract
 from tests.support import allow_warnings
 
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 import probreg as pr
 from probreg.compat.pymc import pm
+from tests.reference.test_linear_and_logistic import gap, prior
 from tests.support import allow_warnings, read_case, reference_cases
-from tests.test_reference import gap, prior
 
 pytestmark = allow_warnings
 CASES = reference_cases("families")
