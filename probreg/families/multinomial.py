@@ -33,9 +33,9 @@ class Multinomial(Levels):
     def kernel(self, y: Array, eta: Array, weight: Array, /) -> Array:
         # Level by level, since NumPy is slow along a short last axis.
         each = np.moveaxis(eta, -1, 0)
-        own = sum(np.where(y == k, entry, 0.0) for k, entry in enumerate(each, start=1))
+        own: Any = sum(np.where(y == k, entry, 0.0) for k, entry in enumerate(each, start=1))
         with np.errstate(over="ignore"):
-            return -np.log(sum(exp_in_place(entry - own) for entry in (0.0, *each)))
+            return -np.log(exp_in_place(-own) + sum(exp_in_place(entry - own) for entry in each))
 
     def derivatives(self, y: Array, eta: Array, weight: Array, /) -> Derivatives:
         chances = self.mean(eta).T[1:]
