@@ -11,6 +11,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from benchmarks import calibration
+from tests.reference import test_families, test_multilevel
 from tests.reference.test_linear_and_logistic import classical, gap, model, priors
 from tests.support import REFERENCE, read_case
 
@@ -97,6 +98,49 @@ def against_stan():
         print(f"Largest gap from Stan, {sampler}:", worst, table.sampler.value_counts().to_dict())
 
 
+def posterior_gaps(posterior, expected):
+    draws, sd = posterior.draws, expected["sd"]
+    return {
+        "posterior mean": gap(draws.mean(), expected["mean"], sd),
+        "posterior sd": gap(draws.std(), sd, sd),
+    }
+
+
+def estimate_gaps(name, fit, coef, se, loglik):
+    return {
+        f"{name} coef": gap(fit.coef, coef, se),
+        f"{name} se": gap(fit.se, se, se),
+        f"{name} loglik": abs(fit.loglik - loglik),
+    }
+
+
+def other_families():
+    rows = []
+    for _, case in cases("families"):
+        stated, coef, se = test_families.model(case), case["coef"], case["se"]
+        fit = stated.irls()
+        rows.append(
+            {"irls coef": gap(fit.coef, coef, se), "irls se": gap(fit.se, se, se)}
+            | estimate_gaps("mle", stated.mle(), coef, case["se_observed"], case["loglik"])
+            | posterior_gaps(test_families.posterior_of(case), case["posterior"])
+        )
+    print(f"Largest gap in {len(rows)} other models", pd.DataFrame(rows).max(), sep="\n")
+
+
+def against_lme4():
+    rows = []
+    for _, case in cases("groups"):
+        stated = test_multilevel.model(case)
+        rows.append(posterior_gaps(stated.sample(2500, seed=1), case["posterior"]))
+        for method, r in (("mle", case["ml"]), ("reml", case["reml"])):
+            if r:
+                fit = getattr(stated, method)()
+                others = fit.parameters.estimate / pd.Series(r["parameters"]) - 1
+                rows[-1] |= estimate_gaps(method, fit, r["coef"], r["se"], r["loglik"])
+                rows[-1][f"{method} variances, relative"] = others.abs().max()
+    print(f"Largest gap in {len(rows)} multilevel models", pd.DataFrame(rows).max(), sep="\n")
+
+
 def calibrate(simulations):
     def show(name, found):
         covered, p = np.mean(abs(found - 0.5) < 0.45), calibration.uniformity(found)
@@ -113,7 +157,7 @@ def calibrate(simulations):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     if REFERENCE.is_dir():
-        digits(), against_r(), against_stan()
+        digits(), against_r(), against_stan(), other_families(), against_lme4()
     else:
         print("The outside reference data are not beside the checkout; running calibration alone.")
     calibrate(int(sys.argv[1]) if len(sys.argv) > 1 else 500)

@@ -1,7 +1,6 @@
 """Fits from a folder of Parquet files, each in a process of its own."""
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import workloads
+from benchmarks.timing import report_of
 from benchmarks.worker import model, peak_megabytes
 
 PARTITION = 250_000
@@ -18,16 +18,7 @@ PARTITION = 250_000
 
 def report(rows):
     def run(tool, family, files):
-        command = [
-            sys.executable,
-            "-m",
-            "benchmarks.larger_than_memory",
-            tool,
-            family,
-            folder,
-            str(files),
-        ]
-        result = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+        result = report_of(sys.executable, "-m", __name__, tool, family, folder, files)
         print(
             f"  {family} {tool}, {files * PARTITION:,} x 20: {result['seconds']:.1f} s, "
             f"{result['passes']} passes, peak {result['peak']:,.0f} MB",

@@ -1,13 +1,11 @@
 """Speed and memory beside the peers, in the same run on the same cores."""
 
 import argparse
-import json
-import subprocess
-import sys
 
 import numpy as np
 
-from benchmarks import larger_than_memory, workloads
+from benchmarks import larger_than_memory, lme4, workloads
+from benchmarks.timing import describe, measure, ratio, spread
 
 POSTERIORS = {
     "houses": "houses",
@@ -18,45 +16,29 @@ POSTERIORS = {
     "wide-logistic": "logistic:100000:100",
     "raw-units": "logistic:10000:20:raw-units",
     "factor": "linear:10000:5:50-levels",
-    "fallback": "logistic:10000:5:rare-level",
+    "rare-level": "logistic:10000:5:rare-level",
     **{name: name for name in workloads.REFERENCE_FAMILIES},
     "poisson": "poisson:20000:10",
     "probit": "probit:20000:10",
+    **{name: name for name in workloads.REFERENCE_GROUPS},
 }
 # Bambi takes minutes on these, so its first fit is of 200 rows, and one whole fit is timed.
 SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units", "poisson", "probit")
 SIZES = {20_000: 4, 200_000: 4, 2_000_000: 2}  # rows, and fits of each
 
 
-def measure(tool, work, runs, first_rows=""):
-    command = [sys.executable, "-m", "benchmarks.worker", tool, work, str(runs), str(first_rows)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    result = json.loads(done.stdout.splitlines()[-1])
-    later = slice(min(1, runs - 1), None)
-    result["time"] = np.array(result["seconds"][later])
-    result["rate"] = np.array(result["ess"][later]) / result["time"] if result["ess"] else None
-    return result
-
-
-def spread(values, form):
-    ends = f" ({values.min():{form}} to {values.max():{form}})" if len(values) > 1 else ""
-    return f"{np.median(values):{form}}{ends}"
-
-
-def describe(name, result):
-    rate = "" if result["rate"] is None else f"{spread(result['rate'], ',.1f')} ESS/s, "
-    print(
-        f"  {name:24} {rate}{spread(result['time'], '.3g')} s; first {result['seconds'][0]:.3g} s; "
-        f"peak {result['peak']:,.0f} MB  {result['sampler'] or ''}",
-        flush=True,
-    )
-    return result
-
-
-def ratio(label, top, bottom):
-    print(f"  {label}: {np.median(top) / np.median(bottom):,.1f} x", flush=True)
+# Work that could be a cliff, and the unit that it is timed in: each a tool and a workload.
+CORNERS = {
+    "tall-logistic": (("sample", "logistic:1000000:20"), ("classical", "logistic:1000000:20")),
+    "rare-levels": (
+        ("sample", "logistic:100000:10:three-rare-levels"),
+        ("sample", "logistic:100000:10"),
+    ),
+    "loo": (("loo", "logistic:30000:20"), ("log_likelihoods", "logistic:30000:20")),
+    "separation": (("separation", "200-levels"), ("classical", "200-sound-levels")),
+    "effects": (("effects", "200-sound-levels"), ("classical", "200-sound-levels")),
+    "firth": (("printed_firth", "logistic:20000:16"), ("firth", "logistic:20000:16")),
+}
 
 
 def posterior(row, options):
@@ -65,6 +47,18 @@ def posterior(row, options):
         runs = (2, 200) if row in SLOW else (options.peer_repeats + 1,)
         peer = describe("Bambi", measure("bambi", POSTERIORS[row], *runs))
         ratio("ESS/s over Bambi's", ours["rate"], peer["rate"])
+
+
+def corner(row, options):
+    ours, unit = (
+        describe(f"{tool}, {work}", measure(tool, work, options.repeats + 1))
+        for tool, work in CORNERS[row]
+    )
+    ratio("as long", ours["time"], unit["time"])
+
+
+def many_groups(row, options):
+    describe("sample", measure("sample", "linear:250000:3:125000-groups", 1))
 
 
 def own_family(row, options):
@@ -144,9 +138,13 @@ def one_row(row, options):
     describe("predict one row", measure("predict", "houses", 50))
 
 
-ROWS = dict.fromkeys(POSTERIORS, posterior) | {
+ROWS = dict.fromkeys(POSTERIORS, posterior)
+ROWS |= dict.fromkeys(CORNERS, corner)
+ROWS |= dict.fromkeys(lme4.WORKS, lme4.beside_lme4)
+ROWS |= {
     row.__name__.replace("_", "-"): row
     for row in (
+        many_groups,
         own_family,
         new_process,
         classical,
@@ -175,7 +173,7 @@ def main():
         if row not in ROWS:
             parser.error(f"no row {row!r}")
         print(row, POSTERIORS.get(row, ""), flush=True)
-        real = (*workloads.REAL, *workloads.REFERENCE_FAMILIES, "new-process", "one-row")
+        real = (*workloads.OUTSIDE, "new-process", "one-row")
         if row in real and not workloads.REFERENCE.is_dir():
             print("  skipped: the outside reference data are not beside the checkout")
         else:

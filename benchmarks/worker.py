@@ -32,7 +32,7 @@ BAMBI_FAMILIES = {
 def model(work):
     import probreg as pr
 
-    return pr.Model(work.formula, work.data, work.family)
+    return pr.Model(work.formula, work.data, work.family, trials=work.trials)
 
 
 @functools.cache
@@ -48,7 +48,11 @@ def bambi(work, seed):
     import bambi
 
     family, link = BAMBI_FAMILIES[work.family]
-    return bambi.Model(work.formula, work.data, family=family, link=link).fit(
+    formula = work.formula
+    if work.trials:
+        response, terms = formula.split("~")
+        formula, family = f"p({response}, {work.trials}) ~ {terms}", "binomial"
+    return bambi.Model(formula, work.data, family=family, link=link).fit(
         draws=1000,
         chains=4,
         cores=os.cpu_count(),  # PyMC's default is half of them
@@ -84,6 +88,27 @@ def analysis(work, seed):
     return posterior.loo(), posterior.predict()
 
 
+def separation(work, seed):
+    import probreg as pr
+
+    try:
+        model(work).irls()
+    except pr.SeparationError as error:
+        return error
+    raise AssertionError("the workload is not separated")
+
+
+def log_likelihoods(work, seed):
+    """The unit of LOO: each row's log-likelihood at 4,000 draws, by NumPy, on every core."""
+    from probreg.threads import serial_blas, thread_map
+
+    signed = work.data.drop(columns="y").to_numpy() * (1 - 2 * work.data[["y"]].to_numpy())
+    draws = np.random.default_rng(seed).normal(0, 0.2, (signed.shape[1], 4000))
+    blocks = np.array_split(signed, len(signed) // 32)
+    with serial_blas():
+        return list(thread_map(lambda rows: -np.log1p(np.exp(rows @ draws)).sum(axis=1), blocks))
+
+
 def one_pass(work, seed):
     """The floor of a linear posterior: the QR of the table, in blocks, on every core."""
     from probreg.classical.qr import triangle
@@ -112,10 +137,18 @@ TOOLS = {
     ),
     **{
         method: lambda work, seed, method=method: getattr(model(work), method)()
-        for method in ("mle", "map", "firth", "gradient_descent")
+        for method in ("irls", "reml", "mle", "map", "firth", "gradient_descent")
     },
+    "printed_firth": lambda work, seed: str(model(work).firth()),
     **{tool.__name__: tool for tool in (bambi, statsmodels, statsmodels_arrays, sklearn)},
     **{tool.__name__: tool for tool in (analysis, one_pass, one_product)},
+    **{tool.__name__: tool for tool in (separation, log_likelihoods)},
+}
+# Questions to a finished fit: the tool that makes the fit, which is not timed, and the question.
+QUESTIONS = {
+    "predict": ("sample", lambda fit, work: fit.predict(work.data.head(1), "observation")),
+    "loo": ("sample", lambda fit, work: fit.loo()),
+    "effects": ("irls", lambda fit, work: fit.effects()),
 }
 READERS = {"read_data": "probreg", "read_csv": "pandas"}
 
@@ -136,9 +169,10 @@ def peak_megabytes():
 def main(tool, name, runs, first_rows=None):
     warnings.simplefilter("ignore")
     work, run = workloads.load(name), TOOLS.get(tool)
-    if tool == "predict":
-        posterior, row = model(work).sample(seed=0), work.data.head(1)
-        run = lambda work, seed: posterior.predict(row, "observation")  # noqa: E731
+    if tool in QUESTIONS:
+        method, ask = QUESTIONS[tool]
+        fit = TOOLS[method](work, 0)
+        run = lambda work, seed: ask(fit, work)  # noqa: E731
     if tool in READERS:
         folder = tempfile.TemporaryDirectory()
         path, read = f"{folder.name}/table.csv", getattr(import_module(READERS[tool]), tool)

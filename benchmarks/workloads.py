@@ -16,10 +16,13 @@ REAL = {
         "lm/houseprices.csv",
     ),
     "wells": ("logistic", "switch ~ dist100 + arsenic + educ4 + assoc", "glm/wells.csv"),
+    "insteval": ("linear", "y ~ service + (1 | s) + (1 | d)", "groups/insteval.csv.gz"),
 }
 REFERENCE_FAMILIES = (
     "warpbreaks", "mroz", "hmda", "quine", "trees", "cps1985", "housing", "womenlf",
 )  # fmt: skip
+REFERENCE_GROUPS = ("sleepstudy", "cbpp", "verbagg")
+OUTSIDE = (*REAL, *REFERENCE_FAMILIES, *REFERENCE_GROUPS)
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Work:
     family: str
     formula: str
     data: pd.DataFrame
+    trials: str | None = None
 
 
 def respond(family, eta, rng, sigma=1.0, nu=4.0, dispersion=0.5, cutpoints=(-1.5, -0.5, 1.0)):
@@ -56,16 +60,24 @@ def respond(family, eta, rng, sigma=1.0, nu=4.0, dispersion=0.5, cutpoints=(-1.5
     return np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
 
 
-def synthetic(family, n, p, seed=0):
+def synthetic(family, n, p, seed=0, shift=0.0):
     """Standard normal predictors with correlation 0.7^|i - j|. The slopes ignore the seed."""
     slopes, rng = np.random.default_rng(0).normal(0, 20**-0.5, p), np.random.default_rng([1, seed])
     X = rng.standard_normal((p, n))
     for j in range(1, p):
         X[j] = 0.7 * X[j - 1] + 0.51**0.5 * X[j]
-    eta = slopes @ X - 0.5
+    eta = slopes @ X - 0.5 + shift
     y = respond(family, eta, rng)
     data = pd.DataFrame(X.T, copy=False).add_prefix("x")
     return Work(family, "y ~ " + " + ".join(data.columns), data.assign(y=y))
+
+
+def grouped(family, n, p, groups):
+    """Groups of equal size, whose intercepts have an sd of 0.7."""
+    rng = np.random.default_rng(4)
+    g = rng.permutation(np.arange(n) % groups)
+    work = synthetic(family, n, p, shift=rng.normal(0, 0.7, groups)[g])
+    return Work(family, work.formula + " + (1 | g)", work.data.assign(g=g))
 
 
 def many_levels(sound):
@@ -87,12 +99,18 @@ def load(name):
             response = case["formula"].split()[0]
             data[response] = pd.Categorical(data[response], case["levels"], ordered=True)
         return Work(case["family"], case["formula"], data)
+    if name in REFERENCE_GROUPS:
+        case = json.loads((REFERENCE / "groups" / "expected.json").read_text())[name]
+        data = pd.read_csv(REFERENCE / "groups" / case["file"])
+        return Work(case["family"], case["formula"], data, trials=case["trials"])
     if name in REAL:
         family, formula, file = REAL[name]
         return Work(family, formula, pd.read_csv(REFERENCE / file))
     if name in ("200-levels", "200-sound-levels"):
         return many_levels(sound=name == "200-sound-levels")
     family, n, p, *twist = name.split(":")
+    if name.endswith("-groups"):
+        return grouped(family, int(n), int(p), int(twist[0].removesuffix("-groups")))
     work = synthetic(family, int(n), int(p))
     data = work.data
     if twist == ["raw-units"]:

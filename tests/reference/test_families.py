@@ -52,11 +52,15 @@ def test_a_hand_written_poisson_matches_r(case):
     assert_is_the_joint_maximum(model(case, own).mle(), case)
 
 
+def posterior_of(case):
+    given = case["posterior"]["priors"]
+    stated = {name: prior(given[name]) for name in ("coef", "intercept", "parameters")}
+    return model(case, priors=pr.Priors(**stated)).sample(2500, seed=1)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_posteriors_and_loo_match_pymc(case):
-    expected = case["posterior"]
-    stated = {name: prior(expected["priors"][name]) for name in ("coef", "intercept", "parameters")}
-    posterior = model(case, priors=pr.Priors(**stated)).sample(2500, seed=1)
+    posterior, expected = posterior_of(case), case["posterior"]
     draws = posterior.draws
     assert posterior.converged
     assert gap(draws.mean(), expected["mean"], expected["sd"]) < 0.08

@@ -1,0 +1,59 @@
+"""Run a worker, and print what it measured."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+
+def environment():
+    """Most laptops lack AVX-512, so every tool is timed without it."""
+    found = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
+    wide = [name for name in found if name.startswith(("AVX512", "X86_V4"))]
+    if not wide:
+        return os.environ
+    return os.environ | {
+        "NPY_DISABLE_CPU_FEATURES": " ".join(wide),
+        "OPENBLAS_CORETYPE": "Haswell",
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "",
+    }
+
+
+def report_of(*command):
+    """The JSON that a command prints last."""
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env=environment()
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def measure(tool, work, runs, first_rows=""):
+    result = report_of(sys.executable, "-m", "benchmarks.worker", tool, work, runs, first_rows)
+    later = slice(min(1, runs - 1), None)
+    result["time"] = np.array(result["seconds"][later])
+    result["rate"] = np.array(result["ess"][later]) / result["time"] if result["ess"] else None
+    return result
+
+
+def spread(values, form):
+    ends = f" ({values.min():{form}} to {values.max():{form}})" if len(values) > 1 else ""
+    return f"{np.median(values):{form}}{ends}"
+
+
+def describe(name, result):
+    rate = "" if result["rate"] is None else f"{spread(result['rate'], ',.1f')} ESS/s, "
+    print(
+        f"  {name:24} {rate}{spread(result['time'], '.3g')} s; first {result['seconds'][0]:.3g} s; "
+        f"peak {result['peak']:,.0f} MB  {result['sampler'] or ''}",
+        flush=True,
+    )
+    return result
+
+
+def ratio(label, top, bottom):
+    print(f"  {label}: {np.median(top) / np.median(bottom):,.2f} x", flush=True)
