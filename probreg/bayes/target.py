@@ -158,7 +158,7 @@ class Target:
             raise DataError(
                 "This posterior needs NUTS, which reads every row thousands of times, and the Dask "
                 f"table is over the {limits.GATHERED_CELLS:,} numbers that are gathered unasked. "
-                "Merge rare levels or tighten their priors, so that the posterior is near normal; "
+                "Use normal priors and merge rare levels, so that the posterior is near normal; "
                 "or build the model from table.compute(), if that fits in memory."
             )
         return self.rows.parts.reduce(lambda block: block, Block.join)
