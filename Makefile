@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lowest lint notebooks bench accuracy
+.PHONY: demo test test-slow lowest lint docs notebooks bench accuracy
 
 demo: $(VENV)/.probreg
 	mkdir -p reports
@@ -12,13 +13,20 @@ demo: $(VENV)/.probreg
 		--seed 1 --report reports/breast_cancer.html
 
 test: $(VENV)/.extra-test
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.extra-test
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.extra-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
 
 # ARGS="--output-dir DIR" runs them without touching the committed copies.
 notebooks: $(VENV)/.extra-notebooks

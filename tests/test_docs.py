@@ -1,13 +1,14 @@
 """The manual's examples run, and the README's output is real."""
 
 import doctest
+import inspect
 import re
 import shlex
 import shutil
 
 import pytest
 
-from docs import api
+import probreg.estimators
 from probreg.cli import main
 from probreg.files import read
 from probreg.generative import family, priors
@@ -54,9 +55,16 @@ def test_docstring_examples(module):
     assert tried and not failed
 
 
-def test_the_api_page_is_current():
-    assert [name for name, item in api.public() if not item.__doc__] == []
-    assert api.PAGE.read_text(encoding="utf-8") == api.page(), "run python docs/api.py"
+@pytest.mark.parametrize("module", [probreg, probreg.baselines, probreg.estimators])
+def test_public_names_have_docstrings(module):
+    items = {name: getattr(module, name) for name in module.__all__}
+    for name, item in list(items.items()):
+        if inspect.isclass(item):
+            for member, value in inspect.getmembers(item):
+                code = getattr(value, "fget", value)
+                if not member.startswith("_") and inspect.isroutine(code):
+                    items[f"{name}.{member}"] = code
+    assert [name for name, item in items.items() if not inspect.getdoc(item)] == []
 
 
 def test_links_lead_somewhere():
