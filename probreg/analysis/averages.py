@@ -53,7 +53,8 @@ class Population:
             return self._last[name]
         # From one of many levels to the next, few columns change, and alike in every row.
         block, (row,) = self._last[name], encoding.matrix(table.take([0]).with_value(name, value))
-        changed = np.flatnonzero(row != block.X[0])
+        is_own = np.array([name in used for used in encoding.sources])
+        changed = np.flatnonzero(is_own & (row != block.X[0]))
         block.X[:, changed] = row[changed]
         return block
 

@@ -240,14 +240,24 @@ class Encoding:
                     raise DataError(f"The product {term!r} is too large. Rescale its columns.")
         return X
 
+    @functools.cached_property
+    def sources(self) -> list[set[str]]:
+        """The table's columns behind each column of the design."""
+        found: list[set[str]] = [set()] if self.formula.intercept else []
+        for product in self.columns.products:
+            names = {name for coded in product for name in columns(coded.factor)}
+            found += [names] * math.prod(len(coded.names) for coded in product)
+        return found
+
     def stands_alone(self, name: str) -> bool:
         """Whether a column acts only through design columns that depend on no other."""
         formula = self.formula
         elsewhere = [*self.options.values(), *formula.grouping_columns]
         for each in formula.varying:
             elsewhere += each.slopes.predictors
-        terms = [{n for factor in term for n in columns(factor)} for term in formula.terms]
-        return name not in elsewhere and all(used == {name} for used in terms if name in used)
+        return name not in elsewhere and all(
+            used == {name} for used in self.sources if name in used
+        )
 
     def plain_columns(self, X: Array) -> dict[str, Array]:
         """The columns of a design matrix that are a table's own, unchanged."""

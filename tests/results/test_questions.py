@@ -320,3 +320,11 @@ def test_a_poisson_is_a_negative_binomial_at_its_edge(table):
 def test_an_ordinal_prior_is_said_to_be_on_the_cutpoints(table):
     printed = repr(pr.Model("f ~ x", table, "ordinal").map())
     assert "Each cutpoint at the means" in printed and "Intercept" not in printed
+
+
+@pytest.mark.parametrize("other", ["cr(z, df=4)", "cc(z, df=4)", "poly(z, 3)", "scale(z):w"])
+def test_every_mean_is_an_average_of_predictions_beside_terms_that_round(table, other):
+    fit = pr.LogisticModel(f"hit ~ x + g + {other}", table).irls()
+    for name, values in {"x": [0, 0.5, 1], "g": ["a", "b", "c"], "z": [2, 4, 6]}.items():
+        by_hand = [fit.predict(table.assign(**{name: v})).estimate.mean() for v in values]
+        assert_allclose(fit.means({name: values}).estimate, by_hand, rtol=1e-10)

@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,7 +13,6 @@ from probreg.analysis.misfit.influence import standard_errors
 from probreg.analysis.misfit.residuals import Residuals, orthonormal, pulls, steady_rng
 from probreg.arrays import Array
 from probreg.design.design import Design
-from probreg.design.encoding import Encoding
 from probreg.design.rows import Block, Rows
 from probreg.formula import expressions
 from probreg.formula.expressions import called, column_name, label
@@ -91,9 +89,9 @@ class Sample:
     def factors(self) -> dict[str, Array]:
         return {name: level_numbers(self.table, name, each) for name, each in self.levels.items()}
 
-    @functools.cached_property
+    @property
     def sources(self) -> list[set[str]]:
-        return sources(self.answer.encoding)
+        return self.answer.encoding.sources
 
     @functools.cached_property
     def inflation(self) -> Array:
@@ -110,15 +108,6 @@ class Sample:
             return 1.0
         names = set(expressions.columns(self.axes[axis]))
         return max(each for each, used in zip(self.inflation, self.sources) if used & names)
-
-
-def sources(encoding: Encoding) -> list[set[str]]:
-    """The table's columns behind each column of the design."""
-    found: list[set[str]] = [set()] if encoding.formula.intercept else []
-    for product in encoding.columns.products:
-        names = {name for coded in product for name in expressions.columns(coded.factor)}
-        found += [names] * math.prod(len(coded.names) for coded in product)
-    return found
 
 
 def _bare(node: ast.expr) -> ast.expr:

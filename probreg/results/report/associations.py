@@ -7,7 +7,6 @@ from scipy.special import chdtrc, fdtrc
 
 from probreg.analysis.wald import Wald
 from probreg.results.answer import Answer
-from probreg.results.checking.sample import sources
 from probreg.results.report.averages import LEVEL, Averages, Estimate
 from probreg.tables.table import Label
 
@@ -42,7 +41,7 @@ class Association:
 
 def associations(averages: Averages, widening: float) -> list[Association]:
     """`widening` is how many times too narrow the checks found the intervals to be."""
-    with_coefficients = set().union(*sources(averages.answer.encoding))  # not only in group terms
+    with_coefficients = set().union(*averages.answer.encoding.sources)  # not only in group terms
     names = [n for n, ends in averages.usual.items() if len(ends) > 1 and n in with_coefficients]
     return [_of(averages, name, widening) for name in names]
 
@@ -53,7 +52,7 @@ def partner_values(averages: Averages, partner: str) -> list[Label]:
 
 def _of(averages: Averages, name: str, widening: float) -> Association:
     answer, (start, *ends) = averages.answer, averages.usual[name]
-    used = sources(answer.encoding)
+    used = answer.encoding.sources
     is_of_extremes = len(ends) > _MOST_LISTED
     if is_of_extremes:
         means = averages.rough.means(name, averages.usual[name])[..., 0]
