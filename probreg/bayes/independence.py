@@ -71,7 +71,7 @@ def sample(
     scores, bounds = scorer.bounded(np.concatenate([probes, points[:_PILOT]]))
     pilot = _Scored(points[:_PILOT], log_proposal[:_PILOT], scores[-_PILOT:], bounds[-_PILOT:])
     # Weights alone would miss a long tail that no proposal reaches, such as a rare level's.
-    fall = np.min(scores[0] - scores[1 : len(probes)])
+    fall = np.min(scores[0] - scores[1 : len(probes)], initial=np.inf)
     if fall >= LEAST_FALL and pilot.efficiency >= _LEAST_EFFICIENCY:
         offered = _Scored.of(scorer, points[_PILOT:], log_proposal[_PILOT:])
         return _run(scorer, pilot, offered, chains, 1, rng)

@@ -194,7 +194,7 @@ def test_loo_names_influential_rows(table):
         assert pr.LinearModel("y ~ x", data).sample(seed=1).loo().pareto_k.idxmax() == "odd one"
 
 
-@pytest.mark.filterwarnings("ignore:LOO is unreliable")
+@pytest.mark.filterwarnings("ignore:LOO of .raw. is unreliable", "ignore:LOO is unreliable")
 def test_compare_loo(table):
     def posterior(formula, data=table):
         return pr.LinearModel(formula, data).sample(seed=1)

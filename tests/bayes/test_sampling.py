@@ -86,8 +86,8 @@ def test_bad_chains_are_retried_once_and_then_warned_of(table, monkeypatch):
 
 
 def test_slow_independence_chains_fall_back_to_nuts(table, monkeypatch):
-    def sticky(state, offers, log_weight, rng):
-        return np.repeat(offers[::50], 50).tolist()
+    def sticky(offers, luck, log_weights):
+        return np.repeat(offers[::50], 50)[: len(offers)].tolist()
 
     monkeypatch.setattr(sampling.independence, "_chain", sticky)
     posterior = pr.LinearModel("y ~ x", table).sample(seed=1)
@@ -147,12 +147,13 @@ def test_separation(prior, reach):
 
 
 @allow_warnings
+@both_samplers
 @pytest.mark.parametrize("events", [0, 1, 25])
-def test_a_rare_level(events):
+def test_a_rare_level(events, sampler):
     counts = [26_960, 3000, 40 - events, events]
     data = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "f": counts})
-    posterior = check_logistic(data, "auto", reach=500, frequencies="f")
-    assert posterior.sampler == ("independence" if events == 25 else "nuts")
+    posterior = check_logistic(data, sampler, reach=500, frequencies="f")
+    assert posterior.sampler == ("independence" if sampler == "auto" else "nuts")
     assert posterior.converged
 
 
@@ -162,7 +163,8 @@ def test_several_levels_of_one_outcome_are_right_and_need_few_steps():
     events, trials = np.array([0, 0, 12, 300]), np.array([8, 8, 12, 1000])
     data = {"g": list("abcd"), "k": events, "n": trials}
     priors = pr.Priors(pr.Normal(0, 50))
-    posterior = pr.LogisticModel("k ~ 0 + g", data, trials="n", priors=priors).sample(seed=1)
+    model = pr.LogisticModel("k ~ 0 + g", data, trials="n", priors=priors)
+    posterior = model.sample(seed=1, sampler="nuts")
     assert posterior.converged and posterior.idata["sample_stats"]["n_steps"].mean() < 7
     b = wide(6000, 4001) / 20
     for name, k, n in zip(posterior.draws, events, trials):

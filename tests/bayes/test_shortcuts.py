@@ -138,6 +138,15 @@ def test_rare_levels_beside_a_predictor_match_nuts(rare):
 
 
 @separated
+@pytest.mark.parametrize("family", ["logistic", "probit", "cloglog", "poisson"])
+@pytest.mark.parametrize("rare", [[1], [0], [1, 0, 0, 0, 0, 0, 0, 0]])
+def test_a_tiny_level_is_probed_past_the_reach_of_pymcs_digits(family, rare):
+    data = {"g": ["a"] * 300 + ["b"] * 300 + ["rare"] * len(rare), "y": [0, 0, 0, 1] * 150 + rare}
+    posterior = pr.Model("y ~ g", data, family).sample(seed=1)
+    assert posterior.converged and posterior.sampler == "independence"
+
+
+@separated
 def test_a_wall_that_moves_is_left_to_nuts(monkeypatch):
     def nuts(*_):
         raise InterruptedError

@@ -68,7 +68,7 @@ def test_collinearity_and_separation(table):
     )
     with pytest.raises(pr.SeparationError) as error:
         model.irls()
-    assert error.value.terms == ["g[T.c]"] and model.sample(seed=1).sampler == "nuts"
+    assert error.value.terms == ["g[T.c]"] and model.sample(seed=1).sampler == "independence"
 
 
 def test_nothing_gathers_the_table_unasked(table, monkeypatch):
