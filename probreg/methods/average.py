@@ -14,7 +14,7 @@ from probreg.methods.problem import Problem
 from probreg.reporting.text import number
 
 _MOVED = 1.0  # standard errors of the observed average
-_DRAWS = 200
+_DRAWS, _MONTE_CARLO_ERRORS = 200, 4
 
 
 def moved_average(problem: Problem, target: Target, fit: Uncertainty) -> tuple[str, ...]:
@@ -31,7 +31,9 @@ def moved_average(problem: Problem, target: Target, fit: Uncertainty) -> tuple[s
     plausible = at_anchor(fit.some_draws(_DRAWS))
     theta = plausible if isinstance(fit, Draws) else at_anchor(fit.values[None])
     precision = prior.precision(theta)
-    pull = np.abs(np.mean(precision * (prior.mu - theta), axis=0))
+    pulls = precision * (prior.mu - theta)
+    noise = _MONTE_CARLO_ERRORS * pulls.std(axis=0) / np.sqrt(len(pulls))
+    pull = np.maximum(np.abs(pulls.mean(axis=0)) - noise, 0.0)
     # The data's information is at least about this, which usually settles it without a pass.
     with np.errstate(all="ignore"):
         least = 0.5 / plausible.var(axis=0) - precision.mean(axis=0)
