@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from probreg import progress
 from probreg.analysis.effects import Change, Shift
 from probreg.analysis.quantities import SUMMARY, Derived
 from probreg.analysis.scales import Scale, logs_in_response
@@ -75,6 +77,8 @@ class Population:
             with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
                 return self.uncertainty.total(self.scale, part, part.frequency)
 
+        if self.uncertainty.has_draws and not self.scale.is_eta:
+            block = _merged(block)
         totals = Rows.of(block).reduce(total, size=self.uncertainty.block_rows)
         return np.atleast_2d(totals / people.sum())
 
@@ -88,7 +92,7 @@ class Population:
             within = SHARE
         elif family.has_twin and not self.scale.is_eta:
             within = POSITIVE
-        for value in values:
+        for value in progress.each(values, "Averaging", " values"):
             for number, mean in enumerate(self._average(name, value)):
                 yield Derived(value, mean, self._about(number), within)
 
@@ -101,7 +105,7 @@ class Population:
             )
         uncertainty, baseline = self.uncertainty, None
         starts: Any = None
-        for name, first, second in changes:
+        for name, first, second in progress.each(changes, "Averaging", " changes"):
             if baseline != (name, first):
                 baseline, starts = (name, first), self._average(name, first)
             shown = [str(end) if isinstance(end, Shift) else end for end in (first, second)]
@@ -138,6 +142,17 @@ class Population:
             yield Derived(
                 name, slope, self._about(number, **dict.fromkeys(["from", "to"], "slope"))
             )
+
+
+def _merged(block: Block) -> Block:
+    """Rows that predict alike as one, with their frequencies added, since each costs every draw."""
+    others = [values for name, values in block.extras.items() if name != "frequencies"]
+    cells = pd.DataFrame(np.column_stack([block.X, *others]), copy=False)
+    keys = pd.util.hash_pandas_object(cells, index=False)
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    if len(first) > len(block) / 2:
+        return block
+    return block[first].with_extras(frequencies=np.bincount(which, block.frequency))
 
 
 def subgroups(table: Table, by: list[str]) -> Iterator[tuple[dict[str, Any], Table]]:

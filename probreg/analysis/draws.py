@@ -83,7 +83,13 @@ class Draws(Uncertainty):
         return scale.observation(ends)
 
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
+        if scale.is_eta:
+            return self.total_eta(block, people)
         return np.tensordot(people, self.expectations(scale, block), 1).T
+
+    def total_eta(self, block: Block, people: Array) -> Array:
+        """Eta is linear in the rows, so they are added up before they meet the draws."""
+        return self.coefs @ (people @ block.X) + people @ block.offset
 
     def parameter(self, position: int) -> Array:
         return self.draws[:, position]

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg import progress
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
 from probreg.tables.table import Table
 from probreg.threads import thread_map
 
-_ENCODED_ROWS = 50_000
+_ENCODED_ROWS, _BLOCKS_AT_ONCE = 50_000, 64
 
 
 def in_blocks(block: Block, function: Callable[[Block], Array], size: int) -> Array:
@@ -33,8 +34,9 @@ def for_each_row(
     if training:  # a dropped row may hold a level that no row in the fit has
         rows = rows[encoding.seen(table.take(rows))]
     answers = np.full((len(table), *shape), np.nan)
-    for start in range(0, len(rows), _ENCODED_ROWS):
-        chosen = rows[start : start + _ENCODED_ROWS]
+    step = min(_ENCODED_ROWS, _BLOCKS_AT_ONCE * size)
+    for start in progress.each(range(0, len(rows), step), "Predicting", " blocks"):
+        chosen = rows[start : start + step]
         answers[chosen] = in_blocks(encoding.block(table.take(chosen), *options), function, size)
     return answers
 

@@ -328,3 +328,13 @@ def test_every_mean_is_an_average_of_predictions_beside_terms_that_round(table, 
     for name, values in {"x": [0, 0.5, 1], "g": ["a", "b", "c"], "z": [2, 4, 6]}.items():
         by_hand = [fit.predict(table.assign(**{name: v})).estimate.mean() for v in values]
         assert_allclose(fit.means({name: values}).estimate, by_hand, rtol=1e-10)
+
+
+@pytest.mark.parametrize(("response", "family"), [("y", "linear"), ("hit", "logistic")])
+def test_a_posteriors_means_over_repeated_rows_are_those_of_its_draws(table, response, family):
+    data = table.assign(off=table.off.round())
+    posterior = pr.Model(f"{response} ~ g + n", data, family, offset="off").sample(seed=1)
+    by_hand = np.array([posterior.predict_draws(data.assign(g=g)).mean(axis=1) for g in "abc"])
+    means = posterior.means("g")
+    assert_allclose(means.estimate, by_hand.mean(axis=1), rtol=1e-10)
+    assert_allclose(means.se, by_hand.std(axis=1, ddof=1), rtol=1e-8)

@@ -53,6 +53,11 @@ class GroupedDraws(Draws):
         etas += block.eta(self.coefs)
         return etas
 
+    def total_eta(self, block: Block, people: Array) -> Array:
+        shares = people @ self.groups.matrix(block.levels, block.slopes)
+        used = np.flatnonzero(shares)
+        return super().total_eta(block, people) + shares[used] @ self.effects[used]
+
     def etas(self, block: Block, rng: np.random.Generator | None = None) -> Array:
         etas, unseen = self._known(block), self.groups.unseen(block.levels, block.slopes)
         if not unseen.any():

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from probreg import progress
 from probreg.errors import NoMeanError
 from probreg.reporting.plots import effects
 from probreg.reporting.plots.canvas import PALETTE, data_url
@@ -71,7 +72,7 @@ def of_diagnostics(answer: Answer) -> dict[str, str]:
     if is_sampled:
         kinds.append("trace")
     images = {}
-    for kind in kinds:
+    for kind in progress.each(kinds, "Drawing", " plots"):
         with suppress(NoMeanError):  # residuals are drawn against the mean
             images[kind] = data_url(plot(answer, kind))
     return images
