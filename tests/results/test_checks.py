@@ -370,3 +370,22 @@ def test_what_cannot_be_checked_says_so(table, tmp_path):
         pr.load(tmp_path / "fit.nc").check()
     fit.save(tmp_path / "fit.nc", data=True)
     assert str(pr.load(tmp_path / "fit.nc").check()) == str(fit.check())
+
+
+def test_odds_that_are_not_proportional_are_named():
+    rng, g = np.random.default_rng(0), np.repeat(["a", "b"], 1500)
+    shares = {"a": [0.6, 0.3, 0.1], "b": [0.6, 0.38, 0.02]}
+    data = {"g": g, "y": [rng.choice(3, p=shares[each]) for each in g]}
+    finding = only(pr.Model("y ~ g", data, "ordinal").irls(), "variance")
+    assert finding.terms == ("g",) and "move all the levels" in finding.problem
+    assert not pr.Model("y ~ g", data, **finding.remedy).irls().check()
+
+
+@allow_warnings
+def test_lines_that_fan_out_get_a_group_slope():
+    rng, g, x = np.random.default_rng(0), np.repeat(range(40), 8), np.tile(np.arange(8) - 3.5, 40)
+    data = {"g": g, "x": x, "y": rng.normal(0, 3, 40)[g] + rng.normal(size=40)[g] * x}
+    data["y"] += rng.normal(0, 0.5, len(g))
+    finding = only(pr.LinearModel("y ~ x + (1 | g)", data).reml(), "variance")
+    assert finding.remedy == {"formula": "y ~ x + (1 | g) + (0 + x | g)"}
+    assert not pr.LinearModel(data=data, **finding.remedy).reml().check()

@@ -13,7 +13,7 @@ from probreg.analysis.misfit import spread
 from probreg.analysis.misfit.curves import missed_curves
 from probreg.analysis.misfit.residuals import MOST_LEVERAGE, Residuals, orthonormal
 from probreg.arrays import Array
-from probreg.formula.expressions import column_name
+from probreg.formula.expressions import column_name, columns
 from probreg.results.checking import formulas
 from probreg.results.checking.sample import Sample
 from probreg.tables.spelling import spelled
@@ -25,7 +25,7 @@ _CLEAR_GAIN = 5.0  # in log-likelihood
 _EXPLAINED = 0.5  # of the excess variance, by a column of labels
 _TREND = 0.4  # a correlation
 _FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
-_DROP_LISTED = 'data.drop(index=finding.remedy["drop"])'
+_DROP_LISTED = "data.drop(index=list(finding.rows))"
 _ZERO_INFLATED = (
     'family=pr.Family("zero-inflated", lambda eta, psi, alpha: '
     "pm.ZeroInflatedNegativeBinomial.dist(psi=psi, mu=pm.math.exp(eta), alpha=alpha), "
@@ -88,14 +88,14 @@ class Remedies:
         inflated = Step(f"give the zeros a share of their own, with {_ZERO_INFLATED}")
         return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
 
-    def variance(self) -> list[Step | None]:
+    def variance(self, along: str | None) -> list[Step | None]:
         family = self.sample.answer.family
         if family.has_levels and self.sample.answer.layout.groups:
             return [Step("fit a logistic model at each cut between the levels, and compare them")]
         if family.has_levels:
             return [_family("multinomial", "which does not assume one shift for all levels")]
         known = Step("if you know each row's precision, name its column with precisions=")
-        steps = [self._logs, self._counts, self._sandwich]
+        steps = [self._logs, self._counts, self._sandwich, self._group_slope(along)]
         return [*steps, known if "precisions" in family.options else self._own_family]
 
     def tails(self) -> list[Step | None]:
@@ -110,6 +110,18 @@ class Remedies:
         table = design.whole("check()")[0]
         labels = table.index[np.isin(grouping.codes(table), codes)].tolist()
         return [self._logs, Step(f"{words}: {_DROP_LISTED}", {"drop": labels})]
+
+    def _group_slope(self, along: str | None) -> Step | None:
+        """Lines that fan out between groups leave a spread that changes along their predictor."""
+        formula = self.sample.answer.encoding.formula
+        if not formula.varying or along not in self.sample.numbers:
+            return None
+        first, node = formula.varying[0], self.sample.axes[along]
+        if any(set(columns(node)) & set(each.slopes.predictors) for each in formula.varying):
+            return None
+        term = f"(0 + {ast.unparse(node)} | {':'.join(map(spelled, first.by))})"
+        purpose = f"in case {along} acts differently in each {first.group}"
+        return _formula(formulas.rewritten(formula, added=term), purpose, f"add {term}")
 
     @property
     def _own_family(self) -> Step:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from probreg.analysis.misfit import spread
+from probreg.analysis.misfit import levels, spread
 from probreg.analysis.misfit.curves import missed_curves
 from probreg.analysis.misfit.influence import Influence, are_stray, influential
 from probreg.analysis.misfit.residuals import Residuals
@@ -71,6 +71,8 @@ def _misfit(
 ) -> Misfit:
     first, *others = [step for step in steps if step is not None][:_MOST_STEPS]
     advice = f"{first.words[0].upper()}{first.words[1:]}."
+    for step in (first, *others):
+        rows = rows or tuple(step.change.get("drop", ()))
     advice += "".join(f" Or {step.words}." for step in others)
     return Misfit(
         code=code,
@@ -146,8 +148,10 @@ def _around_the_mean(sample: Sample, rows: Residuals, remedies: Remedies) -> Out
     numbers = {name: x[: len(rows)] for name, x in sample.numbers.items()}
     factors = {name: x[: len(rows)] for name, x in sample.factors.items()}
     unequal = spread.unequal_spread(rows, numbers, factors)
+    if is_label and unequal is None and (uneven := levels.uneven_shift(rows, numbers, factors)):
+        yield "variance", _uneven(sample, uneven, remedies)
     # No sandwich mends the probabilities of ordered levels.
-    if (numbers or factors) and (is_label or not sample.has_sandwich):
+    elif (numbers or factors) and (is_label or not sample.has_sandwich):
         yield "variance", None if unequal is None else _variance(sample, unequal, remedies)
     if not is_label:
         distances = spread.heavy_tails(rows, unequal)
@@ -177,7 +181,14 @@ def _zeros(sample: Sample, expected: float, remedies: Remedies) -> Misfit:
 
 def _variance(sample: Sample, unequal: spread.Unequal, remedies: Remedies) -> Misfit:
     terms = () if unequal.name is None else (unequal.name,)
-    return _misfit("variance", wording.variance(sample, unequal), remedies.variance(), terms)
+    steps = remedies.variance(unequal.name)
+    return _misfit("variance", wording.variance(sample, unequal), steps, terms)
+
+
+def _uneven(sample: Sample, uneven: levels.Uneven, remedies: Remedies) -> Misfit:
+    return _misfit(
+        "variance", wording.uneven(sample, uneven), remedies.variance(None), (uneven.name,)
+    )
 
 
 def _tails(sample: Sample, distances: Array, remedies: Remedies) -> Misfit:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from probreg.analysis.misfit.influence import Influence
+from probreg.analysis.misfit.levels import Uneven
 from probreg.analysis.misfit.spread import FAR, Unequal, in_parts
 from probreg.arrays import Array
 from probreg.errors import NoMeanError
@@ -23,6 +24,12 @@ def _where(sample: Sample, axis: str, rows: Array) -> str:
     values = values[: len(rows)][rows]
     low, high = rough_pair(values.min(), values.max())
     return f"{name} is {low}" if low == high else f"{name} is between {low} and {high}"
+
+
+def _part(sample: Sample, name: str, parts: Array, part: int) -> str:
+    if name in sample.levels:
+        return f"{name} is {sample.levels[name][part]}"
+    return _where(sample, name, parts == part)
 
 
 def curve(sample: Sample, axis: str, taken_up: Array | float) -> str:
@@ -97,14 +104,22 @@ def variance(sample: Sample, found: Unequal) -> str:
         if found.name is None:
             rank = "lowest" if part == 0 else "highest" if part == found.parts.max() else "middling"
             return f"the prediction is {rank}"
-        if found.name in sample.levels:
-            return f"{found.name} is {sample.levels[found.name][part]}"
-        return _where(sample, found.name, found.parts == part)
+        return _part(sample, found.name, found.parts, part)
 
     return (
         f"{sample.answer.encoding.response} strays {rough(found.ratio)} times as far from the model "
         f"where {where(found.widest)} as where {where(found.narrowest)}. The model does not allow "
         "for that, so some intervals are too narrow and others too wide."
+    )
+
+
+def uneven(sample: Sample, found: Uneven) -> str:
+    response, level = sample.answer.encoding.response, sample.answer.family.levels[found.level]
+    seen, said = rough_pair(100 * found.observed, 100 * found.expected, "%")
+    return (
+        f"The model has {found.name} move all the levels of {response} alike, and it does not. "
+        f"Where {_part(sample, found.name, found.parts, found.part)}, the share with {response} = "
+        f"{level} is {seen}, and the model says {said}."
     )
 
 
