@@ -205,3 +205,10 @@ def test_a_prior_that_decides_is_named(table, page):
     text = page(pr.LinearModel("y ~ x + z", table, priors=priors).sample(seed=1))
     assert re.search(r">x</td><td>[\d.]+</td><td[^>]*>prior and data conflict", text)
     assert "The data decide" in page(pr.LinearModel("y ~ x + z", table).sample(seed=1))
+
+
+def test_tied_quartiles_give_way_to_values_that_many_rows_have(page):
+    children = np.repeat([0, 1, 2, 9], [400, 80, 18, 2])
+    data = {"children": children, "y": np.random.default_rng(0).normal(children)}
+    sentence = about(page(pr.LinearModel("y ~ children", data).ols()), "children")
+    assert "children is 1 rather than 0" in sentence

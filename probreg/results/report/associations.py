@@ -51,7 +51,7 @@ def partner_values(averages: Averages, partner: str) -> list[Label]:
 
 
 def _of(averages: Averages, name: str, widening: float) -> Association:
-    answer, (start, *ends) = averages.answer, averages.usual[name]
+    answer, (start, *ends) = averages.answer, averages.ends(name)
     used = answer.encoding.sources
     is_of_extremes = len(ends) > _MOST_LISTED
     if is_of_extremes:

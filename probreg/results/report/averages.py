@@ -22,6 +22,7 @@ _NEUTRAL = {"offset": 0.0, "exposure": 1.0, "precisions": 1.0}
 _CELLS = 200_000_000  # of rows by draws by averages, for all the sentences
 _FEWEST_ROWS, _MOST_ROWS = 500, 20_000
 _ROUGH_ROWS, _ROUGH_DRAWS = 300, 400  # enough for a plot
+_INNER_SHARES = np.array([0.05, 0.95])
 
 
 class Estimate(NamedTuple):
@@ -98,6 +99,15 @@ class Averages:
             return True
         values = self.population.table.numbers(name)
         return self.usual[name] == limits and len(np.unique(values)) == 2
+
+    def ends(self, name: str) -> list[Label]:
+        """As `effects` takes them; but where quartiles tie, not extremes that few rows reach."""
+        usual, table = self.usual[name], self.population.table
+        if usual != self.answer.source.ranges.get(name):
+            return usual
+        counted = Counted.of(table.numbers(name), self.answer.encoding.people(table))
+        low, high = counted.at(np.round((counted.counts.sum() - 1) * _INNER_SHARES)).tolist()
+        return [low, high] if low < high else usual
 
     def grid(self, name: str, points: int, margin: float) -> list[float]:
         """Across a number's range, without this share of the people at each end."""

@@ -63,7 +63,7 @@ def sentence(averages: Averages, found: Association, checked: Checked) -> Senten
             f"{name} is associated with {words.the_outcome}, along a curve",
             words.turn(),
         )
-    elif is_apart and not (averages.is_factor(name) or found.turn):
+    elif is_apart and not (averages.is_factor(name) or found.turn or "nonlinearity" in doubts):
         direction = "higher" if found.contrasts[0].estimate.value > 0 else "lower"
         headline = f"Higher {name} is associated with {words.article}{direction} {words.outcome}"
     else:
@@ -131,6 +131,8 @@ class _Words:
 
     def contrasts(self) -> str:
         said = f"on average {self._compared(self.found.contrasts, against=True)}"
+        if exposure := self.averages.answer.encoding.options.get("exposure"):
+            said += f", for as much {exposure} as the average row has"
         if self.found.is_of_extremes:
             count = len(self.averages.usual[self.found.name])
             said += f", the two that lie farthest apart of its {count:,} levels"
