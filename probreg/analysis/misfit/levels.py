@@ -12,7 +12,7 @@ from probreg.arrays import Array
 
 _PARTS, _FEWEST_EXPECTED = 4, 5
 # A level's share less the model's, when it is moved a standard error inward.
-_LEAST_GAP, _LEAST_RELATIVE_GAP = 0.03, 0.2
+_LEAST_GAP, _LEAST_RELATIVE_GAP = 0.02, 0.2
 
 
 @dataclass(frozen=True)

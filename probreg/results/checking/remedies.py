@@ -25,7 +25,7 @@ _CLEAR_GAIN = 5.0  # in log-likelihood
 _EXPLAINED = 0.5  # of the excess variance, by a column of labels
 _TREND = 0.4  # a correlation
 _FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
-_DROP_LISTED = "data.drop(index=list(finding.rows))"
+_DROP_LISTED = "data.drop(index=[*finding.rows])"
 _ZERO_INFLATED = (
     'family=pr.Family("zero-inflated", lambda eta, psi, alpha: '
     "pm.ZeroInflatedNegativeBinomial.dist(psi=psi, mu=pm.math.exp(eta), alpha=alpha), "

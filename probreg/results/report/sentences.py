@@ -63,7 +63,7 @@ def sentence(averages: Averages, found: Association, checked: Checked) -> Senten
             f"{name} is associated with {words.the_outcome}, along a curve",
             words.turn(),
         )
-    elif is_apart and not (averages.is_factor(name) or found.turn or "nonlinearity" in doubts):
+    elif is_apart and not (averages.is_factor(name) or found.turn):
         direction = "higher" if found.contrasts[0].estimate.value > 0 else "lower"
         headline = f"Higher {name} is associated with {words.article}{direction} {words.outcome}"
     else:
