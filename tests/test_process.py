@@ -51,6 +51,7 @@ print([(a, b) for a, b in zip(before, state()) if a != b])
     assert finish(start_python(code, OPENBLAS_NUM_THREADS="2")) == ("[]\n", "")
 
 
+@pytest.mark.slow
 def test_parallel_threads_equal_serial_fits(table):
     def fit(seed):
         kind, response = [(pr.LinearModel, "y"), (pr.LogisticModel, "hit")][seed % 2]
@@ -63,6 +64,7 @@ def test_parallel_threads_equal_serial_fits(table):
         assert_frame_equal(result, fit(seed), check_exact=True)
 
 
+@pytest.mark.slow
 def test_parallel_processes_with_an_empty_cache_and_no_compiler(tmp_path):
     code = SET_UP + 'print(model.compare(seed=1, sampler="nuts", progress={}).table.to_csv())'
     bare = {"PATH": str(tmp_path), "PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
@@ -88,6 +90,7 @@ model.{call}
     assert finish(start_python(SET_UP + code)) == ("lost\n", "")
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_fit_and_the_next_one_works():
     code = """
 import signal, threading

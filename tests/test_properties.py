@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -34,6 +35,7 @@ def fits(data, terms="x + z + g", cov="classical", **options):
     )
 
 
+@pytest.mark.slow
 @quick
 @given(tables(), st.integers(-9, 15), st.floats(-1e6, 1e6), st.integers(0, 99))
 def test_rescaling_shifting_and_reordering(data, power, shift, order):
@@ -43,6 +45,7 @@ def test_rescaling_shifting_and_reordering(data, power, shift, order):
         assert_allclose(other.predict().sort_index(), one.predict(), atol=1e-7)
 
 
+@pytest.mark.slow
 @quick
 @given(tables(), st.sampled_from(["classical", "HC3"]))
 def test_frequencies_are_repeated_rows(data, cov):
@@ -88,6 +91,7 @@ SOUP = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 DATA = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[*"xzy"])
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=1500)
 @given(st.text() | SOUP | (SOUP | TERMS).map("y ~ {}".format) | TERMS.map("{} ~ x".format))
 def test_any_text_gives_a_fit_or_a_probreg_error(formula):
@@ -111,6 +115,7 @@ NUMBERS = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=150)
 @given(NUMBERS, st.sampled_from(["I({})", "I({}) + g", "0 + g + I({}):g", "I({}) * g"]))
 def test_a_sound_formula_is_fitted_and_has_the_columns_that_numpy_gives(number, form):

@@ -66,6 +66,7 @@ def test_leaving_out_one_row_at_a_time_gives_the_press_statistic(table):
     assert found.se.rmse == pytest.approx(se, rel=4 / np.sqrt(2 * 40))  # from 40 groups
 
 
+@pytest.mark.slow
 @allow_warnings
 def test_each_fold_learns_its_own_transforms_and_priors(table):
     data, formula = table.head(12), "y ~ cr(x, df=2)"

@@ -30,6 +30,7 @@ def assert_covers(method, simulate):
         assert_allclose(np.mean(misses, axis=0), 0.05, atol=4 * np.sqrt(0.05 * 0.95 / count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "rows", "sigma"), [("ols", 500, 2.0), ("ols", 25, 1.0), ("sample", 500, 2.0)]
 )
@@ -51,6 +52,7 @@ def test_linear_intervals_cover_on_both_scales(method, rows, sigma):
     assert_covers(method, simulate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["irls", "sample"])
 def test_logistic_intervals_cover(method):
     def simulate(rng):

@@ -20,6 +20,7 @@ from tests.support import allow_warnings, assert_distributed_as, least_ess, marg
 both_samplers = pytest.mark.parametrize("sampler", ["auto", "nuts"])
 
 
+@pytest.mark.slow
 @both_samplers
 def test_a_seed_repeats_on_any_number_of_threads(table, sampler, monkeypatch):
     monkeypatch.setattr("probreg.bayes.target.THREADED", 0)
@@ -138,6 +139,7 @@ def check_logistic(data, sampler, slope_prior=None, reach=60, **options):
     return posterior
 
 
+@pytest.mark.slow
 @allow_warnings
 @pytest.mark.parametrize(("prior", "reach"), [(None, 60), (pr.Cauchy(0, 2.5), 1e6)])
 def test_separation(prior, reach):
@@ -181,6 +183,7 @@ def test_only_a_wall_that_stays_put_is_bent(moves):
     assert list(warp.fixed_walls(height, 2, np.random.default_rng(0))) == ([] if moves else [0])
 
 
+@pytest.mark.slow
 @both_samplers
 def test_a_wild_outlier_on_the_wrong_side(table, sampler):
     data = pd.DataFrame({"x": [*table.x[:60], 40], "y": [*table.hit[:60], 0]})
@@ -219,6 +222,7 @@ def check_linear(X, y, sampler, priors):
     assert least_ess(posterior) > 1000
 
 
+@pytest.mark.slow
 @allow_warnings
 @both_samplers
 @pytest.mark.parametrize("case", ["p > n", "p = n", "p near n", "collinear", "conflict", "outlier"])
@@ -244,6 +248,7 @@ def test_two_modes_in_sigma_are_right_or_warned_of():
         assert "more than one mode" in str(caught[0].message)
 
 
+@pytest.mark.slow
 def test_a_heavy_tailed_prior_with_a_mode_of_its_own_warns():
     data = {"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "f": [50, 50, 25, 75]}
     model = pr.LogisticModel("y ~ x", data, frequencies="f", priors=pr.Priors(pr.Cauchy(0, 0.003)))
@@ -277,6 +282,7 @@ def test_improper_posteriors_raise(table):
         pr.LinearModel("y ~ x", table.head(3), priors=pr.Priors(*[pr.Flat()] * 3)).sample()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_simulation_based_calibration(family):
     assert calibration.uniformity(calibration.ranks(family, "auto", 120)).min() > 1e-4
@@ -288,6 +294,7 @@ def test_calibration_catches_a_planted_bias(monkeypatch):
     assert calibration.uniformity(calibration.ranks("linear", "auto", 120)).min() < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["auto", "nuts", "map"])
 @pytest.mark.parametrize(
     ("kind", "formula"),

@@ -123,7 +123,9 @@ def test_rare_levels_match_quadrature(family, on_dask, monkeypatch):
         assert stats.kstest(fit.draws[name], cdf).statistic < 2.23 / np.sqrt(ess[name])
 
 
+@pytest.mark.slow
 @separated
+@pytest.mark.filterwarnings("ignore:NUTS had . divergence")  # a few, at the levels' walls
 @pytest.mark.parametrize("rare", ["a", "ab", "bc"])
 def test_rare_levels_beside_a_predictor_match_nuts(rare):
     work = synthetic("logistic", 1500, 2)

@@ -23,6 +23,7 @@ def sparse(n, p):
     return X, X @ truth + rng.normal(size=n), truth
 
 
+@pytest.mark.slow
 @allow_warnings
 def test_the_horseshoe_finds_four_effects_among_more_predictors_than_rows():
     X, y, truth = sparse(100, 150)
@@ -33,6 +34,7 @@ def test_the_horseshoe_finds_four_effects_among_more_predictors_than_rows():
     assert errors[0] < errors[1] / 2
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_the_horseshoe_is_piironen_and_vehtaris(tmp_path):
     """Against the paper's own form, by importance sampling from it."""
@@ -69,6 +71,7 @@ def test_the_horseshoe_is_piironen_and_vehtaris(tmp_path):
     assert_allclose(stated["log_likelihood"]["y"], posterior.to_arviz(True)["log_likelihood"]["y"])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_the_horseshoe_agrees_with_plain_pm_sample():
     X, y, _ = sparse(40, 12)
@@ -82,6 +85,7 @@ def test_the_horseshoe_agrees_with_plain_pm_sample():
     assert (abs(means - ours.coef) < 4.5 * error * ours.se).all()
 
 
+@pytest.mark.slow
 @allow_warnings
 @pytest.mark.parametrize("name", ["ordinal", "multinomial", "negative_binomial"])
 def test_the_horseshoe_shrinks_noise_in_other_families(name):
@@ -112,6 +116,7 @@ def test_bad_horseshoes(table, make, message):
         pr.LinearModel("y ~ x + z", table, priors=make()).sample()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["auto", "nuts"])
 @pytest.mark.parametrize("b", [0.03, 1.0])
 def test_a_laplace_posterior_against_quadrature(sampler, b):
@@ -139,6 +144,7 @@ def test_a_laplace_map_is_the_lasso_unless_that_has_a_zero():
         pr.LinearModel.from_arrays(X, y, priors=priors).map()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("b", [0.02, 0.045, 0.1])
 def test_a_laplace_prior_that_a_large_sigma_can_satisfy_is_right_or_warns(b):
     rng = np.random.default_rng(0)
@@ -160,6 +166,7 @@ def test_a_laplace_prior_that_a_large_sigma_can_satisfy_is_right_or_warns(b):
         assert_distributed_as(posterior.draws.x, axes[0], mass, least_ess(posterior))
 
 
+@pytest.mark.slow
 @allow_warnings
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_wide_laplace_prior_leaves_the_mle_in_every_family(name):
@@ -168,6 +175,7 @@ def test_a_wide_laplace_prior_leaves_the_mle_in_every_family(name):
     assert (abs(fitted.map().coef - mle.coef) < 0.1 * mle.se).all()
 
 
+@pytest.mark.slow
 def test_a_laplace_prior_with_more_predictors_than_rows():
     X, y, truth = sparse(40, 60)
     posterior = pr.LinearModel.from_arrays(X, y, priors=pr.Priors(pr.Laplace(0, 0.2))).sample(

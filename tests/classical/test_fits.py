@@ -61,6 +61,7 @@ def test_a_raw_cubic_in_years_has_ten_digits():
     assert_allclose(fit.coef, A[:, 4].astype(float), rtol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e15, 0), (3600, 1.7e9), (1, 1.7e9)])
 def test_units_do_not_matter(table, scale, shift):
     table["z"] = (table.z * 1024).round() / 1024  # so that the shift itself is exact
@@ -100,6 +101,7 @@ def collinear_cases(table):
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(6))
 def test_collinearity_names_its_terms(table, number):
     terms, data, expected = collinear_cases(table)[number]
@@ -150,6 +152,7 @@ def test_separation_names_its_terms(table, shift):
         assert np.isfinite(model.firth().summary()).all(axis=None)
 
 
+@pytest.mark.slow
 @allow_warnings
 def test_separation_agrees_with_the_whole_linear_programme():
     rng, verdicts = np.random.default_rng(0), []
@@ -284,6 +287,7 @@ def test_firth_passes_the_peak_that_a_far_row_holds():
     assert_allclose(stats.chi2.sf(2 * falls, 1), [0.05, 0.05, row.p_value], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_firth_finds_the_highest_peak_on_lognormal_predictors():
     rng, several = np.random.default_rng(0), 0
     for number in range(40):

@@ -73,6 +73,7 @@ def test_frequencies_are_repeated_rows(panel, errors):
     assert counted.nobs == repeated.nobs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name != "linear"])
 def test_every_familys_sandwich_comes_from_its_rows_scores(name):
     data = contract.rows(name)
@@ -97,6 +98,7 @@ def test_every_familys_sandwich_comes_from_its_rows_scores(name):
     assert_allclose(robust.se, np.linalg.norm(scores @ bread, axis=0)[:count], rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_clustered_intervals_cover_where_classical_ones_do_not():
     rng, runs, state = np.random.default_rng(0), 400, np.repeat(np.arange(40), 10)
     covered = []

@@ -156,6 +156,7 @@ def test_the_twin_simulates_what_pymc_does(name):
         assert stats.kstest(scores, "norm").pvalue > 1e-4
 
 
+@pytest.mark.slow
 @built_in
 def test_shortcuts_change_no_answer(name):
     data = rows(name, 250)
@@ -165,6 +166,7 @@ def test_shortcuts_change_no_answer(name):
     assert_same_posterior(fast.sample(seed=1), bare.sample(600, seed=2))
 
 
+@pytest.mark.slow
 @every
 def test_nuts_agrees_with_the_independence_sampler(name):
     fitted = model(name)
@@ -173,6 +175,7 @@ def test_nuts_agrees_with_the_independence_sampler(name):
     assert_same_posterior(quick, fitted.sample(500, seed=2, sampler="nuts"))
 
 
+@pytest.mark.slow
 @every
 def test_frequencies_are_repeated_rows(name):
     data = rows(name, 200)
@@ -189,6 +192,7 @@ def test_frequencies_are_repeated_rows(name):
     assert ours.loo().elpd == pytest.approx(theirs.loo().elpd, abs=0.7)
 
 
+@pytest.mark.slow
 @every
 def test_units_do_not_matter(name):
     data = rows(name)
@@ -218,6 +222,7 @@ def test_a_fit_comes_back_whole(name, tmp_path):
     assert loaded.loo().elpd == fit.loo().elpd
 
 
+@pytest.mark.slow
 @every
 def test_dask_gives_the_answers_of_memory(name):
     data = rows(name).sort_values("y")  # so that partitions lack some levels
@@ -250,6 +255,7 @@ def test_intervals_of_observations_cover(name):
         assert test.y.between(ends.lower, ends.upper, "neither").mean() < 0.8 + slack
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @every
 def test_pymcs_own_functions_take_our_draws(name):

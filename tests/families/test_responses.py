@@ -206,6 +206,7 @@ def test_the_higher_of_a_student_likelihoods_peaks_is_found():
         assert fit.coef.x == pytest.approx(best.x[1], abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["irls", "mle", "map", "sample"])
 def test_two_equal_peaks_of_a_student_likelihood_warn(method):
     """Mirrored rows make the likelihood symmetric in the slope."""

@@ -68,6 +68,7 @@ def test_a_wide_model_is_within_the_limits():
     assert len(pr.LinearModel("v0 ~ " + " + ".join(data.columns[1:]), data).terms) == 1500
 
 
+@pytest.mark.slow
 def test_limits_refuse_under_a_cap_on_memory_and_processor_time():
     code = """
 import resource

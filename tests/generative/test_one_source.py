@@ -100,6 +100,7 @@ def test_whitening_carries_the_jacobian_and_the_gradient(table, kind, formula, o
     assert np.ptp(offsets) < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(("kind", "formula", "options", "priors"), [MODELS[1], MODELS[7]])
 def test_plain_pm_sample_gives_the_same_posterior(table, kind, formula, options, priors):
@@ -164,6 +165,7 @@ def test_mle_and_map_go_through_find_map(table, monkeypatch):
             assert not method().converged
 
 
+@pytest.mark.slow
 def test_a_second_model_of_a_family_compiles_nothing(table, monkeypatch):
     for sampler in ("auto", "nuts"):
         pr.LinearModel("y ~ x", table).sample(seed=1, sampler=sampler)

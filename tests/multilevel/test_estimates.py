@@ -138,6 +138,7 @@ def test_the_map_is_the_peak_of_the_marginal_posterior():
     assert [*fit.coef, *fit.parameters.estimate] == pytest.approx(peak.x, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["logistic", "cloglog", "negative_binomial", "gamma", "ordinal"])
 def test_quadrature_reaches_the_peak_of_the_integrated_likelihood(family):
     table = pupils(family)
@@ -191,6 +192,7 @@ def test_units_do_not_matter(method):
     assert (other.se / units).to_numpy() == pytest.approx(one.se.to_numpy(), rel=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["linear", "poisson"])
 def test_frequencies_are_repeated_rows(family):
     table = pupils(family).assign(f=lambda t: 1 + t.index % 3)
@@ -242,6 +244,7 @@ def test_findings_name_zero_variance_and_few_groups():
     assert {finding.code for finding in sound.findings} == {"agreement"}
 
 
+@pytest.mark.slow
 def test_laplaces_error_is_measured():
     rng, g = np.random.default_rng(2), np.repeat(np.arange(500), 2)
     pairs = pd.DataFrame({"g": g, "y": (rng.logistic(2 * rng.normal(size=500)[g]) > 0) * 1})

@@ -138,6 +138,7 @@ def test_shares_of_variance(fits, table):
     )
 
 
+@pytest.mark.slow
 def test_loo_scores_each_row_given_its_group(fits, table):
     posterior = fits["posterior"]
     exact = stats.norm.logpdf(table.y, posterior.predict_draws(), posterior.draws[["sigma"]])
@@ -196,6 +197,7 @@ def test_a_saved_fit_is_whole(fit, table, tmp_path):
             pd.testing.assert_frame_equal(ask(other), ask(fit))
 
 
+@pytest.mark.slow
 def test_reml_needs_no_pymc_and_a_saved_fit_no_compiler(fits, tmp_path):
     fits["reml"].save(tmp_path / "fit.nc")
     code = f"""

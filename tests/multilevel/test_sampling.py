@@ -115,6 +115,7 @@ def test_the_coordinates_of_nuts_have_their_jacobian_and_gradient():
     assert np.ptp(gaps) < 1e-5
 
 
+@pytest.mark.slow
 def test_a_family_of_ones_own_takes_groups():
     own = pr.Family("own Poisson", lambda eta: pm.Poisson.dist(pm.math.exp(eta)))
     priors = pr.Priors(pr.Normal(0, 1), pr.Normal(0, 2))

@@ -58,6 +58,7 @@ def posterior_of(case):
     return model(case, priors=pr.Priors(**stated)).sample(2500, seed=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_posteriors_and_loo_match_pymc(case):
     posterior, expected = posterior_of(case), case["posterior"]

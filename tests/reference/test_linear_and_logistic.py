@@ -103,6 +103,7 @@ def assert_matches_stan(posterior, expected):
     assert gap(draws.std(), expected["sd"], expected["sd"]) < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["auto", "nuts"])
 @pytest.mark.parametrize("case", reference_cases("posteriordb"))
 def test_posteriors_match_posteriordb(case, sampler):
@@ -110,6 +111,7 @@ def test_posteriors_match_posteriordb(case, sampler):
     assert_matches_stan(fitted, case)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["auto", "nuts"])
 @pytest.mark.parametrize("case", RSTANARM)
 def test_posteriors_and_loo_match_rstanarm(case, sampler):

@@ -51,6 +51,7 @@ def test_every_family_is_simulated():
     assert {kind.family for kind in KINDS.values()} == set(FAMILIES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*map(case, KINDS)])
 def test_sound_models_stay_quiet(name):
     # At the 2% of docs/accuracy.md, four of 30 would speak once in 350 times.

@@ -66,6 +66,7 @@ def test_rows_are_left_out_unless_asked_for(table, tmp_path):
             member()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", ["comparison.fits['posterior'].save", "comparison.report"])
 def test_a_full_disk_is_an_error_that_leaves_the_old_file(tmp_path, write):
     (tmp_path / "out").write_text("old")

@@ -32,6 +32,7 @@ def gappy(table):
     return table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "response", "weight"),
     [(pr.LinearModel, "y", {"precisions": "w"}), (pr.LogisticModel, "k", {"trials": "n"})],
@@ -120,6 +121,7 @@ def test_an_unreadable_partition_is_named(table, tmp_path):
         pr.LinearModel("y ~ x", lazy).ols()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_answer(table, tmp_path):
     armed = tmp_path / "armed"
 
