@@ -124,8 +124,7 @@ class Target:
             return np.array([density.log_likelihood(p, block) for p in points[checked]]) - constant
 
         fast, slow = self.rows.reduce_each((kernels.summed, kernels.rows), (stated, _GRAPH_ROWS))
-        known = slow != -np.inf  # far in a tail, PyMC's probabilities round to 0 or 1
-        require_same(fast[checked][known], slow[known], self.rounding)
+        require_same(fast[checked], slow, self.rounding)
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(fast + density.log_priors(points), nan=-np.inf, neginf=-np.inf)
 

@@ -148,7 +148,7 @@ def stable_logp(distribution: Any, value: Any) -> Any:
 
 
 def with_stable_logs(logp: Any) -> Any:
-    return functools.reduce(_rebuilt, [_undrawn, _unwrapped, _stable_log], logp)
+    return functools.reduce(_rebuilt, [_undrawn, _unwrapped, _stable_log, _never_zero], logp)
 
 
 def _undrawn(node: Any, inputs: list[Any]) -> Any:
@@ -229,17 +229,29 @@ def _stable_log(node: Any, inputs: list[Any]) -> Any:
         top = pytensor.gradient.disconnected_grad(terms.max(inner.op.axis, keepdims=True))
         top = pt.switch(pt.isinf(top), 0.0, top)
         return pt.log(pt.exp(terms - top).sum(inner.op.axis)) + top.sum(inner.op.axis)
-    from_one = is_log and _applies(inputs[0], _scalar.Sub) and _is_one(inner.inputs[0])
+    from_one = is_log and _applies(inputs[0], _scalar.Sub) and _is_constant(inner.inputs[0], 1)
     negated = is_log1p and _applies(inputs[0], _scalar.Neg)
     if (from_one or negated) and _applies(inner.inputs[-1], _scalar.Sigmoid):
         return -pt.softplus(inner.inputs[-1].owner.inputs[0])
     return None
 
 
-def _is_one(variable: Any) -> bool:
+def _never_zero(node: Any, inputs: list[Any]) -> Any:
+    """The binomial asks whether p or 1 - p is zero, which a sigmoid is only by rounding."""
+    if not (_applies(node.outputs[0], _scalar.EQ) and _is_constant(inputs[1], 0)):
+        return None
+    chance = inputs[0]
+    if _applies(chance, _scalar.Sub) and _is_constant(chance.owner.inputs[0], 1):
+        chance = chance.owner.inputs[1]
+    if not _applies(chance, _scalar.Sigmoid):
+        return None
+    return pt.eq(chance.owner.inputs[0], -np.inf if chance is inputs[0] else np.inf)
+
+
+def _is_constant(variable: Any, value: float) -> bool:
     while variable.owner is not None and isinstance(variable.owner.op, pt.elemwise.DimShuffle):
         variable = variable.owner.inputs[0]
-    return isinstance(variable, _graph.Constant) and bool(np.all(variable.data == 1))
+    return isinstance(variable, _graph.Constant) and bool(np.all(variable.data == value))
 
 
 def _conditions(variable: Any) -> list[Any]:
