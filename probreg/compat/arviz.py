@@ -23,7 +23,11 @@ def from_groups(
 ) -> Any:
     """An InferenceData under ArviZ 0.x, and a DataTree under 1.x."""
     if OLD:
-        return az.from_dict(**groups, coords=coords, dims=dims)
+        idata = az.from_dict(**groups, coords=coords, dims=dims)
+        if "log_prior" in groups:  # which from_dict drops
+            log_prior = az.dict_to_dataset(groups["log_prior"], coords=coords, dims=dims)
+            idata.add_groups(log_prior=log_prior)
+        return idata
     return az.from_dict(groups, coords=coords, dims=dims, sample_dims=["chain", "draw"])
 
 
