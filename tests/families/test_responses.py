@@ -92,7 +92,8 @@ def test_without_predictors_each_level_has_its_share(data, family):
 
 def test_an_exposure_is_an_offset_of_its_log(data):
     ours = pr.Model("visits ~ x", data, "poisson", exposure="z").irls()
-    theirs = sm.GLM(data.visits, sm.add_constant(data.x), sm.families.Poisson(), exposure=data.z)
+    y, x, exposure = data[["visits", "x", "z"]].to_numpy().T
+    theirs = sm.GLM(y, sm.add_constant(x), sm.families.Poisson(), exposure=exposure)
     theirs = theirs.fit(tol=1e-12)
     assert_allclose([*ours.coef, *ours.se], [*theirs.params, *theirs.bse], rtol=1e-6)
     assert_allclose([ours.deviance, ours.null_deviance], [theirs.deviance, theirs.null_deviance])
