@@ -1,7 +1,12 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+
+# PyTensor and Numba keep millions of objects alive, which each collection would walk.
+gc.set_threshold(200_000, 50, 100)
 
 
 @pytest.fixture
