@@ -13,6 +13,7 @@ from probreg.estimators import ProbregClassifier, ProbregRegressor
 from tests.support import allow_warnings
 
 
+@pytest.mark.slow
 @allow_warnings
 @pytest.mark.parametrize("estimator", [ProbregRegressor(), ProbregClassifier(draws=100, chains=2)])
 def test_scikit_learns_own_checks(estimator):

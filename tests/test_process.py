@@ -27,6 +27,7 @@ assert not {"pymc", "pytensor", "arviz", "nutpie", "numba", "matplotlib", "dask"
     assert "IRLS" in finish(start_python(SET_UP + code))[0]
 
 
+@pytest.mark.slow
 def test_no_global_state_changes(tmp_path):
     code = f"""
 import logging, random, warnings

@@ -88,6 +88,7 @@ def test_the_observations_of_a_row_are_spread_over_the_folds():
     assert_frame_equal(found, model.cross_validate(seed=1))
 
 
+@pytest.mark.slow
 @allow_warnings
 @pytest.mark.parametrize("name", ["ordinal", "negative_binomial", "own"])
 def test_other_families_score_a_little_worse_out_of_fold(name):

@@ -81,6 +81,7 @@ def test_posterior_predictions_summarise_their_draws(table):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ols", "sample"])
 def test_held_out_intervals_cover(method):
     rng, inside = np.random.default_rng(0), []

@@ -132,6 +132,7 @@ def test_an_exact_fit_has_no_mode():
             fit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [0, 1.7e9])
 def test_separation_names_its_terms(table, shift):
     table["z"] = np.round(table.z * 10) + shift

@@ -236,6 +236,7 @@ def test_dask_gives_the_answers_of_memory(name):
     )
 
 
+@pytest.mark.slow
 @every
 def test_effects_have_the_errors_of_the_delta_method(name):
     """On 400 rows the posterior is near normal, so its sd checks the hand-written slopes."""
@@ -245,6 +246,7 @@ def test_effects_have_the_errors_of_the_delta_method(name):
     assert (abs(mode.estimate - posterior.estimate) < 0.3 * mode.se).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["poisson", "negative_binomial", "gamma", "student", "own"])
 def test_intervals_of_observations_cover(name):
     data = rows(name, 3000).assign(off=0.0)
@@ -278,6 +280,7 @@ def test_pymcs_own_functions_take_our_draws(name):
     assert drawn["y"].shape == (4, 500, 7)
 
 
+@pytest.mark.slow
 @allow_warnings
 @every
 def test_the_whole_product_runs(name, tmp_path):

@@ -56,6 +56,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_mle_is_scipys_and_simulations_follow_it(name):
     statement, parameters, simulate, density = CASES[name]
@@ -75,6 +76,7 @@ def test_the_mle_is_scipys_and_simulations_follow_it(name):
     assert stats.ks_2samp(drawn.to_numpy().ravel(), y).pvalue > 1e-3
 
 
+@pytest.mark.slow
 @allow_warnings
 def test_a_mean_that_pymc_lacks_can_be_given(tmp_path):
     data = {"x": X, "y": CASES["tobit"][2](np.random.default_rng(1))}

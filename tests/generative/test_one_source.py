@@ -49,6 +49,7 @@ def as_values(plain, target, point):
     return [values[variable.name] for variable in plain.value_vars]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "formula", "options", "priors"), MODELS)
 def test_every_density_is_the_plain_models(table, kind, formula, options, priors, monkeypatch):
     model = kind(formula, table, priors=priors, **options)

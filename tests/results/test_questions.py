@@ -197,6 +197,7 @@ def test_slopes_match_statsmodels(table):
     assert_allclose([ours.estimate, ours.se], [theirs.margeff, theirs.margeff_se], rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_intervals_of_means_and_ratios_cover():
     rng, runs, covered = np.random.default_rng(0), 300, []
     x, arm = rng.normal(size=300), np.arange(300) % 2
@@ -230,6 +231,7 @@ def test_influence_matches_statsmodels(table):
     assert_allclose(ours.cooks_distance, theirs.cooks_distance[0], rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["poisson", "student", "ordinal", "multinomial", "own"])
 def test_cooks_distance_is_how_far_the_fit_moves_without_the_row(name):
     data = contract.rows(name)
