@@ -186,9 +186,9 @@ def test_a_seed_repeats_on_any_number_of_threads():
     model = pr.LogisticModel("y ~ x + (1 | school)", pupils("logistic"))
     with threadpool_limits(1):
         alone = model.sample(seed=4)
-    pd.testing.assert_frame_equal(
-        alone.group_effects(), model.sample(seed=4).group_effects(), check_exact=True
-    )
+    with threadpool_limits(2):
+        together = model.sample(seed=4)
+    pd.testing.assert_frame_equal(alone.group_effects(), together.group_effects(), check_exact=True)
 
 
 def test_tiny_noise_does_not_freeze_sigma():
