@@ -53,7 +53,7 @@ $(VENV)/.probreg: pyproject.toml | $(BIN)/python
 lowest: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution lowest-direct --upgrade \
-		--requirements pyproject.toml --extra test --editable .
+		--compile-bytecode --requirements pyproject.toml --extra test --editable .
 	touch $(VENV)/.extra-test
 
 $(VENV)/.extra-%: pyproject.toml | $(BIN)/python
