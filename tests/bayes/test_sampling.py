@@ -17,7 +17,9 @@ from probreg.families import FAMILIES
 from probreg.families.logistic import Logistic
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
-both_samplers = pytest.mark.parametrize("sampler", ["auto", "nuts"])
+both_samplers = pytest.mark.parametrize(
+    "sampler", ["auto", pytest.param("nuts", marks=pytest.mark.slow)]
+)
 
 
 @pytest.mark.slow
@@ -86,6 +88,7 @@ def test_bad_chains_are_retried_once_and_then_warned_of(table, monkeypatch):
         assert warning.filename == __file__
 
 
+@pytest.mark.slow
 def test_slow_independence_chains_fall_back_to_nuts(table, monkeypatch):
     def sticky(offers, luck, log_weights):
         return np.repeat(offers[::50], 50)[: len(offers)].tolist()
@@ -160,6 +163,7 @@ def test_a_rare_level(events, sampler):
 
 
 @allow_warnings
+@pytest.mark.slow
 def test_several_levels_of_one_outcome_are_right_and_need_few_steps():
     """With no intercept and independent priors, each level's posterior is one-dimensional."""
     events, trials = np.array([0, 0, 12, 300]), np.array([8, 8, 12, 1000])
@@ -236,6 +240,7 @@ def test_hard_linear_posteriors(case, sampler):
     check_linear(X, y, sampler, pr.Priors(pr.Normal(-5, 0.3) if case == "conflict" else None))
 
 
+@pytest.mark.slow
 def test_two_modes_in_sigma_are_right_or_warned_of():
     x = np.array([-1.0, 1.0] * 5)[:, None]
     y = 10 * x[:, 0] + np.random.default_rng(0).normal(0, 0.05, 10)
@@ -288,6 +293,7 @@ def test_simulation_based_calibration(family):
     assert calibration.uniformity(calibration.ranks(family, "auto", 120)).min() > 1e-4
 
 
+@pytest.mark.slow
 def test_calibration_catches_a_planted_bias(monkeypatch):
     honest = sampling.Target.uncentre
     monkeypatch.setattr(sampling.Target, "uncentre", lambda self, at: honest(self, at + 0.1))
@@ -321,6 +327,7 @@ def test_either_of_two_twin_predictors_may_carry_the_effect(kind, formula, call)
     assert call == "map" or not fit.converged
 
 
+@pytest.mark.slow
 def test_heavy_tailed_priors_that_the_data_overrule_give_no_warning(table):
     priors = pr.Priors(pr.Cauchy(0, 0.1))
     assert pr.LinearModel("y ~ x + z + g", table, priors=priors).sample(seed=1).converged

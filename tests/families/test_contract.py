@@ -312,6 +312,7 @@ def doubled(name):
 
 
 @built_in
+@pytest.mark.slow
 def test_a_change_in_the_statement_alone_fails_loudly(name, tmp_path, monkeypatch):
     honest = model(name)
     fit = honest.mle()

@@ -67,6 +67,7 @@ def test_a_fault_in_the_compression_is_found(table, monkeypatch, column):
 
 
 @allow_warnings
+@pytest.mark.slow
 def test_compare_carries_on_without_what_does_not_exist(table, tmp_path):
     cases = [
         (pr.LogisticModel("I(x > 0) ~ x", table), "separation", ["firth", "map", "posterior"]),
