@@ -15,12 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Without fast math, so that a seed repeats whether the code is fresh or from the cache."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)  # type: ignore[return-value]
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
 def inlined(function: Function) -> Function:
     """For a function of single numbers, so that a loop over it uses the vector units."""
-    return numba.njit(inline="always", error_model="numpy")(function)  # type: ignore[return-value]
+    return numba.njit(inline="always", error_model="numpy")(function)
 
 
 class _Notice(event.Listener):
