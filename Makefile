@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The workers fill the cores, so threads within them would only wait for each other.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --upgrade --compile-bytecode
 
-.PHONY: demo test test-slow lowest lint docs notebooks bench accuracy
+.PHONY: demo test test-slow lowest newest lint docs notebooks bench accuracy
 
 demo: $(VENV)/.probreg
 	mkdir -p reports
@@ -31,8 +32,8 @@ docs: $(VENV)/.extra-docs
 
 # ARGS="--output-dir DIR" runs them without touching the committed copies.
 notebooks: $(VENV)/.extra-notebooks
-	PATH="$(abspath $(BIN)):$$PATH" jupyter nbconvert --to notebook --execute $(or $(ARGS),--inplace) \
-		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	ls -r notebooks/*.ipynb | PATH="$(abspath $(BIN)):$$PATH" xargs -n 1 -P 2 jupyter nbconvert \
+		--to notebook --execute $(or $(ARGS),--inplace) --ExecutePreprocessor.record_timing=False
 
 # The peers get an environment of their own. ARGS chooses rows: see benchmarks/speed.py --help.
 bench:
@@ -50,11 +51,17 @@ $(VENV)/.probreg: pyproject.toml | $(BIN)/python
 	touch $@
 
 # The lowest declared version of each direct dependency, in VENV; `make test` then uses those.
-lowest: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --resolution lowest-direct --upgrade \
-		--compile-bytecode --requirements pyproject.toml --extra test --editable .
+lowest: | $(BIN)/uv
+	$(UV_INSTALL) --resolution lowest-direct --requirements pyproject.toml --extra test --editable .
 	touch $(VENV)/.extra-test
+
+# The newest version of all that the other targets need, in one go.
+newest: | $(BIN)/uv
+	$(UV_INSTALL) --editable ".[test,lint,notebooks,docs]"
+	touch $(VENV)/.probreg $(addprefix $(VENV)/.extra-,test lint notebooks docs)
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
 
 $(VENV)/.extra-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
