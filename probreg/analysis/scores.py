@@ -97,7 +97,7 @@ def _auc(chance: Array, events: Array, others: Array) -> float:
     tie = ranks(chance)
     events, others = np.bincount(tie, events), np.bincount(tie, others)
     pairs = events.sum() * others.sum()
-    return events @ (np.cumsum(others) - others / 2) / pairs if pairs else np.nan
+    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
 
 
 def _last_coefficient(block: Block) -> float:
