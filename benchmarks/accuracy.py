@@ -99,7 +99,7 @@ def against_stan():
 
 
 def posterior_gaps(posterior, expected):
-    draws, sd = posterior.draws, expected["sd"]
+    draws, sd = posterior.draws[list(expected["mean"])], expected["sd"]
     return {
         "posterior mean": gap(draws.mean(), expected["mean"], sd),
         "posterior sd": gap(draws.std(), sd, sd),
