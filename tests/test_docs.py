@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 
+import pymc  # noqa: F401 (PyMC 5 keeps the stderr it is imported under, and capsys closes its own)
 import pytest
 
 import probreg.estimators
