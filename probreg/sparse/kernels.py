@@ -137,7 +137,7 @@ def cholesky(matrix: Array, columns: int) -> float:
     done = 0
     if columns >= _LAPACK_FROM:
         try:
-            matrix[:columns, :columns] = np.linalg.cholesky(matrix[:columns, :columns].T).copy()
+            matrix[:columns, :columns] = np.linalg.cholesky(matrix[:columns, :columns])
         except Exception:
             return np.nan
         done = columns

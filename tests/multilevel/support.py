@@ -46,3 +46,11 @@ def balanced(groups=8, each=5, sd=1.5, seed=1):
     return pd.DataFrame(
         {"g": g, "y": 10 + sd * rng.normal(size=groups)[g] + rng.normal(size=len(g))}
     )
+
+
+def crossed(family="linear", rows=700, levels=(80, 70), seed=5):
+    rng = np.random.default_rng(seed)
+    (a, b), x = (rng.permutation(rows) % count for count in levels), rng.normal(size=rows)
+    by_a, by_b, slope = (0.7 * rng.normal(size=rows)[level] for level in (a, b, b))
+    eta = 0.3 + (0.5 + slope) * x + by_a + by_b
+    return pd.DataFrame({"a": a, "b": b, "x": x, "y": respond(family, eta, rng)})
