@@ -1,26 +1,73 @@
-"""Numba, with the options that every kernel shares."""
+"""Numba, with the options that every kernel shares, and a cache that is never stale or fatal."""
 
+import ast
+import functools
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
+
+import numpy as np
 
 from probreg import progress
 from probreg.compat.quiet import quietly
+from probreg.version import __version__
 
 with quietly():
     import numba
-    from numba.core import event
+    from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Without fast math, so that a seed repeats whether the code is fresh or from the cache."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if compiled is function:  # under NUMBA_DISABLE_JIT; machine code overflows in silence too
+        return np.errstate(all="ignore")(function)
+    # With nowhere to write, or no source to stamp, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        compiled._cache = _Cache(function)
+    return compiled
 
 
 def inlined(function: Function) -> Function:
     """For a function of single numbers, so that a loop over it uses the vector units."""
     return numba.njit(inline="always", error_model="numpy")(function)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's stamp is of a kernel's own file, though its machine code holds what it imports."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = __version__, _digest(function.__module__)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """Of a module's source, and of all in the package that it imports, directly or not."""
+    source = inspect.getsource(sys.modules[module])
+    digest = hashlib.sha256(source.encode())
+    for line in ast.parse(source).body:
+        if isinstance(line, ast.ImportFrom) and str(line.module).split(".")[0] == "probreg":
+            for name in (f"{line.module}.{each.name}" for each in line.names):
+                digest.update(_digest(name if name in sys.modules else line.module).encode())
+    return digest.hexdigest()
 
 
 class _Notice(event.Listener):
@@ -39,7 +86,7 @@ class _Notice(event.Listener):
 
 def first_call(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a kernel, and say so if it has to be compiled."""
-    if function.signatures:  # type: ignore[attr-defined]
+    if not numba.extending.is_jitted(function) or function.signatures:  # type: ignore[attr-defined]
         return function(*arguments)
     with quietly(), event.install_listener("numba:compile", _Notice()):
         return function(*arguments)
