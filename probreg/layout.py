@@ -167,6 +167,12 @@ class Layout:
         """The family's own parameters."""
         return slice(self.coef.stop, self.coef.stop + sum(len(each.names) for each in self.others))
 
+    @functools.cached_property
+    def locations(self) -> slice:
+        """The coefficients, and any parameters that take the intercept's place."""
+        stops = [place.stop for each, place in self.blocks.items() if each.is_intercept]
+        return slice(0, max([self.coef.stop, *stops]))
+
     @property
     def variances(self) -> slice:
         """The sds and correlations of the group terms."""

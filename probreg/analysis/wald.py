@@ -186,20 +186,21 @@ class Wald(Uncertainty):
             parameters = self.layout.split(self.some_draws(len(shares)))[1]
             weight = block.weight[:, None]
             return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
-        draws = Draws(self.layout, self.some_draws(_DRAWS))
+        values = self.some_draws(_DRAWS)
+        draws = Draws(self.layout, values)
         ends = [
-            draws.interval_around(scale, self._etas(part, draws.coefs), part.weight[:, None], level)
+            draws.interval_around(scale, self._etas(part, values), part.weight[:, None], level)
             for part in block.split(draws.block_rows)
         ]
         return np.concatenate(ends)
 
-    def _etas(self, block: Block, coefs: Array) -> Array:
-        """Rows by draws, for some draws of the coefficients."""
-        return block.eta(coefs)
+    def _etas(self, block: Block, draws: Array) -> Array:
+        """Rows by draws, for some draws of the parameters."""
+        return block.eta(self.layout.split(draws)[0])
 
     def some_etas(self, block: Block, count: int) -> tuple[Array, Parameters]:
-        coefs, parameters = self.layout.split(self.some_draws(count))
-        return self._etas(block, coefs), parameters
+        draws = self.some_draws(count)
+        return self._etas(block, draws), self.layout.split(draws)[1]
 
     def total(self, scale: Scale, block: Block, people: Array) -> Array:
         slopes = scale.slopes(block.eta(self.coef), block.weight, self.parameters)

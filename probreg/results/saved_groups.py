@@ -35,7 +35,7 @@ def write_modes(wald: GroupedWald) -> Variables:
     modes, errors = wald.modes, wald.modes.errors
     variables: Variables = {
         EFFECTS: ("effect", modes.effects),
-        "effect_drift": (("effect", "term"), modes.drift),
+        "effect_drift": (("effect", "location"), modes.drift),
         "effect_shared": (("crossed", "crossed_too"), errors.shared),
     }
     for name, matrix in {"effect_own": errors.own, "effect_link": errors.link}.items():

@@ -41,4 +41,4 @@ class Modes:
 
     effects: Array
     errors: EffectErrors
-    drift: Array  # how they move with each coefficient
+    drift: Array  # how they move with each of the layout's locations

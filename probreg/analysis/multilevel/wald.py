@@ -57,7 +57,7 @@ class GroupedWald(Wald):
 
     def effect_summary(self, level: float) -> Array:
         """Effects by estimate, se, lower and upper."""
-        effects, moves = self.modes.effects, self.modes.drift @ self.root[self.layout.coef]
+        effects, moves = self.modes.effects, self.modes.drift @ self.root[self.layout.locations]
         own = self.modes.errors.variance(sparse.eye_array(len(effects), format="csr"))
         se = np.sqrt(own + np.sum(moves**2, axis=1))
         reach = critical(level, np.inf) * se
@@ -67,8 +67,10 @@ class GroupedWald(Wald):
         return self.groups.matrix(block.levels, block.slopes)
 
     def _moved_by(self, block: Block) -> Array:
-        """How each row's eta moves with the coefficients, once the effects have followed."""
-        return block.X[:, self.layout.used] + self._Z(block) @ self.modes.drift
+        """How each row's eta moves with the locations, once the effects have followed."""
+        moved = self._Z(block) @ self.modes.drift
+        moved[:, self.layout.coef] += block.X[:, self.layout.used]
+        return moved
 
     def _new_sd(self, block: Block) -> Array:
         unseen = self.groups.unseen(block.levels, block.slopes)
@@ -78,17 +80,17 @@ class GroupedWald(Wald):
         return block.eta(self.coef) + self._Z(block) @ self.modes.effects
 
     def _eta_roots(self, block: Block) -> list[Array]:
-        return [self._moved_by(block) @ self.root[self.layout.coef]]
+        return [self._moved_by(block) @ self.root[self.layout.locations]]
 
     def _apart(self, block: Block) -> Array:
         return np.sqrt(self.modes.errors.variance(self._Z(block)) + self._new_sd(block) ** 2)
 
-    def _etas(self, block: Block, coefs: Array) -> Array:
-        moved = self._moved_by(block) @ (coefs - self.coef)[:, self.layout.used].T
+    def _etas(self, block: Block, draws: Array) -> Array:
+        moved = self._moved_by(block) @ (draws - self.values)[:, self.layout.locations].T
         return (
             self.eta(block)[:, None]
             + moved
-            + self._apart(block)[:, None] * normal_scores(len(coefs), 1).T
+            + self._apart(block)[:, None] * normal_scores(len(draws), 1).T
         )
 
     def mean(self, scale: Scale, block: Block) -> Array:
@@ -107,7 +109,7 @@ class GroupedWald(Wald):
         for level, value in enumerate(values):
             own = slopes[..., level] * people
             in_effects, gradient = own[0] @ Z, self.layout.sum_rows(block.X, own)
-            gradient[self.layout.coef] += in_effects @ self.modes.drift
+            gradient[self.layout.locations] += in_effects @ self.modes.drift
             in_covariance = unseen.T * (per_variance * in_sd[:, level]) @ unseen
             in_variances = np.tensordot(self._covariance_slopes, in_covariance)
             found.append(np.concatenate([[value], gradient, in_variances, in_effects]))

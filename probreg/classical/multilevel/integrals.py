@@ -140,7 +140,7 @@ class Approximate(Integral):
     def __init__(self, design: Design, frame: Frame, block: Block) -> None:
         self.family, self.groups, self.block = design.family, design.layout.groups, block
         self.constant, self.unit = design.totals.constant, design.baseline.unit
-        self.columns = block.X[:, design.layout.used]
+        self.layout, self.columns = design.layout, block.X[:, design.layout.used]
         self.frame, self.system = frame, System.of(design.group_survey)
         self.entries = self.system.entries(block)
         self.Z = self.groups.matrix(block.levels, block.slopes)
@@ -218,7 +218,11 @@ class Approximate(Integral):
     def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
         peak, factor = self.peak(steps, parameters, root)
         errors = factor.errors()
-        drift = -errors.times(self.Z.T @ (self.columns * peak.curvature[:, None]))
+        block, layout = self.block, self.layout
+        found = self.family.derivatives(block.y, peak.eta, block.weight, **parameters)
+        in_others = found.curvature[0, 1 : 1 + layout.locations.stop - layout.coef.stop]
+        pulls = np.hstack([self.columns * peak.curvature[:, None], block.counted(in_others).T])
+        drift = -errors.times(self.Z.T @ pulls)
         return Modes(self.groups.scaled(root, peak.standard), errors, drift)
 
 
