@@ -1,7 +1,8 @@
 """Average predictions with a column set or moved, and the comparisons that are made of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,23 @@ from probreg import progress
 from probreg.analysis.effects import Change, Shift
 from probreg.analysis.quantities import SUMMARY, Derived
 from probreg.analysis.scales import Scale, logs_in_response
+from probreg.analysis.slopes import total_slope
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
+from probreg.design.derivatives import derivative
 from probreg.design.encoding import Encoding
-from probreg.design.rows import Block, Rows
+from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
 from probreg.layout import POSITIVE, REAL, SHARE
 from probreg.tables.levels import Tally, match_labels
 from probreg.tables.table import Label, Table
+from probreg.threads import thread_map
 
 COMPARISONS = {
     "difference": lambda start, end: end - start,
     "ratio": lambda start, end: end / start,
     "odds_ratio": lambda start, end: end * (1 - start) / (start * (1 - end)),
 }
-_STEP = 1e-4  # of a column's size, for a slope
 _MOST_GROUPS = 1000
 _TAKEN = (*SUMMARY, "from", "to", "level", "p_value", "prob_positive", "prob_rope")
 
@@ -41,14 +44,16 @@ class Population:
     about: dict[str, Any]  # which subgroup they are
     _last: dict[str, Block] = field(default_factory=dict, init=False)  # by the column that was set
 
-    def _block(self, name: str, value: Label | Shift | Array) -> Block:
+    @property
+    def _options(self) -> list[str]:
+        return ["precisions"] if self.scale.log is not None else []
+
+    def _block(self, name: str, value: Label | Shift) -> Block:
         """The rows with one column set. The next call may overwrite them."""
-        table, encoding = self.table, self.encoding
-        options = ["precisions"] if self.scale.log is not None else []
+        table, encoding, options = self.table, self.encoding, self._options
         if isinstance(value, Shift):
-            value = table.numbers(name) + value.amount
-        if isinstance(value, np.ndarray):
-            return encoding.block(table.with_numbers(name, value), *options)
+            shifted = table.numbers(name) + value.amount
+            return encoding.block(table.with_numbers(name, shifted), *options)
         if name not in self._last or not encoding.stands_alone(name):
             self._last.clear()
             self._last[name] = encoding.block(table.with_value(name, value), *options)
@@ -60,27 +65,33 @@ class Population:
         block.X[:, changed] = row[changed]
         return block
 
-    def _average(self, name: str, value: Label | Shift | Array, per: Array | float = 1.0) -> Array:
+    def _average(self, name: str, value: Label | Shift) -> Array:
         """One quantity for each level of the response, or just one."""
+        try:
+            block = self._block(name, value)
+        except DataError as error:
+            raise DataError(
+                f"{name!r} cannot be set to {value}. With that value: {error}"
+            ) from None
+        return self._per_person(
+            lambda part: self.uncertainty.total(self.scale, part, part.frequency), block
+        )
+
+    def _per_person(self, total: Callable[..., Array], block: Block, *beside: Block) -> Array:
+        """`total` takes some rows of each block, and counts them by the first's frequencies."""
         # From the rows as they are, so that a change in a column of trials moves no one's weight.
         people = self.encoding.people(self.table)
         people = np.ones(len(self.table)) if people is None else people
-        try:
-            block = self._block(name, value).with_extras(frequencies=people / per)
-        except DataError as error:
-            shown = "a value near its own" if isinstance(value, np.ndarray) else value
-            raise DataError(
-                f"{name!r} cannot be set to {shown}. With that value: {error}"
-            ) from None
-
-        def total(part: Block) -> Array:
-            with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
-                return self.uncertainty.total(self.scale, part, part.frequency)
-
+        blocks = [block.with_extras(frequencies=people), *beside]
         if self.uncertainty.has_draws and not self.scale.is_eta:
-            block = _merged(block)
-        totals = Rows.of(block).reduce(total, size=self.uncertainty.block_rows)
-        return np.atleast_2d(totals / people.sum())
+            blocks = _merged(blocks)
+
+        def of(parts: tuple[Block, ...]) -> Array:
+            with np.errstate(invalid="ignore", over="ignore"):  # far out, a mean can be infinite
+                return total(*parts)
+
+        parts = list(zip(*(each.split(self.uncertainty.block_rows) for each in blocks)))
+        return np.atleast_2d(sum(thread_map(of, parts)) / people.sum())
 
     def _about(self, number: int, **first: Any) -> dict[str, Any]:
         family = self.encoding.family
@@ -125,34 +136,26 @@ class Population:
                 yield Derived(name, ratio, about, POSITIVE, null=1.0)
 
     def slope(self, name: str, limits: list[float] | None) -> Iterator[Derived]:
-        """The mean derivative, by steps that stay within the training rows' `limits`."""
-        x = self.table.numbers(name)
-        low, high = limits or (x.min(), x.max())
-        size: Any = high - low or abs(high) or 1.0
-        if low >= 0 and x.any():  # perhaps under a log, which bends most near zero
-            size = np.minimum(size, np.maximum(np.abs(x), np.abs(x[x != 0]).min()))
-        below, above = x - _STEP * size, x + _STEP * size
-        if low < high:
-            below, above = (
-                np.maximum(below, np.minimum(x, low)),
-                np.minimum(above, np.maximum(x, high)),
-            )
-        start, end = (self._average(name, side, per=above - below) for side in (below, above))
-        for number, slope in enumerate(end - start):
+        """The mean derivative. `limits` are those of the training rows."""
+        block = self.encoding.block(self.table, *self._options)
+        rates = derivative(self.encoding, self.table, block, name, limits)
+        total = partial(total_slope, self.uncertainty, self.scale)
+        for number, slope in enumerate(self._per_person(total, block, rates)):
             yield Derived(
                 name, slope, self._about(number, **dict.fromkeys(["from", "to"], "slope"))
             )
 
 
-def _merged(block: Block) -> Block:
+def _merged(blocks: list[Block]) -> list[Block]:
     """Rows that predict alike as one, with their frequencies added, since each costs every draw."""
-    others = [values for name, values in block.extras.items() if name != "frequencies"]
-    cells = pd.DataFrame(np.column_stack([block.X, *others]), copy=False)
+    others = [v for each in blocks for name, v in each.extras.items() if name != "frequencies"]
+    cells = pd.DataFrame(np.column_stack([*(each.X for each in blocks), *others]), copy=False)
     keys = pd.util.hash_pandas_object(cells, index=False)
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    if len(first) > len(block) / 2:
-        return block
-    return block[first].with_extras(frequencies=np.bincount(which, block.frequency))
+    if len(first) > len(keys) / 2:
+        return blocks
+    counted = blocks[0][first].with_extras(frequencies=np.bincount(which, blocks[0].frequency))
+    return [counted, *(each[first] for each in blocks[1:])]
 
 
 def subgroups(table: Table, by: list[str]) -> Iterator[tuple[dict[str, Any], Table]]:

@@ -142,7 +142,8 @@ class Questions:
             Columns of the table. The rows at each of their values are averaged apart.
         scale : {"difference", "ratio", "odds_ratio", "slope"}
             How the two averages are compared; an estimate's interval for a ratio is made on its
-            log. A slope is the mean derivative at each row's own value, for numbers only.
+            log. A slope is the mean derivative at each row's own value, for numbers only. It
+            leaves out steps, such as that of ``I(x >= 5)``, and at a corner is the mean of both sides.
         rope : (low, high), optional
             For a posterior, a region of practical equivalence.
 
@@ -154,7 +155,8 @@ class Questions:
         """
         answer = self._answer
         found = derived.average_effects(answer, variables, new, by, scale, level, back_transform)
-        return derived.table(answer, found, level, rope, "variable")
+        table = derived.table(answer, found, level, rope, "variable")
+        return derived.with_steps_named(answer, table) if scale == "slope" else table
 
     def means(
         self,

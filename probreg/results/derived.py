@@ -9,6 +9,7 @@ import pandas as pd
 from probreg.analysis import contrasts, effects
 from probreg.analysis.averages import COMPARISONS, Population, subgroups
 from probreg.analysis.quantities import Derived, tabulate
+from probreg.design.derivatives import has_slope, has_steps
 from probreg.design.encoding import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer
@@ -124,10 +125,22 @@ def _with_slopes(answer: Answer, rows: Table, names: list[str], variables: Any) 
         raise OptionError(
             "A slope is taken at each row's own value. List the columns, without ends."
         )
-    factors = [name for name in names if effects.levels_of(answer.encoding, rows, name)]
-    if factors and (variables is not None or factors == names):
-        raise OptionError(f"{factors[0]!r} is a factor, and has no slope. Use scale='difference'.")
-    return [name for name in names if name not in factors]
+    lacking = {}
+    for name in names:
+        if effects.levels_of(answer.encoding, rows, name):
+            lacking[name] = "is a factor"
+        elif not has_slope(answer.encoding, name):
+            lacking[name] = "enters the model only by steps"
+    if lacking and (variables is not None or len(lacking) == len(names)):
+        name, why = next(iter(lacking.items()))
+        raise OptionError(f"{name!r} {why}, and has no slope. Use scale='difference'.")
+    return [name for name in names if name not in lacking]
+
+
+def with_steps_named(answer: Answer, slopes: pd.DataFrame) -> pd.DataFrame:
+    """Say, as the name of the columns, which slopes are not all of their column's effect."""
+    stepped = [name for name in slopes.index.unique() if has_steps(answer.encoding, name)]
+    return slopes.rename_axis(columns=f"without steps in {', '.join(stepped)}" if stepped else None)
 
 
 def as_draws(derived: list[Derived]) -> pd.DataFrame:
