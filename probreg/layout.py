@@ -226,6 +226,11 @@ class Layout:
         return [place.start for place in self.per_predictor], list(range(count))
 
     @property
+    def outcomes(self) -> int:
+        """How many free numbers a row's mean has: one, or all the response's levels but one."""
+        return len(self.intercepts[0])
+
+    @property
     def is_plain(self) -> bool:
         """Whether a row's distribution depends on one number alone, its eta."""
         return self.predictors is None and not self.others
