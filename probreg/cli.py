@@ -309,7 +309,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:
-    kinds = "a CSV, Excel, Parquet, Feather, Stata, SPSS or SAS file, or a folder of Parquet files"
+    kinds = "a CSV, Excel, Parquet, Feather, Stata, SPSS, SAS or R file, or a Parquet folder"
     parser.add_argument("data", metavar="DATA", help=kinds)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument(
@@ -322,7 +322,7 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
     add("--encoding", help="such as utf-8 or cp1250")
     add("--skip-rows", type=int, metavar="N", help="lines above the header")
     add("--label-rows", type=int, metavar="N", help="rows of labels or units under the header")
-    add("--sheet", help="the name of a workbook's sheet")
+    add("--sheet", help="the name of a workbook's sheet, or of a table in an R or .xpt file")
     add("--na-values", nargs="+", metavar="WORD", help="more spellings of 'missing'")
 
 

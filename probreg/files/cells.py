@@ -26,6 +26,7 @@ SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 PADDING = SPACES + "\t\r\n\0\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}"
 SAMPLE = 200  # rows that decide the separator, the header and a plain notation
+EXACT_BELOW = 2**53  # a float rounds longer whole numbers
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -160,10 +161,16 @@ class Column:
                 return usual_text(self.filled)  # perhaps codes, in which 250.1 and 250.10 differ
             return values.astype(object).mask(stray, self.filled.astype(object))
         if not ((values == np.floor(values)) & (values.abs() < 2**63)).all():
-            return values
+            return usual_text(self.filled.where(values.notna())) if self._merges(values) else values
         with suppress(ValueError):  # from the digits, as a float holds only 15 of them
             return _cast(self.filled, "int64")
         return values.astype("int64")
+
+    def _merges(self, values: pd.Series) -> bool:
+        """Whether the cells are IDs so long that some have been rounded to the same number."""
+        long = values.abs() >= EXACT_BELOW
+        cells = self.filled[long]
+        return bool(values[long].nunique() < cells.nunique() and cells.str.isdecimal().all())
 
     def words(self, numeric_gaps: set[str]) -> pd.Series:
         """Read flags, dates or levels, given the spellings of a gap that numeric columns use."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from probreg.errors import DataError, OptionError, ProbregError
+from probreg.errors import DataError, OptionError, ProbregError, listing
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,22 @@ def spellings(file: str, na_values: Any) -> list[str]:
         given = option("na_values", na_values)
         raise OptionError(f"Cannot read {file} with {given}. Give words or numbers, such as [-99].")
     return [str(value).strip() for value in values] or [""]
+
+
+def chosen_table(names: list[str], options: Options) -> str:
+    """The table that `sheet` names, of those in one file."""
+    file, sheet = options.file, options.sheet
+    if sheet is None:
+        if len(names) > 1:
+            raise DataError(
+                f"{file} has data in {listing(names)}. Choose one, as in {option('sheet', names[0])}."
+            )
+        return names[0]
+    if sheet in names:
+        return str(sheet)
+    if str(sheet).isdecimal() and int(sheet) < len(names):
+        return names[int(sheet)]
+    raise OptionError(f"{file} has no {option('sheet', sheet)}. Choose from {listing(names)}.")
 
 
 def _is_count(value: Any) -> bool:

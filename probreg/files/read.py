@@ -10,8 +10,10 @@ from fsspec import AbstractFileSystem, filesystem
 from fsspec.utils import infer_compression
 
 from probreg.errors import DataError, OptionError, listing
+from probreg.files.labelled import LABELLED, read_labelled
 from probreg.files.options import Options, reading, spellings
-from probreg.files.stored import ARROW, LABELLED, read_arrow, read_labelled
+from probreg.files.r import R_FILES, read_r
+from probreg.files.stored import ARROW, read_arrow
 from probreg.files.text import read_text
 from probreg.files.workbook import WORKBOOKS, read_sheet
 
@@ -32,7 +34,7 @@ def read_data(
     keep_empty_rows: bool = False,
     as_text: bool = False,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, Feather, Stata, SPSS or SAS file into a table.
+    """Read a CSV, TSV, Excel, Parquet, Feather, Stata, SPSS, SAS or R file into a table.
 
     The separator, the notation of numbers, the encoding and the header are worked out from the
     file. Where it is ambiguous, an error or a warning names the option that settles it.
@@ -48,13 +50,15 @@ def read_data(
     thousands : {",", ".", " ", "'", "_", ""}, optional
         The character that groups digits; ``""`` if nothing does.
     encoding : str, optional
-        The encoding of a text file. Needed unless it is Unicode or Windows-1252.
+        The encoding of the file's text. Needed unless the file names it, or it is Unicode or
+        Windows-1252.
     skip_rows : int, optional
         The number of lines above the header, empty ones included.
     label_rows : int, optional
         The number of rows under the header that hold labels or units, and are left out.
     sheet : str or int, optional
-        The name of a workbook's sheet, or its position from 0. Needed if several hold data.
+        The name of a workbook's sheet, or of a table in an R or ``.xpt`` file, or its position
+        from 0. Needed if several hold data.
     na_values : str, number or list of them, optional
         More spellings of "missing". If ``""`` is among them, they are the only ones in text
         columns, so ``na_values=""`` keeps "NA" as a level.
@@ -109,8 +113,11 @@ def read_data(
         options.check("a Parquet or Feather file", set())
         table = read_arrow(raw, suffix, options)
     elif suffix in LABELLED:
-        options.check("a Stata, SPSS or SAS file", {"encoding", "na_values"})
+        options.check(f"a {suffix} file", {"na_values", *LABELLED[suffix][1]})
         table = read_labelled(raw, suffix, source, options)
+    elif suffix in R_FILES:
+        options.check("an R file", {"encoding", "na_values", "sheet"})
+        table = read_r(raw, suffix, options)
     elif suffix in WORKBOOKS:
         options.check("a workbook", GRID_OPTIONS | {"sheet"})
         table = read_sheet(raw, suffix, options)

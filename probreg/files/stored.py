@@ -1,7 +1,6 @@
-"""Formats that store their columns' types: Parquet, Feather, Stata, SPSS and SAS."""
+"""Parquet and Feather, and what all formats that store their columns' types have in common."""
 
-import io
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,13 +8,12 @@ import pyarrow as pa
 
 from probreg.compat.pandas import from_arrow, usual_text
 from probreg.errors import listing, warn
-from probreg.files.cells import PADDING, spell
+from probreg.files.cells import EXACT_BELOW, PADDING, spell
 from probreg.files.grid import distinct_names
 from probreg.files.options import Options, option, reading
 
 PARQUET = {".parquet", ".parq", ".pq"}
 ARROW = PARQUET | {".feather", ".arrow", ".ipc"}
-LABELLED = {".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt"}
 
 
 def read_arrow(raw: bytes, suffix: str, options: Options) -> pd.DataFrame:
@@ -24,9 +22,15 @@ def read_arrow(raw: bytes, suffix: str, options: Options) -> pd.DataFrame:
     with reading(options.file, "Parquet" if suffix in PARQUET else "Feather"):
         stored = (parquet if suffix in PARQUET else feather).read_table(pa.BufferReader(raw))
         table = from_arrow(stored, types_mapper=pd.ArrowDtype if options.as_text else None)
+    for name, column in zip(stored.column_names, stored.columns):
+        is_rounded = (
+            pa.types.is_integer(column.type) and name in table and table[name].dtype == float
+        )
+        if is_rounded and table[name].abs().max() >= EXACT_BELOW:  # long IDs, with gaps
+            table[name] = pd.array(column.to_pylist())
     table = table.astype(dict.fromkeys(categories_by_chance(stored.schema), object))
     named = [name for name in table.index.names if name is not None and name not in table]
-    return _tidied(table.reset_index(named) if named else table, options)
+    return tidied(table.reset_index(named) if named else table, options)
 
 
 def categories_by_chance(schema: pa.Schema) -> list[str]:
@@ -37,20 +41,16 @@ def categories_by_chance(schema: pa.Schema) -> list[str]:
     return [field.name for field in unordered if "_PL_ENUM" not in str(field.metadata)]
 
 
-def read_labelled(raw: bytes, suffix: str, source: Path, options: Options) -> pd.DataFrame:
-    """Read with pyreadstat, which makes the declared missing codes NaN."""
-    import pyreadstat
-
-    name = {".zsav": "sav", ".xpt": "xport"}.get(suffix, suffix[1:])
-    settings: dict[str, Any] = {"encoding": options.encoding} if options.encoding else {}
-    catalogues = [source.with_suffix(".sas7bcat"), source.with_name("formats.sas7bcat")]
-    with reading(options.file, f"a {suffix} file"):
-        table, about = getattr(pyreadstat, f"read_{name}")(io.BytesIO(raw), **settings)
-        if name == "sas7bdat" and (catalogue := next(filter(Path.exists, catalogues), None)):
-            about.value_labels = pyreadstat.read_sas7bcat(catalogue, **settings)[1].value_labels
+def with_labels(
+    table: pd.DataFrame, labels_of: Mapping[str, Mapping[Any, str]], options: Options
+) -> pd.DataFrame:
+    """Make a factor of each column whose codes all have labels, and apply `na_values`."""
     gaps, partly = {gap.removesuffix(".0") for gap in options.na_values or []}, []
     for column, codes in table.items():
-        labels = about.value_labels.get(about.variable_to_label.get(column), {})
+        labels = labels_of.get(column, {})
+        if not (labels or gaps):
+            table[column] = codes.infer_objects()
+            continue
         present = sorted(set(codes.dropna().tolist()) - {""})
         kept = {c: labels.get(c) for c in present if gaps.isdisjoint([spell(c), labels.get(c)])}
         table[column] = codes.where(codes.isin(kept)).infer_objects()
@@ -66,10 +66,10 @@ def read_labelled(raw: bytes, suffix: str, source: Path, options: Options) -> pd
             f"({listing(partly, 5)}). If one means missing, pass the code or its label, as in "
             f"{option('na_values', 'Refused')}; for a factor, use C()."
         )
-    return _tidied(table, options)
+    return table
 
 
-def _tidied(table: pd.DataFrame, options: Options) -> pd.DataFrame:
+def tidied(table: pd.DataFrame, options: Options) -> pd.DataFrame:
     table.columns = distinct_names(options.file, [str(name).strip(PADDING) for name in table])
     for name, column in table.items():
         kind = pd.api.types.infer_dtype(column)
@@ -78,6 +78,10 @@ def _tidied(table: pd.DataFrame, options: Options) -> pd.DataFrame:
         elif kind == "string":
             text = column.str.strip(PADDING)
             table[name] = text.mask(text == "")
-        elif kind in ("decimal", "boolean") and column.dtype == object:
-            table[name] = column.astype(float if kind == "decimal" else "boolean")
+        elif kind == "boolean" and column.dtype == object:
+            table[name] = column.astype("boolean")
+        elif kind == "decimal" and column.dtype == object:
+            numbers = column.astype(float)
+            are_ids = numbers.abs().max() >= EXACT_BELOW and numbers.nunique() < column.nunique()
+            table[name] = column.map(str, na_action="ignore") if are_ids else numbers
     return table

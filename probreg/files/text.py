@@ -12,6 +12,7 @@ from chardet import detect
 
 from probreg.compat.pandas import arrow_text
 from probreg.errors import DataError, OptionError, warn
+from probreg.files.binary import refuse_known_binary
 from probreg.files.cells import PADDING, SAMPLE, is_value
 from probreg.files.grid import extent_of, header_line, is_note, table_of
 from probreg.files.options import Options, option
@@ -21,6 +22,7 @@ UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "
 ENCODINGS = [*UNICODE, "utf-8-sig", "cp1252"]
 SEPARATORS = ",;\t|"
 ACCENTED = r"(?<!\w)\w*[^\0-\x7f\xa0]\w*"
+CONTROL = r"[\x01-\x08\x0e-\x19]"  # codes that no text holds
 ONE_COLUMN = "\x1f"  # a separator that no text holds
 BATCH = 10_000  # rows that are made into columns at a time, which takes several copies of them
 
@@ -54,14 +56,10 @@ def read_text(raw: bytes, options: Options) -> pd.DataFrame:
 
 def _lines(raw: bytes, options: Options) -> list[str]:
     file, given = options.file, options.encoding
+    refuse_known_binary(raw, file)
     encoding = given or detect(raw, include_encodings=ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
-    try:
-        text = raw.decode(encoding or "")  # a binary file has none
-    except (LookupError, ValueError) as error:
-        raise (OptionError if given else DataError)(
-            f"{file} is binary, or text in another encoding. Give a binary file its usual "
-            f"extension; for text, name the right encoding, as in {option('encoding', 'cp1250')}."
-        ) from error
+    if (text := _decoded(raw, encoding)) is None:
+        raise (OptionError if given else DataError)(_undecodable(raw, options))
     if not given and encoding == "Windows-1252" and (word := re.search(ACCENTED, text)):
         warn(
             f"{file} is not Unicode, and was read as Western European, which gives {word[0]!r}. "
@@ -69,6 +67,30 @@ def _lines(raw: bytes, options: Options) -> list[str]:
         )
     text = text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n").replace("\r", "\n")
     return [line.strip(" ") + "\n" for line in text.rstrip(" \n").split("\n")]
+
+
+def _decoded(raw: bytes, encoding: str | None) -> str | None:
+    try:
+        return raw.decode(encoding or "")  # a binary file has none
+    except (LookupError, ValueError):
+        return None
+
+
+def _undecodable(raw: bytes, options: Options) -> str:
+    """Advise only an encoding that reads the file."""
+    guess = detect(raw, max_bytes=len(raw) + 1)["encoding"]
+    candidates = [guess] if guess in ENCODINGS else ["cp1250", guess, "latin-1"]
+    for encoding in candidates:
+        if (text := _decoded(raw, encoding)) is not None and not re.search(CONTROL, text):
+            given = repr(options.encoding) if options.encoding else "Unicode or Windows-1252"
+            return (
+                f"{options.file} is not text in {given}. Name the encoding that it was written in, "
+                f"as in {option('encoding', encoding)}."
+            )
+    return (
+        f"{options.file} is binary, and its extension names no format that probreg reads. Give it "
+        "its usual extension, or export it as CSV from the program that wrote it."
+    )
 
 
 def _separator(file: str, head: list[str]) -> str:
