@@ -48,6 +48,16 @@ class ConvergenceError(ProbregError):
     """A computation has no answer, or did not reach it."""
 
 
+class SelfCheckError(ConvergenceError):
+    """Two routes to one number disagree."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} This is a fault in probreg, so no answer is returned. Please report "
+            "it; pm.sample on model.to_pymc() does not use the fast path."
+        )
+
+
 class ExactFitError(ConvergenceError):
     """A linear model leaves no residual, so sigma collapses to zero."""
 

@@ -5,7 +5,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.design.design import Design
 from probreg.distributions import Flat
-from probreg.errors import ConvergenceError
+from probreg.errors import SelfCheckError
 from probreg.families.base import Likelihood
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.density import Density
@@ -26,10 +26,8 @@ def rounding(family: Likelihood, y: float, weight: float) -> float:
 def require_same(fast: Array, stated: Array, tolerance: float) -> None:
     fast, stated = (np.nan_to_num(v, nan=-np.inf, neginf=-np.inf) for v in (fast, stated))
     if not np.allclose(fast, stated, rtol=1e-9, atol=tolerance):
-        raise ConvergenceError(
-            f"The fast log-density gave {fast}, where the PyMC model gives {stated}. This is a fault "
-            "in probreg, so no answer is returned. Please report it; pm.sample on model.to_pymc() "
-            "does not use the fast path."
+        raise SelfCheckError(
+            f"The fast log-density gave {fast}, where the PyMC model gives {stated}."
         )
 
 

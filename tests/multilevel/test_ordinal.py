@@ -15,8 +15,8 @@ def test_two_levels_give_the_logistic_fit():
     table = pupils("logistic").assign(x=lambda t: t.x + 3)
     ordinal, logistic = (pr.Model(FORMULA, table, each).mle() for each in ("ordinal", "logistic"))
     assert_allclose(ordinal.group_effects(), logistic.group_effects(), rtol=1e-3, atol=1e-4)
-    ours, theirs = (fit.means("x", by="school").se for fit in (ordinal, logistic))
-    assert_allclose(ours.xs(1, level=-1), theirs, rtol=1e-3)
+    ours, theirs = (fit.effects("x", by="school").se for fit in (ordinal, logistic))
+    assert_allclose(np.sort(ours), np.repeat(np.sort(theirs), 2), rtol=1e-3)
     chances = ordinal.predict().xs(1, axis=1, level=-1)
     assert_allclose(chances, logistic.predict(), atol=1e-4)
 

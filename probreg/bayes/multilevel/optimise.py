@@ -14,10 +14,8 @@ from probreg.classical.multilevel.integrals import Integral
 from probreg.classical.multilevel.peak import Peak, Space
 from probreg.classical.multilevel.search import Summit, Surface, climb
 from probreg.classical.newton import Quadratic, whitening
-from probreg.design.rows import Block
 from probreg.distributions import Flat, Prior
 from probreg.errors import EdgeError
-from probreg.generative.checks import likelihood_only
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
 
@@ -91,7 +89,6 @@ def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Pea
     if why := crossed(best.point):
         raise EdgeError(why)
     peak = space.peak(best, integral)
-    _check_against_pymc(target, peak, integral.mode(*space.arguments(peak.point)).loglik)
     return _holding_variances(peak, best, space) if design.family.least_squares else peak
 
 
@@ -108,18 +105,3 @@ def _holding_variances(peak: Peak, summit: Summit, space: Space) -> Peak:
         return peak
     others = peak.root[layout.coef.stop :]
     return replace(peak, root=block_diag(space.frame.basis @ whitener, others))
-
-
-def _check_against_pymc(target: GroupTarget, peak: Peak, loglik: float) -> None:
-    design = target.design
-    fixed, groups = design.fixed.layout, design.layout.groups
-    density, point = (
-        likelihood_only(design.family, fixed),
-        fixed.unconstrain(peak.values[: fixed.size]),
-    )
-
-    def stated(block: Block) -> float:
-        offset = block.offset + groups.matrix(block.levels, block.slopes) @ peak.modes.effects
-        return density.log_likelihood(point, block.with_extras(offset=offset))
-
-    target.require_same(np.array(loglik), np.array(design.rows.reduce(stated, size=65_536)))

@@ -48,6 +48,7 @@ class Mode(NamedTuple):
     """Of the effects, before the root scales them."""
 
     standard: Array
+    root: Array
     factor: Factor
     loglik: float  # of the rows, given these effects
 
@@ -115,7 +116,7 @@ class Exact(Integral):
         standard = system.in_layout(factor.solve_back(factor.matrix.cross @ np.append(-steps, 1)))
         standard /= sigma
         loglik = self.value(steps, parameters, root) + factor.log_det + standard @ standard / 2
-        return Mode(standard, factor, loglik)
+        return Mode(standard, root, factor, loglik)
 
     def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
         sigma, system = float(parameters["sigma"]), self.system
@@ -213,7 +214,7 @@ class Approximate(Integral):
     def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode:
         peak, factor = self.peak(steps, parameters, root)
         loglik = peak.value + peak.standard @ peak.standard / 2 + self.constant
-        return Mode(peak.standard, factor, loglik)
+        return Mode(peak.standard, root, factor, loglik)
 
     def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
         peak, factor = self.peak(steps, parameters, root)

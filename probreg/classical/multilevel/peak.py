@@ -6,7 +6,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.multilevel.charts import Chart
-from probreg.classical.multilevel.integrals import Frame, Integral
+from probreg.classical.multilevel.integrals import Frame, Integral, Mode
 from probreg.classical.multilevel.search import Summit
 from probreg.design.design import Design
 from probreg.layout import Parameters
@@ -21,12 +21,18 @@ class Peak:
     point: Array
     values: Array
     root: Array  # of their covariance; zero in the row of a variance at the edge, or unsettled
+    mode: Mode
     modes: Modes
     loglik: float
     distance: float
     converged: bool
     unsettled: list[str]  # the parameters that can trade off with no change in the fit
     cov_slopes: Array | None = None  # of the coefficients' covariance, along each column of root
+
+    @property
+    def has_factor(self) -> bool:
+        """False only where a search failed, which its warning says."""
+        return bool(np.isfinite(self.mode.factor.log_det + self.mode.loglik))
 
 
 @dataclass(frozen=True)
@@ -111,6 +117,7 @@ class Space:
             point=point,
             values=values,
             root=root,
+            mode=integral.mode(*arguments),
             modes=integral.modes(*arguments),
             loglik=float(integral.value(*arguments)),
             distance=summit.distance,

@@ -1,17 +1,26 @@
 """The MLE, the MAP and the posterior of a model with group terms."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from probreg.bayes.multilevel import sampling
+from probreg.bayes.multilevel.certificate import certify_by_pymc
 from probreg.bayes.multilevel.optimise import find_peak
 from probreg.bayes.multilevel.target import GroupTarget
 from probreg.bayes.sampling import Run
 from probreg.classical.multilevel.integrals import Approximate, Integral, Quadrature
-from probreg.distributions import Flat
+from probreg.distributions import LKJ, Flat
 from probreg.errors import ConvergenceError, NoModeError, OptionError, PriorError, check_whole
 from probreg.generative.arrays import in_layout
 from probreg.methods.multilevel import doubts
-from probreg.methods.multilevel.estimates import check_sigma, frame_of, point_answer, reml
+from probreg.methods.multilevel.estimates import (
+    check_peak,
+    check_sigma,
+    frame_of,
+    point_answer,
+    reml,
+)
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
 from probreg.methods.targets import check_posterior, check_residual, make_target
@@ -22,10 +31,13 @@ _MOST_NODES = 100
 
 def _target(problem: Problem, with_priors: bool) -> GroupTarget:
     layout = problem.design.layout
-    variances = tuple(in_layout(problem.priors, layout)[layout.variances])
-    return GroupTarget(
-        problem.design, frame_of(problem, with_priors), problem.fixed.prior_arrays, variances
-    )
+    if with_priors:
+        prior = problem.fixed.prior_arrays
+        variances = in_layout(problem.priors, layout)[layout.variances]
+    else:
+        prior = replace(problem.fixed.prior_arrays.flattened(), anchor=problem.design.anchor)
+        variances = [*(Flat() for _ in layout.groups.sds), *(LKJ(1) for _ in layout.groups.cors)]
+    return GroupTarget(problem.design, frame_of(problem, with_priors), prior, tuple(variances))
 
 
 def _checked(problem: Problem, sampling: bool) -> tuple[str, ...]:
@@ -76,6 +88,9 @@ def _mode(
     problem: Problem, target: GroupTarget, integral: Integral, method: str, notes: tuple[str, ...]
 ) -> PointAnswer:
     peak, how = find_peak(target, integral, with_priors=method == "map"), "exactly"
+    check_peak(problem, peak)
+    if peak.has_factor:
+        certify_by_pymc(target, peak)
     if isinstance(integral, Quadrature):
         how = f"by adaptive quadrature at {len(integral.nodes)} nodes"
     elif isinstance(integral, Approximate):

@@ -5,6 +5,7 @@ import numpy as np
 from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.classical.goodness import Goodness
 from probreg.classical.multilevel import reml as restricted
+from probreg.classical.multilevel.certificate import certify
 from probreg.classical.multilevel.integrals import Frame
 from probreg.classical.multilevel.peak import Peak
 from probreg.errors import ExactFitError, OptionError, listing
@@ -63,14 +64,21 @@ def reml(problem: Problem) -> PointAnswer:
             "There are as many coefficients as rows, so the fit is exact. Remove a term."
         )
     peak = restricted.solve(design, frame_of(problem, with_priors=False))
+    check_peak(problem, peak)
     return point_answer(problem, peak, "reml", "exactly", notes)
+
+
+def check_peak(problem: Problem, peak: Peak) -> None:
+    layout = problem.design.layout
+    check_sigma(problem, float(layout.noise(layout.split(peak.values)[1])))
+    if peak.has_factor:
+        certify(problem.design, peak)
 
 
 def point_answer(
     problem: Problem, peak: Peak, method: str, integration: str, notes: tuple[str, ...]
 ) -> PointAnswer:
     design, layout = problem.design, problem.design.layout
-    check_sigma(problem, float(layout.noise(layout.split(peak.values)[1])))
     notes += (*doubts.few_groups(design), *doubts.at_the_edge(layout, peak.values))
     if peak.unsettled:
         notes += (
