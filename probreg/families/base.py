@@ -117,6 +117,10 @@ class Likelihood(ABC):
         return type(self)
 
     @property
+    def has_group_sampler(self) -> bool:
+        return self.cumulant is not None and self.has_twin
+
+    @property
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
 

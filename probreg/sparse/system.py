@@ -9,12 +9,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from probreg import limits
 from probreg.arrays import Array
 from probreg.compat.numba import first_call
 from probreg.design.group_survey import GroupSurvey
 from probreg.design.rows import Block
-from probreg.errors import DataError, listing
 from probreg.groups import Groups
 from probreg.sparse import kernels
 from probreg.sparse.effects import EffectErrors
@@ -50,14 +48,6 @@ class System:
         groups = survey.groups
         terms = range(len(groups.terms)) if terms is None else terms
         chain, crossed = chain_and_crossed(survey, terms)
-        if (count := count_effects(groups, crossed)) > limits.CROSSED_EFFECTS:
-            raise DataError(
-                f"{listing({groups.terms[t].group for t in crossed})} and "
-                f"{groups.terms[chain[0]].group!r} are crossed, which fills the factor for {count:,} "
-                f"effects; the limit is {limits.CROSSED_EFFECTS:,}. sample() takes fully crossed "
-                "terms one at a time in a linear, logistic or Poisson model. If they are meant to "
-                "be nested, write (1 | a/b)."
-            )
         effects = np.arange(groups.size)
         order = np.concatenate([effects[groups.placed[t].effects] for t in chain + crossed])
         pattern = _pattern(survey, order, count_effects(groups, chain))

@@ -17,7 +17,7 @@ from probreg.bayes.shortcuts.groups import surrogate
 from probreg.compat.numba import numba
 from probreg.families.poisson import Poisson
 from probreg.methods.multilevel.bayesian import _target
-from tests.multilevel.support import balanced, dense, pupils
+from tests.multilevel.support import balanced, crossed, dense, pupils
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
 
@@ -138,6 +138,30 @@ def test_crossed_terms_in_parts_give_the_same_posterior(family, monkeypatch):
     monkeypatch.setattr(surrogate, "_SLOW_TO_FACTORISE", 1)
     assert surrogate.split_terms(model._problem.design.group_survey) == [[0, 1], [2]]
     assert_same_posterior(whole, model.sample(seed=2))
+
+
+@allow_warnings
+@pytest.mark.slow
+def test_the_advice_for_thousands_of_thinly_crossed_levels_runs():
+    table = crossed(rows=13_000, levels=(7000, 7000))
+    model = pr.LinearModel("y ~ x + (1 | a) + (1 | b)", table)
+    with pytest.raises(pr.DataError, match=r"Use sample\(\)"):
+        model.reml()
+    fit = model.sample(100, 2, seed=1)
+    assert (abs(fit.parameters.estimate.iloc[:2] - 0.7) < 4 * fit.parameters.se.iloc[:2]).all()
+    with pytest.raises(pr.DataError, match="fewer levels"):
+        pr.Model("y ~ x + (1 | a) + (1 | b)", table, "student").sample()
+
+
+@pytest.mark.slow
+def test_nearly_nested_terms_give_the_same_posterior_apart(monkeypatch):
+    model = pr.LinearModel("y ~ x + (1 | a) + (1 | b)", crossed(rows=70, levels=(40, 36)))
+    survey, together = model._problem.design.group_survey, model.sample(4000, seed=1)
+    monkeypatch.setattr(surrogate, "_SLOW_TO_FACTORISE", 1)
+    assert surrogate.split_terms(survey) == [[0, 1]]
+    monkeypatch.setattr(surrogate, "_TOO_SLOW_TO_FACTORISE", 1)
+    assert surrogate.split_terms(survey) == [[0], [1]]
+    assert_same_posterior(together, model.sample(2000, seed=2))
 
 
 def test_a_change_in_the_statement_is_noticed(monkeypatch):

@@ -10,6 +10,7 @@ from probreg.bayes.multilevel.levels import Levels
 from probreg.bayes.multilevel.optimise import LogPrior, surface_of
 from probreg.bayes.multilevel.target import GroupDraws, GroupTarget
 from probreg.classical.multilevel.charts import Logs
+from probreg.classical.multilevel.integrals import check_crossing
 from probreg.classical.multilevel.peak import Space
 from probreg.classical.multilevel.search import climb
 from probreg.errors import OptionError
@@ -83,6 +84,7 @@ class Coordinates:
 class Sampler:
     def __init__(self, target: GroupTarget, draws: int, chains: int) -> None:
         design, size = target.design, target.density.size
+        check_crossing(design)
         if chains * draws * size > limits.KEPT_EFFECTS:
             raise OptionError(
                 f"NUTS keeps every draw of {size:,} effects and parameters, and {chains} chains of "

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
+from probreg import limits
 from probreg.arrays import Array
 from probreg.classical.qr import inverse, triangle
 from probreg.design.design import Design
 from probreg.design.rows import Block
-from probreg.families.base import normal_nodes
+from probreg.errors import DataError, listing
 from probreg.layout import Parameters
 from probreg.sparse.effects import Modes
 from probreg.sparse.kernels import Matrix
-from probreg.sparse.system import Factor, System
+from probreg.sparse.system import Factor, System, chain_and_crossed, count_effects
 from probreg.tables.parts import add
 
 _NEWTON_STEPS, _HALVINGS = 100, 40
@@ -70,6 +70,22 @@ class Integral(ABC):
     def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes: ...
 
 
+def check_crossing(design: Design) -> None:
+    """Refuse a factor of all the terms at once, if its dense part would be too large."""
+    groups, family = design.layout.groups, design.family
+    chain, crossed = chain_and_crossed(design.group_survey, range(len(groups.terms)))
+    if (count := count_effects(groups, crossed)) <= limits.CROSSED_EFFECTS:
+        return
+    remedy = "Leave one of those terms out, or fit the rows of fewer levels."
+    if family.has_group_sampler:
+        remedy = "Use sample(), whose default sampler takes crossed terms one at a time."
+    raise DataError(
+        f"{listing({groups.terms[t].group for t in crossed})} and "
+        f"{groups.terms[chain[0]].group!r} are crossed, which fills the factor for {count:,} "
+        f"effects; the limit is {limits.CROSSED_EFFECTS:,}. {remedy}"
+    )
+
+
 def squares(design: Design, frame: Frame, system: System) -> Matrix:
     """All that a linear model needs of its rows."""
 
@@ -86,6 +102,7 @@ class Exact(Integral):
     """For normal noise. It factorises for the effects' covariance over sigma squared."""
 
     def __init__(self, design: Design, frame: Frame) -> None:
+        check_crossing(design)
         self.totals, self.frame = design.totals, frame
         self.system = System.of(design.group_survey)
         self.sums = squares(design, frame, self.system)
@@ -127,7 +144,7 @@ class Exact(Integral):
 
 
 @dataclass(frozen=True)
-class _Peak:
+class EffectsPeak:
     standard: Array  # the effects, before the root scales them
     eta: Array
     value: float  # of the rows' kernels and the effects' prior
@@ -139,6 +156,7 @@ class Approximate(Integral):
     """For any family, by a normal approximation at the effects' mode."""
 
     def __init__(self, design: Design, frame: Frame, block: Block) -> None:
+        check_crossing(design)
         self.family, self.groups, self.block = design.family, design.layout.groups, block
         self.constant, self.unit = design.totals.constant, design.baseline.unit
         self.layout, self.columns = design.layout, block.X[:, design.layout.used]
@@ -158,15 +176,17 @@ class Approximate(Integral):
         sums = self.system.sums(self.entries, curvature, np.zeros((len(curvature), 1)))
         return self.system.factorise(sums, root)
 
-    def peak(self, steps: Array, parameters: Parameters, root: Array) -> tuple[_Peak, Factor]:
+    def peak(self, steps: Array, parameters: Parameters, root: Array) -> tuple[EffectsPeak, Factor]:
         fixed = self.columns @ self.frame.coef(steps) + self.block.offset
         groups, system = self.groups, self.system
 
-        def at(standard: Array) -> _Peak:
+        def at(standard: Array) -> EffectsPeak:
             eta = fixed + self.Z @ groups.scaled(root, standard)
             kernel, slope, curvature = self._derivatives(eta, parameters)
             value = kernel.sum() - standard @ standard / 2
-            return _Peak(standard, eta, value if np.isfinite(value) else -np.inf, slope, curvature)
+            return EffectsPeak(
+                standard, eta, value if np.isfinite(value) else -np.inf, slope, curvature
+            )
 
         here, previous = at(self.standard), np.inf
         if here.value == -np.inf:
@@ -197,7 +217,7 @@ class Approximate(Integral):
         peak, factor = self.peak(steps, parameters, root)
         return peak.value - factor.log_det + self.constant
 
-    def _bend(self, peak: _Peak, parameters: Parameters) -> Array:
+    def _bend(self, peak: EffectsPeak, parameters: Parameters) -> Array:
         """How each row's curvature changes with its eta."""
         nudge = _NUDGE * self.unit
         below, above = (self._derivatives(peak.eta + by, parameters)[2] for by in (-nudge, nudge))
@@ -225,50 +245,6 @@ class Approximate(Integral):
         pulls = np.hstack([self.columns * peak.curvature[:, None], block.counted(in_others).T])
         drift = -errors.times(self.Z.T @ pulls)
         return Modes(self.groups.scaled(root, peak.standard), errors, drift)
-
-
-class Quadrature(Approximate):
-    """For one effect a level, by Gauss-Hermite nodes around each level's mode."""
-
-    def __init__(self, design: Design, frame: Frame, block: Block, nodes: int) -> None:
-        super().__init__(design, frame, block)
-        self.nodes, weights = normal_nodes(nodes)
-        self.log_weights = np.log(weights) + self.nodes**2 / 2
-
-    def _by_level(self, values: Array) -> Array:
-        return np.bincount(self.block.levels[:, 0], values, self.groups.size)
-
-    def _at_nodes(
-        self, peak: _Peak, parameters: Parameters, root: Array
-    ) -> tuple[Array, Array, Array]:
-        """Each level's sd; and nodes by levels of log terms, and by rows of slopes."""
-        loading, levels = root[0, 0] * self.block.slopes[:, 0], self.block.levels[:, 0]
-        sd = (1 + self._by_level(peak.curvature * loading**2)) ** -0.5
-        terms, slopes = [], []
-        for node, log_weight in zip(self.nodes, self.log_weights):
-            kernel, slope, _ = self._derivatives(peak.eta + loading * sd[levels] * node, parameters)
-            terms.append(self._by_level(kernel) - (peak.standard + sd * node) ** 2 / 2 + log_weight)
-            slopes.append(np.nan_to_num(slope, posinf=0, neginf=0))
-        return sd, np.nan_to_num(terms, nan=-np.inf), np.array(slopes)
-
-    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
-        sd, terms, _ = self._at_nodes(self.peak(steps, parameters, root)[0], parameters, root)
-        return float(np.sum(logsumexp(terms, axis=0) + np.log(sd))) + self.constant
-
-    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
-        peak = self.peak(steps, parameters, root)[0]
-        sd, terms, slopes = self._at_nodes(peak, parameters, root)
-        loading, levels = root[0, 0] * self.block.slopes[:, 0], self.block.levels[:, 0]
-        shares, nodes = np.exp(terms - logsumexp(terms, axis=0)), self.nodes[:, None]
-        slopes *= shares[:, levels]
-        pulls = np.array([self._by_level(loading * slope) for slope in slopes])
-        pulls -= shares * (peak.standard + sd * nodes)
-        # The nodes follow each level's mode and sd, which move with its rows' etas.
-        in_sd = 1 / sd + np.sum(pulls * nodes, axis=0)
-        by_sd = (in_sd * -(sd**3) / 2)[levels] * self._bend(peak, parameters) * loading**2
-        in_mode = pulls.sum(axis=0) + self._by_level(by_sd * loading)
-        by_mode = -(in_mode * sd**2)[levels] * peak.curvature * loading
-        return (slopes.sum(axis=0) + by_sd + by_mode) @ self.columns @ self.frame.basis
 
 
 def integral_of(design: Design, frame: Frame) -> Integral:

@@ -9,11 +9,19 @@ from probreg.bayes.multilevel.certificate import certify_by_pymc
 from probreg.bayes.multilevel.optimise import find_peak
 from probreg.bayes.multilevel.target import GroupTarget
 from probreg.bayes.sampling import Run
-from probreg.classical.multilevel.integrals import Approximate, Integral, Quadrature
+from probreg.classical.multilevel.integrals import Approximate, Integral
+from probreg.classical.multilevel.quadrature import Quadrature
 from probreg.distributions import LKJ, Flat
-from probreg.errors import ConvergenceError, NoModeError, OptionError, PriorError, check_whole
+from probreg.errors import (
+    ConvergenceError,
+    NoModeError,
+    OptionError,
+    PriorError,
+    SeparationError,
+    check_whole,
+)
 from probreg.generative.arrays import in_layout
-from probreg.methods.multilevel import doubts
+from probreg.methods.multilevel import integration
 from probreg.methods.multilevel.estimates import (
     check_peak,
     check_sigma,
@@ -50,6 +58,11 @@ def _checked(problem: Problem, sampling: bool) -> tuple[str, ...]:
     target = make_target(fixed, fixed.prior_arrays)
     notes = check_posterior(fixed, target)
     check_residual(target, sampling)
+    layout = problem.design.layout
+    priors = dict(zip(layout.names, in_layout(problem.priors, layout)))
+    for name, why in integration.unbounded_sds(problem.design).items():
+        if isinstance(priors[name], Flat):
+            raise PriorError(f"{why}. Give that a proper prior, such as the default.")
     return notes
 
 
@@ -67,6 +80,12 @@ def mle(problem: Problem, nodes: int | None) -> PointAnswer:
     notes = fixed.require_full_rank(fixed.factor[:, :-1])
     if fixed.separated is not None:
         raise fixed.separation(fixed.separated, remedy="Merge levels, or use")
+    for name, why in integration.unbounded_sds(design).items():
+        raise SeparationError(
+            f"{why}. There is no maximum-likelihood estimate. Model one row for each level, without "
+            "that group term, or use sample() with a prior on that sd that you believe.",
+            [name],
+        )
     target = _target(problem, with_priors=False)
     if nodes is None:
         return _mode(problem, target, target.integral(), "mle", notes)
@@ -87,16 +106,22 @@ def map_estimate(problem: Problem) -> PointAnswer:
 def _mode(
     problem: Problem, target: GroupTarget, integral: Integral, method: str, notes: tuple[str, ...]
 ) -> PointAnswer:
-    peak, how = find_peak(target, integral, with_priors=method == "map"), "exactly"
+    design, peak = problem.design, find_peak(target, integral, with_priors=method == "map")
     check_peak(problem, peak)
     if peak.has_factor:
         certify_by_pymc(target, peak)
     if isinstance(integral, Quadrature):
         how = f"by adaptive quadrature at {len(integral.nodes)} nodes"
-    elif isinstance(integral, Approximate):
-        how = "by Laplace's method, which is approximate"
-        notes += tuple(doubts.laplace_is_off(problem.design, integral, peak))
-    return point_answer(problem, peak, method, how, notes)
+        answer = point_answer(problem, peak, method, how, notes)
+        if off := tuple(integration.quadrature_is_off(design, integral, peak)):
+            return replace(answer, converged=False, notes=answer.notes + off)
+        return answer
+    if isinstance(integral, Approximate):
+        notes += tuple(integration.laplace_is_off(design, integral, peak))
+        return point_answer(
+            problem, peak, method, "by Laplace's method, which is approximate", notes
+        )
+    return point_answer(problem, peak, method, "exactly", notes)
 
 
 def sample(problem: Problem, settings: Sampling) -> tuple[Run, tuple[str, ...]]:

@@ -8,6 +8,7 @@ from probreg.analysis.agreement import Finding
 from probreg.design.design import Design
 from probreg.errors import listing
 from probreg.methods.multilevel import doubts
+from probreg.methods.multilevel.integration import LAPLACE
 from probreg.reporting.text import METHODS, number
 from probreg.results import summaries
 from probreg.results.answer import Answer, PointAnswer
@@ -20,7 +21,7 @@ def about_groups(design: Design, answers: Mapping[str, Answer]) -> list[Finding]
     estimates = [answer for answer in answers.values() if isinstance(answer, PointAnswer)]
     posterior = answers.get("posterior")
     found = [*_edges(estimates, posterior), *_few(design)]
-    off = [note for each in estimates for note in each.notes if note.startswith(doubts.LAPLACE)]
+    off = [note for each in estimates for note in each.notes if note.startswith(LAPLACE)]
     if off:
         found.append(Finding("approximation", tuple(design.layout.groups.sds), off[0]))
     if posterior is not None and "mle" in answers:

@@ -28,7 +28,7 @@ _HARDER = 3  # times the iterations for each draw
 
 
 def applies(target: GroupTarget) -> bool:
-    return target.design.family.cumulant is not None and target.design.family.has_twin
+    return target.design.family.has_group_sampler
 
 
 class Sampler:

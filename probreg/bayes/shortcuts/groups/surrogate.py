@@ -18,17 +18,26 @@ from probreg.sparse.kernels import Matrix
 from probreg.sparse.system import System, chain_and_crossed, count_effects
 
 _SLOW_TO_FACTORISE = 100  # crossed effects
+_TOO_SLOW_TO_FACTORISE = 1000  # however much better the terms would mix together
 _NEARLY_NESTED = 2.0  # levels of one term that a level of another meets
 _LEAST_CURVATURE = 1e-8
 
 
 def split_terms(survey: GroupSurvey) -> list[list[int]]:
-    """One part, unless its factor is slow. Terms that are nearly nested must move together."""
+    """One part, unless its factor is slow. Terms that are nearly nested mix best together."""
     terms = list(range(len(survey.groups.terms)))
     if count_effects(survey.groups, chain_and_crossed(survey, terms)[1]) < _SLOW_TO_FACTORISE:
         return [terms]
     count, parts = connected_components(survey.spread < _NEARLY_NESTED, directed=False)
-    return [np.flatnonzero(parts == part).tolist() for part in range(count)]
+    together = (np.flatnonzero(parts == part).tolist() for part in range(count))
+    return [part for terms in together for part in _small_enough(survey, terms)]
+
+
+def _small_enough(survey: GroupSurvey, terms: list[int]) -> list[list[int]]:
+    chain, crossed = chain_and_crossed(survey, terms)
+    if count_effects(survey.groups, crossed) < _TOO_SLOW_TO_FACTORISE:
+        return [terms]
+    return [sorted(chain), *_small_enough(survey, sorted(crossed))]
 
 
 @dataclass(frozen=True)
