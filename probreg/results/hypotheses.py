@@ -1,6 +1,5 @@
 """Tests of an estimate: Wald's of any restriction, and each term's or a nested model's."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -13,20 +12,12 @@ from probreg.analysis import contrasts
 from probreg.arrays import Array
 from probreg.classical import newton
 from probreg.classical.irls import edges_of
-from probreg.classical.qr import stack, triangle
-from probreg.design.design import Design
-from probreg.design.rows import Block, Rows
-from probreg.errors import ConvergenceError, DataError, OptionError, UntestableError, listing, warn
-from probreg.results import multilevel, summaries
+from probreg.errors import ConvergenceError, OptionError, UntestableError, listing, warn
+from probreg.results import multilevel, nesting, summaries
 from probreg.results.answer import Answer, PointAnswer
 from probreg.threads import serial_blas
 
 COLUMNS = ["statistic", "df", "p_value"]
-_IN_THE_SPAN = 1e-7  # of a column's length
-_NOT_NESTED = (
-    "Neither model is the other with terms left out, so there is no test. Compare their aic, or "
-    "their posteriors with pr.compare_loo()."
-)
 
 
 def tested(answer: Answer) -> PointAnswer:
@@ -154,10 +145,11 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
         raise OptionError("Firth's penalty differs between models. Use the larger one's anova().")
     if small.errors is not None and small.errors != big.errors:
         raise OptionError("The test takes the larger fit's errors. Give both the same ones.")
-    layout, left_out = big.layout, _left_out(small, big)
+    layout, designs = big.layout, [each.source.training("anova()") for each in (small, big)]
+    left_out = nesting.left_out(*designs)
     is_wald = _groups_take_wald(small, big, left_out) if layout.groups else _takes_wald(big)
-    if (small.layout.groups and not layout.groups) or small.layout.size == layout.size:
-        raise OptionError(_NOT_NESTED)
+    if small.layout.size == layout.size:
+        raise OptionError(nesting.NOT_NESTED)
     if is_wald and at_edge:
         raise OptionError("Two families are compared by their likelihoods. Fit without a sandwich.")
     if is_wald:
@@ -175,8 +167,6 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
 def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> bool:
     """Likelihoods are compared wherever they can be."""
     variances = [set(each.layout.names[each.layout.variances]) for each in (small, big)]
-    if not variances[0] <= variances[1]:
-        raise OptionError(_NOT_NESTED)
     if small.layout.groups and small.integration != big.integration:
         raise OptionError(
             f"One likelihood is integrated {small.integration}, and the other {big.integration}. "
@@ -191,46 +181,5 @@ def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> 
             "Restricted likelihoods can be compared only between reml() fits with the same "
             "coefficients. Fit both by mle()."
         )
+    nesting.require_same_columns(*(each.source.training("anova()") for each in (small, big)))
     return False
-
-
-def _left_out(small: PointAnswer, big: PointAnswer) -> Array:
-    """Combinations of the larger design's columns whose coefficients the smaller holds at zero."""
-    one, other = (answer.source.training("anova()") for answer in (small, big))
-    if one.totals.nobs != other.totals.nobs:
-        raise DataError(
-            f"The fits have different rows ({one.totals.nobs:,} and {other.totals.nobs:,}). Drop "
-            "incomplete rows first, and fit both to that one table."
-        )
-    width = len(other.columns)
-    R = _side_by_side(one, other).reduce(lambda block: triangle(block.X), stack)
-    units = np.linalg.norm(R, axis=0)
-    outside = np.linalg.norm(R[width:, width:], axis=0) / units[width:]
-    if np.any(outside > _IN_THE_SPAN):
-        raise OptionError(_NOT_NESTED)
-    R = R[:width] / units
-    return null_space(np.linalg.solve(R[:, :width], R[:, width:]).T).T * units[:width]
-
-
-def _side_by_side(small: Design, big: Design) -> Rows:
-    def joined(one: Block, other: Block) -> Block:
-        for part in ("y", "offset", "weight", "frequency"):
-            if not np.allclose(getattr(one, part), getattr(other, part), rtol=1e-12, atol=0):
-                raise DataError(
-                    "The fits differ in their response, offset or weights, or in the order of "
-                    "their rows. Fit both to one table, with the same options."
-                )
-        return replace(other, X=np.hstack([other.X, one.X]))
-
-    one, other = small.rows.whole, big.rows.whole
-    if one is not None and other is not None and len(one) == len(other):
-        return Rows.of(joined(one, other))
-    encodings = small.encoding, big.encoding
-    needs = [set(each.needs(*each.options, response=True)) for each in encodings]
-    if not needs[0] <= needs[1] or not np.isclose(small.totals.y, big.totals.y, rtol=1e-9):
-        raise DataError("The smaller model must use only the rows and columns of the larger.")
-    return Rows(
-        big.used.map(
-            lambda table: joined(*(e.block(table, *e.options, response=True) for e in encodings))
-        )
-    )
