@@ -1,3 +1,3 @@
 """The release number, for the package, its reports and its saved fits."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

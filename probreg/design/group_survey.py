@@ -27,6 +27,7 @@ class GroupSurvey:
     meetings: sparse.csr_array  # how many observations each two levels share, over all terms
     lows: Array  # of each effect's column, within its level
     highs: Array
+    inverse_precision: float  # summed over the rows
 
     @classmethod
     def of(cls, groups: Groups, rows: Rows) -> "GroupSurvey":
@@ -47,6 +48,7 @@ class GroupSurvey:
             meetings=(members.T @ members).tocsr(),
             lows=lows,
             highs=highs,
+            inverse_precision=float(np.sum(block.frequency / block.extras.get("precisions", 1.0))),
         )
 
     def __add__(self, other: "GroupSurvey") -> "GroupSurvey":
@@ -57,6 +59,7 @@ class GroupSurvey:
             meetings=self.meetings + other.meetings,
             lows=np.minimum(self.lows, other.lows),
             highs=np.maximum(self.highs, other.highs),
+            inverse_precision=self.inverse_precision + other.inverse_precision,
         )
 
     @property

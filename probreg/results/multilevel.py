@@ -11,7 +11,7 @@ from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.quantities import SUMMARY
 from probreg.arrays import Array
 from probreg.design.groupings import settled_by
-from probreg.errors import OptionError, check_share
+from probreg.errors import DataError, OptionError, check_share
 from probreg.generative.names import EFFECTS, PARTIALS, STANDARD, sd_name
 from probreg.layout import SHARE
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
@@ -79,6 +79,11 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     )
     averages, groups = answer.source.averages, layout.groups
     assert averages is not None
+    if averages.inverse_precision is None:
+        raise DataError(
+            "variance_shares() needs the precisions, and release 0.1.0 saved this fit without "
+            "them. Fit the model again."
+        )
     names = list(answer.encoding.groupings)
     members = np.equal.outer([groups.terms[t].group for t in groups.owners], names)
 
@@ -92,6 +97,7 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
                 f"The family {family.name!r} has no known variance on eta's scale. Compare the sds "
                 "in parameters."
             )
+        noise = noise * averages.inverse_precision
         each = np.sum(groups.covariance(values[:, layout.variances]) * averages.slope_squares, -1)
         return np.column_stack([each @ members, np.broadcast_to(noise, len(values))])
 

@@ -20,6 +20,7 @@ class GroupAverages(NamedTuple):
 
     response: float
     slope_squares: list[list[float]]
+    inverse_precision: float | None  # None in a file of format 2 that has precisions
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,12 @@ class Source:
             trials = round(design.totals.trials)
         totals, averages = design.totals, None
         if design.layout.groups:
-            squares = design.group_survey.mean_squares.tolist()
-            averages = GroupAverages(totals.y / totals.nobs, squares)
+            survey = design.group_survey
+            averages = GroupAverages(
+                response=totals.y / totals.nobs,
+                slope_squares=survey.mean_squares.tolist(),
+                inverse_precision=survey.inverse_precision / survey.slopes.count,
+            )
         return cls(design.encoding, totals.nobs, design.notes, design, trials, averages=averages)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A fit as one netCDF file: arrays as variables, the rest as JSON, and no pickle.
 
 docs/saved-fits.md describes the format. A change that an older release would misread needs a new
-FORMAT_VERSION, a migration in `_read`, and a fixture in the tests.
+FORMAT_VERSION, a step in `migrations.py`, and a fixture in the tests.
 """
 
 import io
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.wald import Wald
@@ -22,7 +21,7 @@ from probreg.design.design import assemble
 from probreg.design.encoding import Encoding
 from probreg.design.response import Classes
 from probreg.distributions import PRIORS, Prior
-from probreg.errors import DataError, OptionError, ProbregError
+from probreg.errors import DataError, OptionError, ProbregError, warn
 from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
 from probreg.formula.parser import parse
@@ -34,16 +33,15 @@ from probreg.reporting.atomic import PathLike, write_whole
 from probreg.reporting.text import METHODS
 from probreg.results import saved_groups, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.migrations import About, migrate
 from probreg.results.saved_rows import Variables, read_rows, write_rows
 from probreg.results.seal import is_bare_hdf5, is_sealed, seal_for
 from probreg.results.source import GroupAverages, Source
 from probreg.tables.parts import InMemory
 from probreg.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FIRST_SEALED = 2
-
-About = dict[str, Any]  # what the JSON holds
 
 
 def save(answer: Answer, path: PathLike, data: bool) -> None:
@@ -120,8 +118,7 @@ def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
                 raise ValueError("it has lost its checksum, as when another program rewrites it")
             arrays = {str(name): values.to_numpy() for name, values in dataset.items()}
             about = json.loads(dataset.attrs["probreg_fit"])
-        if version == 1:
-            _migrate_from_1(about, arrays)
+        faults = migrate(version, about, arrays)
         answer = _read(about, arrays, _family(about, family))
         if (saved := about.get("fingerprint")) and not np.allclose(
             _fingerprint(answer), saved, 1e-7
@@ -130,7 +127,6 @@ def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
                 f"family= is named {answer.family.name!r}, as this fit's was, but states another "
                 "likelihood. Give the one that it was made with, or fit the model again."
             )
-        return answer
     except ProbregError:
         raise
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -138,23 +134,9 @@ def read(path: PathLike, family: Family | None) -> PointAnswer | SampledAnswer:
             f"{path} is not a saved probreg fit, or is truncated or damaged ({error}). "
             "Save the fit again, or restore the file."
         ) from error
-
-
-def _migrate_from_1(about: About, arrays: dict[str, Array]) -> None:
-    """Version 1 knew one other parameter, sigma, and kept its error apart."""
-    about |= {"own_family": None, "levels": [], "trials": None, "ranges": None, "latent": []}
-    about |= {"mean_weight": 1.0, "t_df": None, "errors": "HC3" if about.get("hc3") else None}
-    about |= {"groupings": {}, "group_averages": None, "integration": None}
-    if about["method"] == "posterior":
-        about["parameters"] = ["sigma"] if "sigma" in arrays else []
-        return
-    about["wald_is_poor"] = "The classes are separated" if about.get("separated") else None
-    about["parameters"] = [] if about["sigma"] is None else ["sigma"]
-    if about["parameters"]:
-        relative = about["log_sigma_se"] if about["df"] is None else (2 * about["df"]) ** -0.5
-        root = block_diag(arrays["cov_root"], about["sigma"] * relative)
-        arrays |= {"cov_root": root[:-1], "others_root": root[-1:]}
-        arrays["others"] = np.array([about["sigma"]])
+    for fault in faults:
+        warn(fault)
+    return answer
 
 
 def _fingerprint(answer: Answer) -> list[float]:

@@ -276,3 +276,12 @@ def test_intervals_cover_with_few_groups():
         ]
         covered.append([e.lower < v < e.upper for e, v in zip(ends, [1, rng.normal(1, 3.25**0.5)])])
     assert np.abs(np.mean(covered, axis=0) - 0.9).max() < 3.5 * np.sqrt(0.09 / 300)
+
+
+@pytest.mark.parametrize("unit", [1, 100, 0.01])
+def test_variance_shares_take_the_average_rows_noise(unit):
+    table = balanced().assign(w=lambda t: unit * (1 + t.index % 4))
+    fit = pr.LinearModel("y ~ (1 | g)", table, precisions="w").reml()
+    sd, sigma = fit.parameters.estimate
+    share = sd**2 / (sd**2 + np.mean(sigma**2 / table.w))
+    assert fit.variance_shares().estimate.tolist() == pytest.approx([share, 1 - share])

@@ -167,14 +167,40 @@ def test_every_released_format_opens(version):
     assert set(estimate.classify(penguins)) == {"female", "male"}
 
 
-def test_a_version_2_multilevel_fit_opens():
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_multilevel_fit_of_every_format_opens(version):
     penguins = pd.read_csv(ROOT / "data" / "penguins.csv").dropna()
-    fit = pr.load(FIXTURES / "v2-multilevel.nc")
+    fit = pr.load(FIXTURES / f"v{version}-multilevel.nc")
     sigma, sd = fit.parameters.estimate[["sigma", "sd(Intercept | species)"]]
     mass = penguins.groupby("species").body_mass_g
     pooled = (mass.mean() - fit.coef.iloc[0]) * sd**2 / (sd**2 + sigma**2 / mass.size())
     assert_allclose(fit.group_effects().estimate, pooled, rtol=1e-6)
     assert_allclose(fit.predict({"species": pooled.index}).estimate, fit.coef.iloc[0] + pooled)
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "new"),
+    [
+        ("crossed", "64 crossed effects", {"x": [0.5], "a": [1], "b": [2]}),
+        ("ordinal", "ordinal model's group effects", {"x": [0.5], "school": [1]}),
+        ("quadrature", "did not check its quadrature", {"g": [1]}),
+    ],
+)
+def test_a_wrong_fit_of_the_first_release_opens_with_a_warning(name, fault, new, tmp_path):
+    with pytest.warns(pr.ProbregWarning, match=f"0.1.0.*{fault}.*Fit the model again"):
+        fit = pr.load(FIXTURES / f"v2-{name}.nc")
+    assert np.isfinite(fit.predict(new)).all(axis=None) and fault in fit.warnings[-1]
+    fit.save(tmp_path / "again.nc")
+    with pytest.warns(pr.ProbregWarning, match=fault):
+        assert pr.load(tmp_path / "again.nc").warnings == fit.warnings
+
+
+def test_version_2_kept_too_little_for_shares_of_variance_under_precisions():
+    with pytest.raises(pr.DataError, match="needs the precisions"):
+        pr.load(FIXTURES / "v2-precisions.nc").variance_shares()
+    assert pr.load(FIXTURES / "v2-multilevel.nc").variance_shares().estimate.sum() == pytest.approx(
+        1
+    )
 
 
 @pytest.mark.parametrize("method", ["ols", "mle"])
