@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from probreg.reporting import records, text
+from probreg.reporting.latex import escaped as as_latex
 
 # What CommonMark, GitHub or pandoc could take for markup. Within a word, _ is none.
 _MARKDOWN = re.compile(
@@ -68,33 +69,16 @@ def markdown(grid: Grid) -> str:
 
 
 def latex(grid: Grid) -> str:
-    from pylatexenc import latexencode
-
-    # The default font has other signs in these places.
-    own = {"|": r"\textbar", "`": r"\textasciigrave", '"': r'\texttt{"}'}
-    rules = {ord(sign): code for sign, code in own.items()}
-    rules |= {ord(sign): rf"\textsuperscript{{{n}}}" for n, sign in enumerate(text.SUPERSCRIPTS)}
-    encoder = latexencode.UnicodeToLatexEncoder(
-        conversion_rules=[
-            latexencode.UnicodeToLatexConversionRule(latexencode.RULE_DICT, rules),
-            "defaults",
-        ],
-        unknown_char_warning=False,
-    )
-
-    def escaped(cell: str) -> str:
-        return re.sub("-(?=-)", "-{}", encoder.unicode_to_latex(cell))  # -- would be a dash
-
     def line(row: list[str]) -> str:
         # After the \\ of the line above, [ or * would be read as its option.
-        label = re.sub(r"^\s*(?=[\[*])", "{}", escaped(row[0]))
-        return " & ".join([label, *(_MINUS.sub("$-$", escaped(c)) for c in row[1:])]) + r" \\"
+        label = re.sub(r"^\s*(?=[\[*])", "{}", as_latex(row[0]))
+        return " & ".join([label, *(_MINUS.sub("$-$", as_latex(c)) for c in row[1:])]) + r" \\"
 
     rule = r"\noalign{\smallskip}\hline\noalign{\smallskip}"
     lines = [rf"\begin{{tabular}}{{l{'r' * len(grid.headings)}}}", rule]
     for section in ([["", *grid.headings]], *grid.sections):
         lines += [*map(line, section), rule]
-    notes = (rf"\par{{\footnotesize\noindent {escaped(note)}\par}}" for note in grid.notes)
+    notes = (rf"\par{{\footnotesize\noindent {as_latex(note)}\par}}" for note in grid.notes)
     boxed = [r"\begingroup\sbox0{%", *lines, r"\end{tabular}}%", _FIT_TO_PAGE, r"\endgroup"]
     return "\n".join([*boxed, *notes, ""])
 

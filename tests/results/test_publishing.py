@@ -241,6 +241,27 @@ def test_the_latex_compiles_without_packages(awkward, tmp_path):
     typeset(awkward[1], tmp_path)
 
 
+@pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}"])
+def test_every_letter_that_the_manual_promises_compiles(people, tmp_path, preamble):
+    latin = [*range(0x21, 0x180), *range(0x218, 0x21C), *range(0x1EA0, 0x1EFA), *map(ord, "ƠơƯư")]
+    quotes = [*range(0x2018, 0x201B), *range(0x201C, 0x201F), 0x2039, 0x203A]
+    signs = [*map(chr, [*latin, *range(0x388, 0x3CF), *quotes]), *"Ά€‰≤≥≠≈∞→™…⅓"]
+    words = " ".join(filter(str.isprintable, signs))
+    table = pr.table(ols("y ~ age", people), labels={"age": words, "y": words})
+    assert table.to_latex().isascii()
+    typeset(table, tmp_path, preamble)
+    assert b"Missing character" not in (tmp_path / "paper.log").read_bytes()
+
+
+def test_a_letter_keeps_its_own_accent_in_latex(people):
+    words = "Sz\u0171cs \u0105 \u00fe \u00ab\u1e63\u00bb"
+    latex = pr.table(ols("y ~ age", people), labels={"age": words}).to_latex()
+    (line,) = (line for line in latex.splitlines() if line.startswith("Sz"))
+    code = line.split(" & ")[0].replace(r"\fontencoding{T1}\selectfont", "")
+    assert LatexNodes2Text().latex_to_text(code) == words
+    assert line.count(r"\fontencoding{T1}") == 4
+
+
 def test_a_wide_table_shrinks_to_the_page(people, tmp_path):
     table = pr.table([ols("y ~ age", people)] * 4)
     assert b"Overfull" in typeset(table, tmp_path)
