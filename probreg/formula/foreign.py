@@ -1,23 +1,28 @@
-"""Our spelling of what R, brms, Bambi, patsy, Stata and NumPy write otherwise, for error messages."""
+"""Our spelling of what R and its packages, Bambi, patsy, Stata and NumPy write otherwise."""
 
+import functools
 import re
 from collections.abc import Callable
 
-from probreg.errors import FormulaError
+from probreg.errors import FormulaError, UnknownColumnError
 from probreg.formula.expressions import CALLABLE
 from probreg.tables.spelling import TEXT
 from probreg.tables.table import suggestion
 
+Parser = Callable[[str, tuple[str, ...]], object]  # of a formula, for these columns
+
 _QUOTED = rf"{TEXT}|`[^`]+`"
 _CALL = re.compile(rf"{_QUOTED}|\d[\w.]*|(?P<function>[^\W\d](?:[\w.]|::)*)\s*\(")
 _PACKAGE = re.compile(r"^(?:\w+::|(?:np|numpy|math|pd|pandas)\.)")
-_KEYWORD = re.compile(r"^[\w.]+\s*=(?!=)\s*")
+_KEYWORD = re.compile(r"([\w.]+)\s*=(?!=)\s*(.*)", re.DOTALL)
 _TRIALS = ("cbind", "trials", "p", "prop", "proportion")
 _TO_NUMBER = (
     "as.numeric", "as.double", "as.integer", "to_numeric", "float", "parse_number", "numeric",
 )  # fmt: skip
 _COLUMN = r"`[^`]+`|[^\W\d][\w.]*"
-_AMONG = re.compile(rf"{TEXT}|(?P<column>{_COLUMN})\s*(?:%in%|\sin\b)\s*(?:c\(|\[)|`[^`]+`|[\w.]+")
+_AMONG = re.compile(
+    rf"{TEXT}|(?P<column>{_COLUMN})\s*(?:%in%|(?P<negated>\snot)?\s+in\b)\s*(?:c\(|\[)|`[^`]+`|[\w.]+"
+)
 _PREFIXED = re.compile(
     rf"{_QUOTED}|(?P<prefix>[ic]|i?b\d+|[LFD]\d*)\.(?P<column>[\w.]+)|[\w.]+|(?P<cross>##?)"
 )
@@ -26,30 +31,70 @@ _OPTIONS = {
     "offset": "Name an offset's column with offset=; for counts, exposure= adds a column's log.",
     "weights": "Name a column of weights with frequencies= or precisions=.",
 }
+_REFERENCE_SLOPE = (
+    "That estimates the reference level's slope too, which fixest holds at zero. To hold it there, "
+    "as beside fixed effects, add a term I((factor == level) * variable) for each other level instead."
+)
 _RENAMED = {
-    **dict.fromkeys(("as.factor", "as_factor", "as.character", "Categorical", "categorical"), "C"),
-    **dict.fromkeys(("factor", "ordered", "as.ordered"), "C"),
     **dict.fromkeys(("as.Date", "to_datetime", "ymd", "date"), "days"),
     **dict.fromkeys(("ln", "Log"), "log"),
     **dict.fromkeys(("absolute", "fabs"), "abs"),
-    **dict.fromkeys(("pmin", "fmin"), "minimum"),
-    **dict.fromkeys(("pmax", "fmax"), "maximum"),
-    **{"ceiling": "ceil", "zscore": "standardize", "centre": "center", "i": "I"},
+    **{"ceiling": "ceil", "zscore": "standardize", "centre": "center"},
 }
+_TO_FACTOR = (
+    "as.factor", "as_factor", "as.character", "Categorical", "categorical", "factor", "ordered",
+    "as.ordered",
+)  # fmt: skip
+_CONSTANTS = {"TRUE": "True", "FALSE": "False"}
+
+# Each of these takes the arguments of the foreign function, and no others than we can honour.
 
 
-def _value(argument: str) -> str:
-    return _KEYWORD.sub("", argument)
+def _factor(x: str, levels: str = "", *, categories: str = "", ordered: str = "") -> str:
+    x = _unwrapped(x)
+    return f"C({x}, levels={levels or categories})" if levels or categories else f"C({x})"
 
 
-def _spline(x: str, size: str = "df=4", *_: str) -> str:
-    size = size if size.startswith("knots") else f"df={_value(size)}"
-    return f"cr({x}, {size})"
+def _unwrapped(x: str) -> str:
+    found = re.fullmatch(rf"C\(({_COLUMN})\)", x)
+    return found[1] if found else x
 
 
-def _baseline(x: str, level: str) -> str:
-    column = x[2:-1] if x.startswith("C(") else x
-    return f"C({column}, Treatment({_value(level)}))"
+def _natural_spline(x: str, df: str = "4", knots: str = "") -> str:
+    if not knots:
+        return f"cr({x}, df={df})"
+    return f"cr({x}, knots={knots if knots.startswith('[') else f'[{knots}]'})"
+
+
+def _restricted_spline(x: str, parms: str = "5") -> str:
+    """That of rms, which counts its outer knots too."""
+    if parms.isdecimal():
+        return f"cr({x}, df={int(parms) - 1})"
+    low, *inner, high = _arguments(parms, 1)[0]
+    return f"cr({x}, knots=[{', '.join(inner)}], lower_bound={low}, upper_bound={high})"
+
+
+def _smooth(x: str, *, k: str = "4", df: str = "", bs: str = "") -> str:
+    if bs[1:-1] == "re":
+        return f"(1 | {x})"
+    return f"{'cc' if bs[1:-1] == 'cc' else 'cr'}({x}, df={df or k})"
+
+
+def _baseline(x: str, ref: str) -> str:
+    return f"C({_unwrapped(x)}, Treatment({ref}))"
+
+
+def _indicators(factor_var: str, var: str = "", ref: str = "") -> str:
+    """That of fixest; but around arithmetic, it is a slip for I()."""
+    if not (var or ref or re.fullmatch(_COLUMN, _unwrapped(factor_var))):
+        return f"I({factor_var})"
+    if ref.startswith("["):
+        raise ValueError("several references")
+    factor = _baseline(factor_var, ref) if ref else _factor(factor_var)
+    if not var:
+        return factor
+    # Without the main effect, the reference would have a slope like any other level.
+    return f"({var} + {factor}:{var})" if ref else f"{factor}:{var}"
 
 
 def _power(x: str, power: str = "2") -> str:
@@ -57,18 +102,28 @@ def _power(x: str, power: str = "2") -> str:
 
 
 def _number(x: str) -> str:
-    return f"number({x})" if re.fullmatch(_COLUMN, x) else f"I({x})"
+    return f"number({_unwrapped(x)})" if re.fullmatch(_COLUMN, _unwrapped(x)) else f"I({x})"
+
+
+def _extreme(name: str) -> Callable[..., str]:
+    return lambda *values: functools.reduce(f"{name}({{}}, {{}})".format, values)
 
 
 _REWRITTEN: dict[str, Callable[..., str]] = {
     **dict.fromkeys(_TO_NUMBER, _number),
-    **dict.fromkeys(("ns", "rcs", "s"), _spline),
+    **dict.fromkeys(_TO_FACTOR, _factor),
     **dict.fromkeys(("relevel", "fct_relevel"), _baseline),
     **dict.fromkeys(("power", "pow", "square"), _power),
-    "percent": "number({}, '%')".format,
+    **dict.fromkeys(("pmin", "fmin"), _extreme("minimum")),
+    **dict.fromkeys(("pmax", "fmax"), _extreme("maximum")),
+    "ns": _natural_spline,
+    "rcs": _restricted_spline,
+    "s": _smooth,
+    "i": _indicators,
+    "percent": lambda x: f"number({x}, '%')",
     "c": lambda *items: f"[{', '.join(items)}]",
-    "interaction": lambda *factors: ":".join(factors),
-    "S": "C({}, Sum)".format,
+    "interaction": lambda *factors, drop="": ":".join(map(_factor, factors)),
+    "S": lambda x: f"C({x}, Sum)",
 }
 
 
@@ -77,7 +132,8 @@ def check_operators(text: str, available: tuple[str, ...]) -> None:
     for found in _AMONG.finditer(text):
         if found["column"]:
             values, end = _arguments(text, found.end())
-            either = " | ".join(f"({found['column']} == {value})" for value in values)
+            test, joint = ("!=", " & ") if found["negated"] else ("==", " | ")
+            either = joint.join(f"({found['column']} {test} {value})" for value in values)
             raise FormulaError(
                 f"A formula has no test of membership. Write I({either}) in place of "
                 f"{text[found.start() : end]}."
@@ -87,9 +143,8 @@ def check_operators(text: str, available: tuple[str, ...]) -> None:
     if _from_stata(text, available) != text:
         squares = {"#": "I({0}**2)", "##": "({0} + I({0}**2))"}
         text = _CROSSED_WITH_ITSELF.sub(lambda found: squares[found[2]].format(found[1]), text)
-        raise FormulaError(
-            f"A formula has none of Stata's operators. Write {_from_stata(text, available)!r}."
-        )
+        ours = _translate(_from_stata(text, available))
+        raise FormulaError(f"A formula has none of Stata's operators. Write {ours!r}.")
 
 
 def _from_stata(text: str, available: tuple[str, ...]) -> str:
@@ -112,15 +167,15 @@ def _from_stata(text: str, available: tuple[str, ...]) -> str:
     return _PREFIXED.sub(ours, text)
 
 
-def check_functions(text: str, available: tuple[str, ...]) -> None:
+def check_functions(text: str, available: tuple[str, ...], parse: Parser) -> None:
     """Refuse the first call of a function that formulas lack, and say what to write."""
     for call in _CALL.finditer(text):
         name = call["function"]
         if name is not None and name not in CALLABLE:
-            raise FormulaError(f"A formula cannot call {name}().{_remedy(call, available)}")
+            raise FormulaError(f"A formula cannot call {name}().{_remedy(call, available, parse)}")
 
 
-def _remedy(call: re.Match[str], available: tuple[str, ...]) -> str:
+def _remedy(call: re.Match[str], available: tuple[str, ...], parse: Parser) -> str:
     name, text = _PACKAGE.sub("", call["function"]), call.string
     arguments, end = _arguments(text, call.end())
     typed = text[call.start() : end]
@@ -131,18 +186,46 @@ def _remedy(call: re.Match[str], available: tuple[str, ...]) -> str:
         return _trials(name, arguments, before=text[: call.start()], after=text[end:])
     if name in _OPTIONS:
         return f" {_OPTIONS[name]}"
-    ours = _translate(typed)
-    if all(found["function"] in (None, *CALLABLE) for found in _CALL.finditer(ours)):
+    before, after = text[: call.start()], text[end:]
+    ours = _in_place(_translate(typed), before)
+    # A whole term is judged alone, since the others may have faults of their own.
+    is_term = "~" in before and before.count("(") == before.count(")")
+    trial = f"{before.partition('~')[0]} ~ {ours}" if is_term else before + ours + _translate(after)
+    if _parses(trial, available, parse):
         hint = f" Did you mean {name!r}?" if name in CALLABLE else ""
         if name in _TO_NUMBER and ours.startswith("number"):
             return (
                 f" Write {ours} in its place for numerals. Give labels their scores in the table."
             )
+        if name == "i" and ours.startswith("("):
+            return f" Write {ours} in its place. {_REFERENCE_SLOPE}"
         return f"{hint} Write {ours} in its place."
     return (
         f"{suggestion(name.rpartition('.')[2], CALLABLE)} It may use {', '.join(CALLABLE)}. "
         "Compute anything else as a column of the table."
     )
+
+
+def _in_place(ours: str, before: str) -> str:
+    """A translation, as it must be after this text."""
+    if re.search(r"(?:\bC\(|\([^()]*\|[^()]*)\s*$", before):  # already taken as a factor
+        return _unwrapped(ours)
+    if re.fullmatch(rf"\[(?:{_COLUMN})\]", ours) and not before.rstrip().endswith(("=", ",")):
+        return f"C({ours[1:-1]})"  # c(g) is a slip, and no list
+    return ours
+
+
+def _parses(text: str, available: tuple[str, ...], parse: Parser) -> bool:
+    """Only what can be pasted is advised."""
+    if any(found["function"] not in (None, *CALLABLE) for found in _CALL.finditer(text)):
+        return False
+    try:
+        parse(text, available)
+    except UnknownColumnError:
+        return True  # another mistake, whose turn comes next
+    except FormulaError:
+        return False
+    return True
 
 
 def _trials(name: str, arguments: list[str], before: str, after: str) -> str:
@@ -165,12 +248,20 @@ def _translate(text: str) -> str:
     if call is None:
         return text
     given, end = _arguments(text, call.end())
-    name, arguments = _PACKAGE.sub("", call["function"]), [_translate(part) for part in given]
+    name, values, named = _PACKAGE.sub("", call["function"]), [], {}
+    for argument in map(_translate, given):
+        if keyword := _KEYWORD.fullmatch(argument):
+            named[keyword[1]] = _CONSTANTS.get(keyword[2], keyword[2])
+        else:
+            values.append(argument)
+    if name == "C" and values:
+        values[0] = _unwrapped(values[0])
+    arguments = [*values, *(f"{key}={value}" for key, value in named.items())]
     ours = f"{_RENAMED.get(name, name)}({', '.join(arguments)})"
     if name in _REWRITTEN:
         try:
-            ours = _REWRITTEN[name](*arguments)
-        except (TypeError, IndexError):  # not the arguments that we know it by
+            ours = _REWRITTEN[name](*values, **named)
+        except (TypeError, ValueError):  # not the arguments that we know it by
             ours = text[call.start() : end]
     return text[: call.start()] + ours + _translate(text[end:])
 

@@ -104,7 +104,7 @@ def parse_typed(text: str, available: tuple[str, ...], reserved: tuple[str, ...]
     """As `parse`, but refuse likely slips too. A saved fit that holds one must still open."""
     _check_size(text)
     check_operators(text, available)
-    check_functions(text, available)
+    check_functions(text, available, parse)
     with suppress(SyntaxError, UnicodeError):  # which `parse` puts into words
         _mask(text, available)  # a name such as km/h needs backticks, and not I()
         slips.check_formula(text)
@@ -129,7 +129,7 @@ def parse_expression(text: str, available: tuple[str, ...]) -> ast.expr:
 
 def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     # formulaic sees only placeholders, so a column's name or a level can hold anything.
-    check_functions(text, available)
+    check_functions(text, available, parse)
     masked = _mask(text, available)
     if len(set(_PLACEHOLDER.findall(masked))) > limits.DESIGN_COLUMNS + 1:
         raise FormulaError(

@@ -336,3 +336,59 @@ def test_a_family_without_its_parameters(table):
     family = pr.Family("mine", lambda eta, psi, power=2: None)
     with pytest.raises(pr.OptionError, match=re.escape("takes 'psi', with no prior")):
         pr.Model("k ~ x", table, family)
+
+
+def dummies(column, levels, times=1):
+    return [(column == level) * times for level in levels]
+
+
+@pytest.mark.parametrize(
+    ("typed", "columns"),
+    [
+        ("i(f)", lambda d: dummies(d.f, [2, 3])),
+        ("i(f, ref = 3)", lambda d: dummies(d.f, [1, 2])),
+        ("fixest::i(g, ref='b')", lambda d: dummies(d.g, "ac")),
+        ("i(f, x)", lambda d: dummies(d.f, [1, 2, 3], d.x)),
+        ("i(f, x, ref=3)", lambda d: [d.x, *dummies(d.f, [1, 2], d.x)]),
+        ("i(f, x, 3)", lambda d: [d.x, *dummies(d.f, [1, 2], d.x)]),
+        ("i(x**2)", lambda d: [d.x**2]),
+        ("c(f)", lambda d: dummies(d.f, [2, 3])),
+        ("factor(f, c(3, 2, 1), ordered=TRUE)", lambda d: dummies(d.f, [2, 1])),
+        ("pd.Categorical(f, categories=[3, 2, 1])", lambda d: dummies(d.f, [2, 1])),
+        ("as.numeric(as.character(f))", lambda d: [d.f]),
+        ("pmax(x, off, 0)", lambda d: [d[["x", "off"]].max(axis=1).clip(0)]),
+        ("I(g not in ['a', 'b'])", lambda d: [d.g == "c"]),
+    ],
+)
+def test_a_translated_call_gives_the_coefficients_of_the_original(table, typed, columns):
+    fit = pr.LinearModel(f"y ~ {pasted(complaint(f'y ~ {typed}', table))}", table).ols()
+    X = np.column_stack([np.ones(len(table)), *columns(table)])
+    assert_allclose(fit.coef, np.linalg.lstsq(X, table.y)[0])
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "after", "width"),
+    [
+        ("", "rcs(z, 4)", "", 3), ("", "rcs(z, c(2, 5, 8))", "", 2), ("", "ns(z, knots=5)", "", 2),
+        ("", "s(z, bs='cr')", "", 4), ("", "s(g, bs='re')", "", 0),
+        ("", "interaction(f, hit, drop=TRUE)", "", 5), ("C(", "as.factor(f)", ", Sum)", 2),
+        ("(1 | ", "factor(n)", ")", 0), ("bs(z, knots=", "c(3, 5)", ")", 5),
+    ],
+)  # fmt: skip
+@allow_warnings
+def test_a_translated_call_fits_where_it_stood(table, before, typed, after, width):
+    ours = pasted(complaint(f"y ~ {before}{typed}{after}", table))
+    assert len(pr.LinearModel(f"y ~ {before}{ours}{after}", table).terms) == 1 + width
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "i(f, keep=2)", "i(f, x, ref=c(1, 2))", "s(z, by=g)", "s(x, z)", "factor(f, levels=1:3)",
+        "factor(f, labels=c('a', 'b', 'c'))", "pmax(x, 0, na.rm=TRUE)", "np.log(z, 2)",
+        "pd.to_datetime(z, dayfirst=True)", "log(as.factor(f))",
+    ],
+)  # fmt: skip
+def test_a_call_with_no_translation_is_given_none(table, typed):
+    message = complaint(f"y ~ {typed}", table)
+    assert "Write" not in message and "as a column" in message
