@@ -13,6 +13,7 @@ from probreg.analysis.misfit import spread
 from probreg.analysis.misfit.curves import missed_curves
 from probreg.analysis.misfit.residuals import MOST_LEVERAGE, Residuals, orthonormal
 from probreg.arrays import Array
+from probreg.families import FAMILIES
 from probreg.formula.expressions import column_name, columns
 from probreg.results.checking import formulas
 from probreg.results.checking.sample import Sample
@@ -85,16 +86,18 @@ class Remedies:
             text = formulas.rewritten(formula, response=f"I({ast.unparse(formula.response)} > 0)")
             apart = f"model whether a row has any events, by {_quoted(text)}"
             return [Step(f"{apart} without trials=, and the other rows apart")]
-        inflated = Step(f"give the zeros a share of their own, with {_ZERO_INFLATED}")
+        inflated = Step(
+            f"give the zeros a share of their own, with {_ZERO_INFLATED}{self._as_offset}"
+        )
         return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
 
     def variance(self, along: str | None) -> list[Step | None]:
-        family = self.sample.answer.family
-        if family.has_levels and self.sample.answer.layout.groups:
-            return [Step("fit a logistic model at each cut between the levels, and compare them")]
+        family, options = self.sample.answer.family, self._options
         if family.has_levels:
-            return [_family("multinomial", "which does not assume one shift for all levels")]
+            return [self._multinomial or self._each_cut]
         known = Step("if you know each row's precision, name its column with precisions=")
+        if "precisions" in options:
+            known = Step(f"check that {options['precisions']} holds the inverses of the variances")
         steps = [self._logs, self._counts, self._sandwich, self._group_slope(along)]
         return [*steps, known if "precisions" in family.options else self._own_family]
 
@@ -124,8 +127,53 @@ class Remedies:
         return _formula(formulas.rewritten(formula, added=term), purpose, f"add {term}")
 
     @property
+    def _options(self) -> dict[str, str]:
+        """The model's own, without the sampling weights of one fit."""
+        options = self.sample.answer.encoding.options
+        return {option: name for option, name in options.items() if option != "weights"}
+
+    def _suits(self, family: str) -> bool:
+        return set(self._options) <= set(FAMILIES[family].options)
+
+    @property
+    def _multinomial(self) -> Step | None:
+        if self.sample.answer.layout.groups or not self._suits("multinomial"):
+            return None
+        return _family("multinomial", "which does not assume one shift for all levels")
+
+    @property
+    def _each_cut(self) -> Step:
+        encoding = self.sample.answer.encoding
+        lowest = f"I({ast.unparse(encoding.formula.response)} != {encoding.family.levels[0]!r})"
+        arguments = [_quoted(formulas.rewritten(encoding.formula, response=lowest)), "data"]
+        arguments += [f"{option}={_quoted(name)}" for option, name in self._options.items()]
+        return Step(
+            "fit a logistic model at each cut between the levels, and compare them; the first is "
+            f"pr.LogisticModel({', '.join(arguments)})"
+        )
+
+    @property
+    def _as_offset(self) -> str:
+        """A pr.Family takes no exposure."""
+        options = self._options
+        if "exposure" not in options:
+            return ""
+        offset = f"np.log(data[{_quoted(options['exposure'])}])"
+        if "offset" in options:
+            offset += f" + data[{_quoted(options['offset'])}]"
+        name = self._unused_name("log_exposure")
+        return f', on data.assign({name}={offset}) with offset="{name}" and no exposure='
+
+    def _unused_name(self, name: str) -> str:
+        while name in self.sample.answer.encoding.formula.available:
+            name += "_"
+        return name
+
+    @property
     def _own_family(self) -> Step:
-        return Step("state a distribution that allows for it with pr.Family")
+        if "trials" in self._options:  # which a pr.Family does not take
+            return self._row_effects
+        return Step(f"state a distribution that allows for it with pr.Family{self._as_offset}")
 
     @property
     def _sandwich(self) -> Step | None:
@@ -144,11 +192,14 @@ class Remedies:
         encoding = self.sample.answer.encoding
         if encoding.family.parameters or not encoding.family.has_twin:
             return self._own_family
-        name = "row"
-        while name in encoding.formula.available:
-            name += "_"
-        text = _quoted(formulas.rewritten(encoding.formula, added=f"(1 | {name})"))
-        numbered = f"data.assign({name}=range(len(data)))"
+        return self._row_effects
+
+    @property
+    def _row_effects(self) -> Step:
+        name, formula = self._unused_name("row"), self.sample.answer.encoding.formula
+        text = _quoted(formulas.rewritten(formula, added=f"(1 | {name})"))
+        in_memory = "data.compute()" if self.sample.design.table is None else "data"
+        numbered = f"{in_memory}.assign({name}=range(len(data)))"
         return Step(f"give each row an effect of its own: fit {text} to {numbered}")
 
     @property
