@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module, metadata
 
+from probreg.compat.caches import somewhere_to_write
+
 # PyTensor's configuration and Python's warning filters belong to the whole process.
 _lock = threading.RLock()
 # They complain of a missing C compiler or BLAS, and probreg uses neither through PyTensor.
@@ -39,7 +41,7 @@ def quietly() -> Iterator[None]:
 @contextmanager
 def importing() -> Iterator[None]:
     """Quietly, and undoing the draws that some libraries take from `random` as they load."""
-    with quietly():
+    with quietly(), somewhere_to_write():
         state = random.getstate()
         try:
             _stamp_arviz()

@@ -73,7 +73,8 @@ def test_fits_need_nowhere_to_write(package):
         (folder / "__pycache__").touch()
     nowhere = str(package / "__pycache__" / "home")
     homeless = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"], nowhere)
-    assert run(package, FIT + "print(model.mle().converged)", **homeless) == ["True"]
+    code = FIT + "print(model.mle().converged)\nimport pytensor.link.numba.dispatch"
+    assert run(package, code, **homeless) == ["True"]
 
 
 def test_fits_need_no_compiler(package):
