@@ -11,7 +11,7 @@ import pandas as pd
 from probreg import progress
 from probreg.analysis.effects import Change, Shift
 from probreg.analysis.quantities import SUMMARY, Derived
-from probreg.analysis.scales import Scale, logs_in_response
+from probreg.analysis.scales import Scale, log_of_response, logs_in_response
 from probreg.analysis.slopes import total_slope
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
@@ -109,10 +109,12 @@ class Population:
 
     def compared(self, changes: list[Change], how: str, level: float) -> Iterator[Derived]:
         if how == "ratio" and self.scale.log is None and logs_in_response(self.encoding):
+            remedy = "Use"
+            if log_of_response(self.encoding) and self.encoding.family.normal_noise:
+                remedy = "For a ratio in those units, give effects() back_transform=True; or use"
             raise OptionError(
                 f"A ratio of means of {self.encoding.response} would change with the units under "
-                "the log. For a ratio in those units, give effects() back_transform=True; or use "
-                "scale='difference', which is the log of a ratio of geometric means."
+                f"the log. {remedy} scale='difference', which is the log of a ratio of geometric means."
             )
         uncertainty, baseline = self.uncertainty, None
         starts: Any = None

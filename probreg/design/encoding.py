@@ -329,7 +329,10 @@ def option_values(table: Table, option: str, name: str) -> Array:
     elif option != "offset":
         table.refuse(values < 0, name, f"but {option} cannot be negative. Correct or remove it.")
     if option in ("frequencies", "trials"):
-        remedy = "For weights that scale a linear model's variance, use precisions=."
+        remedy = (
+            "For sampling weights, give ols() or irls() weights=. For weights that scale a linear "
+            "model's variance, use precisions=."
+        )
         remedy = remedy if option == "frequencies" else "Correct it."
         table.refuse(values % 1 != 0, name, f"but {option} must be whole numbers. {remedy}")
     return values

@@ -108,7 +108,8 @@ def _too_many(response: ast.expr, labels: list[Label]) -> str:
         indicator = f"I({spelled(expressions.column_name(response) or name)} == {labels[0]!r})"
         remedy = (
             f"Correct stray labels, or set one against the rest: {indicator}. To model them all, "
-            "use family='multinomial' or 'ordinal'."
+            "use family='multinomial', which takes no offset or group term; or 'ordinal', with their "
+            "order in levels=."
         )
     elif np.all((numbers >= 0) & (numbers % 1 == 0)):
         remedy = "If they count successes, name the column of attempts with trials=."

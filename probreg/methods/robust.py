@@ -40,7 +40,8 @@ class Errors:
             cov = "HC1" if names or weights is not None else "classical"
         check_choice("cov", cov, COVARIANCES)
         if names and cov not in ("HC0", "HC1"):
-            raise OptionError(f"cluster= does not go with cov={cov!r}. Leave out cov=.")
+            extra = "cov=" if lags is None else "cov= and lags="
+            raise OptionError(f"cluster= does not go with cov={cov!r}. Leave out {extra}.")
         if weights is not None and cov == "classical":
             raise OptionError("Sampling weights need sandwich errors. Leave out cov=.")
         if (cov == "HAC") != (lags is not None):

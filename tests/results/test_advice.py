@@ -100,3 +100,45 @@ def test_the_family_for_zeros_is_given_the_exposure_as_an_offset(options):
     table = eval(table, names)
     assert_allclose(table[offset], np.log(data.t) + data.o * ("offset" in options))
     assert pr.Model("y ~ x + z + g", table, eval(family, names), offset=offset).mle().aic < fit.aic
+
+
+def test_a_multinomial_model_that_would_be_too_large_is_not_advised(monkeypatch):
+    fit = classical(planted("ordinal", "variance"), "y ~ x + z + g", "ordinal")
+    monkeypatch.setattr("probreg.limits.COEFFICIENTS", 14)  # it would have 5 for each of 3 levels
+    (advice,) = (each.advice for each in fit.check() if each.code == "variance")
+    assert "multinomial" not in advice and "LogisticModel" in advice
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(pr.ProbregError) as caught:
+        call(*arguments, **options)
+    return str(caught.value)
+
+
+def test_what_is_to_be_left_out_is_all_named(table):
+    model, options = pr.LinearModel("y ~ x", table), {"cov": "HAC", "lags": 2, "cluster": "n"}
+    for name in re.findall(r"(\w+)=", refusal(model.ols, **options).partition("Leave out")[2]):
+        del options[name]
+    assert_allclose(model.ols(**options).se, model.ols(cluster="n").se)
+
+
+def test_fractional_frequencies_of_events_are_sent_to_weights(table):
+    option = re.search(
+        r"irls\(\) (\w+)=", refusal(pr.LogisticModel, "hit ~ 1", table, frequencies="w")
+    )
+    share = np.average(table.hit, weights=table.w)
+    fit = pr.LogisticModel("hit ~ 1", table).irls(**{option[1]: "w"})
+    assert_allclose(fit.coef, np.log(share / (1 - share)))
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "count"),
+    [("log(y)", "linear", 2), ("log(y)", "student", 1), ("I(log(y) - x)", "linear", 1)],
+)
+def test_each_way_to_a_ratio_of_logs_runs(response, family, count):
+    data = planted("gamma", "tails")
+    fit = classical(data, f"{response} ~ g", family)
+    advised = re.findall(r"(\w+)=(True|'\w+')", refusal(fit.effects, scale="ratio"))
+    assert len(advised) == count
+    for name, value in advised:
+        assert np.isfinite(fit.effects(**{"scale": "ratio", name: eval(value)}).estimate).all()

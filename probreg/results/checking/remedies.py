@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probreg import limits
 from probreg.analysis.misfit import spread
 from probreg.analysis.misfit.curves import missed_curves
 from probreg.analysis.misfit.residuals import MOST_LEVERAGE, Residuals, orthonormal
@@ -132,12 +133,12 @@ class Remedies:
         options = self.sample.answer.encoding.options
         return {option: name for option, name in options.items() if option != "weights"}
 
-    def _suits(self, family: str) -> bool:
-        return set(self._options) <= set(FAMILIES[family].options)
-
     @property
     def _multinomial(self) -> Step | None:
-        if self.sample.answer.layout.groups or not self._suits("multinomial"):
+        answer = self.sample.answer
+        if answer.layout.groups or not set(self._options) <= set(FAMILIES["multinomial"].options):
+            return None
+        if len(self.sample.design.columns) * (len(answer.family.levels) - 1) > limits.COEFFICIENTS:
             return None
         return _family("multinomial", "which does not assume one shift for all levels")
 
