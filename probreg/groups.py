@@ -124,6 +124,11 @@ class Groups:
         first, second = np.array(pairs, dtype=int).reshape(-1, 2).T
         return first, second
 
+    @functools.cached_property
+    def jacobian_powers(self) -> Array:
+        """From partial correlations to plain ones, the Jacobian has each 1 - r² to this power."""
+        return np.array([(t.width - 2 - given) / 2 for t in self.terms for given, _ in t.pairs])
+
     def of_pairs(self, matrix: Array) -> Array:
         """A matrix's entries for the pairs that have a correlation."""
         return matrix[..., *self._pairs]

@@ -21,8 +21,7 @@ from probreg.layout import POSITIVE
 
 def beta_shapes(groups: Groups, priors: Sequence[Any]) -> Array:
     """Under LKJ priors, the partial correlations are independent betas with these shapes."""
-    extra = [(term.width - 2 - given) / 2 for term in groups.terms for given, _ in term.pairs]
-    return np.array([prior.eta for prior in priors[groups.width :]]) + extra
+    return np.array([prior.eta for prior in priors[groups.width :]]) + groups.jacobian_powers
 
 
 def declare_root(groups: Groups, sds: list[Stated], shapes: Any) -> Any:

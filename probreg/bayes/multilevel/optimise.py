@@ -16,8 +16,10 @@ from probreg.classical.multilevel.search import Summit, Surface, climb
 from probreg.classical.newton import Quadratic, whitening
 from probreg.distributions import Flat, Prior
 from probreg.errors import EdgeError
+from probreg.layout import Layout
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
+_NEAR_ZERO = 0.1  # in the folded chart
 
 
 def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Surface:
@@ -53,7 +55,11 @@ class LogPrior:
 
     def at(self, point: Array) -> tuple[float, Array]:
         """And its slope in the coefficients' steps."""
-        value, gradient = self.density.log_prior(self._point(point), self.jacobian)
+        stated, groups = self._point(point), self.density.groups
+        value, gradient = self.density.log_prior(stated, self.jacobian)
+        if not self.jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
+            logits = stated[len(stated) - len(groups.cors) :]
+            value += 2 * groups.jacobian_powers @ np.log(np.cosh(logits / 2))
         return value, self.moves @ gradient[: self.moves.shape[1]]
 
 
@@ -71,7 +77,8 @@ def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Pea
         return edges.crossed(point[: layout.rest.stop])
 
     def summit_from(point: Array, surface: Surface = surface) -> Summit:
-        return climb(surface, point, _by_find_map, leaves=lambda at: crossed(at) is not None)
+        summit = climb(surface, point, _by_find_map, leaves=lambda at: crossed(at) is not None)
+        return _with_zeros(summit, surface, layout) if with_priors else summit
 
     best = summit_from(space.start(_STARTS[0]))
     if (
@@ -90,6 +97,15 @@ def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Pea
         raise EdgeError(why)
     peak = space.peak(best, integral)
     return _holding_variances(peak, best, space) if design.family.least_squares else peak
+
+
+def _with_zeros(summit: Summit, surface: Surface, layout: Layout) -> Summit:
+    """Under a prior that is level at zero, a peak there is so flat that the search stops short."""
+    for sd in layout.variances.start + np.arange(layout.groups.width):
+        at_zero = np.where(np.arange(len(summit.point)) == sd, 0.0, summit.point)
+        if abs(summit.point[sd]) < _NEAR_ZERO and surface.value(at_zero) > summit.value - 1e-8:
+            summit = replace(summit, point=at_zero)
+    return summit
 
 
 def _flat_sds(target: GroupTarget) -> tuple[Prior, ...]:
