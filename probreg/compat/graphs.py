@@ -12,12 +12,16 @@ from typing import Any
 import numpy as np
 from scipy.special import polygamma
 
+from probreg.compat.incomplete import Incomplete, differentiable
 from probreg.compat.pymc import is_distribution, pm, pt, pytensor
+from probreg.errors import OptionError
 
 Function = Callable[..., list[Any]]
 
 _graph, _scalar = pytensor.graph, pytensor.scalar
 _Shape = import_module("pytensor.tensor.shape").Shape
+
+_OWN = "Write the density from pm.math's functions, as the logp= of pm.CustomDist.dist."
 
 # PyTensor would evaluate these one number at a time.
 _VECTORISED: dict[str, Callable[..., Any]] = {
@@ -134,6 +138,8 @@ def _batched(node: Any) -> Function:
 
 
 def _ufunc(scalar_op: Any) -> Callable[..., Any] | None:
+    if isinstance(scalar_op, Incomplete):
+        return scalar_op.impl
     if (name := type(scalar_op).__name__) in _VECTORISED:
         return _VECTORISED[name]
     if (spec := getattr(scalar_op, "nfunc_spec", None)) is None:
@@ -144,7 +150,21 @@ def _ufunc(scalar_op: Any) -> Callable[..., Any] | None:
 
 def stable_logp(distribution: Any, value: Any) -> Any:
     """PyMC's log-density, with logs of sigmoids and exponentials that do not round to zero."""
-    return with_stable_logs(pm.logp(distribution, value, warn_rvs=False))
+    try:
+        logp = pm.logp(distribution, value, warn_rvs=False)
+    except NotImplementedError as error:
+        raise OptionError(f"PyMC has no density for this distribution: {error}. {_OWN}") from None
+    return with_stable_logs(logp)
+
+
+def gradient(value: Any, inputs: Any) -> Any:
+    """For `interpret`, and not for compiling."""
+    try:
+        return pytensor.grad(_rebuilt(value, differentiable), inputs, disconnected_inputs="ignore")
+    except (_graph.utils.MethodNotDefined, pytensor.gradient.NullTypeGradError):
+        raise OptionError(
+            f"PyTensor cannot differentiate this family's density twice, which a fit needs. {_OWN}"
+        ) from None
 
 
 def with_stable_logs(logp: Any) -> Any:

@@ -80,10 +80,25 @@ def distribution_name(distribution: Any) -> str:
     return distribution.owner.op._print_name[0]
 
 
+def _is_count_without_zero(distribution: Any) -> bool:
+    base = getattr(distribution.owner.op, "base_rv_op", None)
+    if not isinstance(base, pt.random.basic.PoissonRV | pt.random.basic.NegBinomialRV):
+        return False
+    bounds = [getattr(bound, "data", None) for bound in distribution.owner.inputs[-2:]]
+    return bounds == [1, np.inf]
+
+
 def distribution_mean(distribution: Any) -> Any:
     """Raises NotImplementedError where PyMC knows none."""
     from pymc.distributions.moments.means import mean
 
+    op, inputs = distribution.owner.op, distribution.owner.inputs
+    if type(op).__name__ == "_HurdleRV":
+        *_, weights, _, nonzero = inputs
+        return weights[..., 1] * distribution_mean(nonzero)
+    if _is_count_without_zero(distribution):
+        count = op.base_rv_op.make_node(*inputs[:-2]).default_output()
+        return distribution_mean(count) / -pt.expm1(pm.logp(count, 0, warn_rvs=False))
     try:
         return mean(distribution)
     except pm.exceptions.UndefinedMomentException as error:

@@ -57,7 +57,7 @@ class Density:
     def log_prior(self, point: Array, jacobian: bool) -> ValueAndGradient:
         def build(graph: Graph) -> graphs.Function:
             value = graph.prior_with_jacobian if jacobian else graph.prior
-            outputs = [value, _gradient(value, graph.point)]
+            outputs = [value, graphs.gradient(value, graph.point)]
             return graphs.interpret([graph.point, *graph.beliefs], outputs)
 
         value, gradient = self._once(("prior", jacobian), build)(point, *self.belief_values)
@@ -78,8 +78,10 @@ class Density:
 
         def build(graph: Graph) -> graphs.Function:
             along = pt.dvector("along")
-            slope = _gradient(graph.prior_with_jacobian if jacobian else graph.prior, graph.point)
-            outputs = [-_gradient(pt.dot(slope, along), graph.point)]
+            slope = graphs.gradient(
+                graph.prior_with_jacobian if jacobian else graph.prior, graph.point
+            )
+            outputs = [-graphs.gradient(pt.dot(slope, along), graph.point)]
             return graphs.interpret([graph.point, along, *graph.beliefs], outputs)
 
         return self._once(("curvature", jacobian), build)(point, along, *self.belief_values)[0]
@@ -95,7 +97,7 @@ class Density:
         def build(graph: Graph) -> graphs.Function:
             outputs = [graph.likelihood]
             if with_gradient:
-                outputs.append(_gradient(graph.likelihood, graph.point))
+                outputs.append(graphs.gradient(graph.likelihood, graph.point))
             return graphs.interpret([graph.point, *graph.beliefs, *graph.data], outputs)
 
         function = self._once(("likelihood", with_gradient), build, block.has_weight)
@@ -191,10 +193,6 @@ class Density:
         )
 
 
-def _gradient(value: Any, point: Any) -> Any:
-    return pytensor.grad(value, point, disconnected_inputs="ignore")
-
-
 def _compile(graph: Graph) -> tuple[graphs.Function, Callable[..., Any]]:
     """A function for all that the data and the priors fix, and one of that and the point."""
     progress.notice(
@@ -202,7 +200,8 @@ def _compile(graph: Graph) -> tuple[graphs.Function, Callable[..., Any]]:
         "after that it loads from a cache."
     )
     total = graph.prior_with_jacobian + graph.likelihood
-    outputs, given = [total, _gradient(total, graph.point)], [*graph.beliefs, *graph.data]
+    gradient = pytensor.grad(total, graph.point, disconnected_inputs="ignore")
+    outputs, given = [total, gradient], [*graph.beliefs, *graph.data]
     # Such as the log factorial of each count, which would cost more than all the rest.
     costly = graphs.independent_of(outputs, graph.point, given)
     stand_ins = {array: array.type() for array in costly}

@@ -123,6 +123,8 @@ class Own(FromGraph):
         etas = [float(eta) - observed.offset for eta in links if np.isfinite(eta)]
         tried = [(eta, p) for p in (self._usual, self._at_scale(observed.unit)) for eta in etas]
         start, parameters = max(tried, key=lambda pair: height(*pair))
+        # Every fit needs them, so a density that has none is refused before any search.
+        self.derivatives(np.zeros(2), np.full(2, start), np.ones(2), **parameters)
         unit = observed.unit if self._is_location(observed, start, parameters) else 1.0
         best = minimize_scalar(
             lambda step: -max(height(start + unit * step, parameters), -1e300),
