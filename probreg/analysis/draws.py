@@ -13,7 +13,7 @@ from probreg.design.rows import Block
 from probreg.errors import warn
 from probreg.layout import Layout, Range
 
-_CELLS_AT_ONCE = 500_000  # of rows by draws
+_CELLS_AT_ONCE = 500_000  # of rows by draws [by levels]
 _DRAWS_IN_A_TAIL = 20  # fewer do not place an observation's interval well
 _FEWEST_IN_A_TAIL = 5
 
@@ -28,7 +28,10 @@ class Draws(Uncertainty):
         coefs, self.parameters = layout.split(draws)
         self.coefs = np.ascontiguousarray(coefs)
         self.root = (draws - self.values).T / np.sqrt(len(draws) - 1)
-        self.block_rows = max(_CELLS_AT_ONCE // len(draws), 1)
+
+    @property
+    def block_rows(self) -> int:
+        return max(_CELLS_AT_ONCE // (len(self.coefs) * self.layout.outcomes), 1)
 
     def interval(self, level: float) -> Array:
         return equal_tailed(self.draws.T, level)
@@ -65,11 +68,7 @@ class Draws(Uncertainty):
         return np.concatenate([means.mean(axis=-1, keepdims=True), equal_tailed(means, level)], -1)
 
     def observation_interval(self, scale: Scale, block: Block, level: float) -> Array:
-        return self.interval_around(scale, self.etas(block), block.weight[:, None], level)
-
-    def interval_around(self, scale: Scale, etas: Array, weight: Array, level: float) -> Array:
-        """Of an observation, from rows by draws of its eta."""
-        family = scale.family
+        family, etas, weight = scale.family, self.etas(block), block.weight[:, None]
         if family.discrete and family.has_twin:
             shares, weights = mixtures.nodes(level)
             nodes = np.sort(etas)[:, np.round(shares * (etas.shape[1] - 1)).astype(int)]

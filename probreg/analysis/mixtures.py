@@ -1,5 +1,6 @@
 """Quantiles of a new observation: a mixture over the parameters' uncertainty."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -28,6 +29,23 @@ def nodes(level: float) -> tuple[Array, Array]:
     scores = np.linspace(-reach, reach, _NODES)
     edges = ndtr((scores[1:] + scores[:-1]) / 2)
     return ndtr(scores), np.diff(edges, prepend=0.0, append=1.0)
+
+
+@functools.lru_cache(maxsize=4)
+def spread_shares(count: int, dimensions: int) -> Array:
+    """Dimensions by points that fill the unit cube evenly, at the midpoints of `count` cells."""
+    from scipy.stats import qmc  # slow to import
+
+    sequence = qmc.Sobol(dimensions - 1, scramble=False).random_base2((count - 1).bit_length())
+    ranks = sequence[:count].T.argsort().argsort()
+    return (np.vstack([np.arange(count), ranks]) + 0.5) / count
+
+
+def ends_of_midpoints(ordered: Array, level: float) -> Array:
+    """The interval of each row of sorted values, which stand at the midpoints of equal shares."""
+    rank = tails(level) * ordered.shape[1] - 0.5
+    below, above = ordered[:, np.floor(rank).astype(int)], ordered[:, np.ceil(rank).astype(int)]
+    return below + rank % 1 * (above - below)
 
 
 def count_interval(

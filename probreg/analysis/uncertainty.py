@@ -17,8 +17,12 @@ class Uncertainty(ABC):
     layout: Layout
     values: Array  # the estimate of every parameter
     root: Array  # root @ root.T is their covariance; kept as a root, since x'Vx would cancel
-    block_rows: int
     has_draws = False
+
+    @property
+    @abstractmethod
+    def block_rows(self) -> int:
+        """How many rows to answer for at once."""
 
     @property
     def se(self) -> Array:

@@ -9,15 +9,18 @@ import numpy as np
 from scipy.special import chdtri, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 from probreg.analysis import lognormal, mixtures
-from probreg.analysis.draws import Draws
+from probreg.analysis.draws import equal_tailed
 from probreg.analysis.scales import Scale
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import OptionError, UntestableError
+from probreg.families.base import Likelihood
 from probreg.layout import Layout, Parameters, Range
 
-_DRAWS = 4000  # that stand in for the sampling distribution, where no formula does
+# Points that stand in for an observation's distribution, where no formula does.
+_POINTS_IN_A_TAIL, _FEWEST_POINTS, _MOST_POINTS = 400, 2**13, 2**17
+_CELLS_AT_ONCE = 4_000_000
 _MOST_DF = 1e15
 _STEP = 1e-4  # standard errors, for a derivative
 _REDUNDANT = 1e-8  # a singular value, of restrictions of unit length
@@ -33,11 +36,15 @@ class Wald(Uncertainty):
     df: float = np.inf  # finite where the dispersion is estimated from that many squares
     t_df: float | None = None  # of tests and intervals, where clusters make it fewer than `df`
     signs: Array | None = None  # of the root's columns, if a two-way covariance is not positive
-    block_rows: int = 4096
 
     def __post_init__(self) -> None:
         # One memory order, so that sums come out the same after a save.
         object.__setattr__(self, "root", np.ascontiguousarray(self.root))
+
+    @property
+    def block_rows(self) -> int:
+        """A row has a gradient for each input of its distribution."""
+        return int(np.clip(_CELLS_AT_ONCE * 2 // (self.layout.inputs * self.layout.size), 1, 4096))
 
     @classmethod
     def at(cls, layout: Layout, point: Array, root: Array) -> "Wald":
@@ -140,8 +147,8 @@ class Wald(Uncertainty):
             ends = mean + reach.T.reshape(mean.shape) * sides
         elif scale.family.has_levels:
             slopes = scale.slopes(eta, block.weight, self.parameters)
-            inputs = [*(root[:, None] for root in roots), *self.root[self.layout.rest]]
-            se = self.spread(np.sum([s[..., None] * r for s, r in zip(slopes, inputs)], axis=0))
+            inputs = np.stack(np.broadcast_arrays(*roots, *self.root[self.layout.rest]), axis=1)
+            se = self.spread(np.moveaxis(slopes, 0, -1) @ inputs)
             se = np.hypot(se, slopes[0] * apart[:, None])[..., None]
             with np.errstate(divide="ignore"):  # on the log-odds, which keeps the ends in range
                 reach = critical(level, self.test_df) * se / np.maximum(mean * (1 - mean), 1e-300)
@@ -183,16 +190,60 @@ class Wald(Uncertainty):
         if family.discrete and family.has_twin:
             shares, weights = mixtures.nodes(level)
             nodes = eta[:, None] + np.outer(se, ndtri(shares))
-            parameters = self.layout.split(self.some_draws(len(shares)))[1]
+            parameters = self._others_at(ndtri(self._spread_shares(len(shares))[2:]))
             weight = block.weight[:, None]
             return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
-        values = self.some_draws(_DRAWS)
-        draws = Draws(self.layout, values)
-        ends = [
-            draws.interval_around(scale, self._etas(part, values), part.weight[:, None], level)
-            for part in block.split(draws.block_rows)
-        ]
+        return self._noisy_interval(family, block, se, level)
+
+    def _noisy_interval(self, family: Likelihood, block: Block, se: Array, level: float) -> Array:
+        """From points spread evenly over a row's eta, its noise and the family's parameters.
+
+        They follow from the row's own errors. Draws of the coefficients would depend on which
+        root of the covariance the fit happened to find.
+        """
+        wanted = 2 ** int(np.ceil(np.log2(_POINTS_IN_A_TAIL / mixtures.tails(level)[0])))
+        is_exact = family.has_twin and wanted > _MOST_POINTS
+        count = _FEWEST_POINTS if is_exact else min(max(wanted, _FEWEST_POINTS), _MOST_POINTS)
+        own, noise, *others = self._spread_shares(count)
+        scores = ndtri([own, *others])
+        parameters = self._others_at(scores[1:])
+        shared = self._eta_roots(block)[0] @ self._other_axes.T
+        moves = np.column_stack([np.sqrt(np.maximum(se**2 - np.sum(shared**2, 1), 0)), shared])
+        eta, size, ends = self.eta(block), _CELLS_AT_ONCE // count, []
+        for start in range(0, len(block), size):
+            rows = slice(start, start + size)
+            etas, weight = eta[rows, None] + moves[rows] @ scores, block.weight[rows, None]
+            if is_exact:
+                ends.append(mixtures.exact_interval(family, etas, weight, parameters, level))
+            elif family.has_twin:
+                ordered = np.sort(family.quantile(noise, etas, weight, **parameters))
+                ends.append(mixtures.ends_of_midpoints(ordered, level))
+            else:
+                replicas = family.replicas(etas, weight, **parameters)
+                ends.append(equal_tailed(replicas, level, whole=family.discrete))
         return np.concatenate(ends)
+
+    def _spread_shares(self, count: int) -> Array:
+        """For eta, the noise, and then each of the family's parameters."""
+        return mixtures.spread_shares(count, 2 + len(self.values[self.layout.rest]))
+
+    @functools.cached_property
+    def _other_axes(self) -> Array:
+        """Orthonormal mixes of the root's columns, one nearest each of the family's parameters."""
+        moves = self.root[self.layout.rest] * self.positive
+        lengths = np.linalg.norm(moves, axis=1, keepdims=True)
+        left, sizes, right = np.linalg.svd(moves / (lengths + (lengths == 0)), full_matrices=False)
+        return left * (sizes > _REDUNDANT) @ right
+
+    def _others_at(self, scores: Array) -> Parameters:
+        """The family's parameters, so many standard errors along each of `_other_axes`."""
+        moves, found = self.root * self.positive @ self._other_axes.T, {}
+        for parameter, place in self.layout.blocks.items():
+            within = parameter.range
+            point = within.unconstrain(self.values[place])
+            steps = np.linalg.solve(within.jacobian(point), moves[place]) @ scores
+            found[parameter.name] = within.constrain(point + steps.T)[:, 0]
+        return found
 
     def _etas(self, block: Block, draws: Array) -> Array:
         """Rows by draws, for some draws of the parameters."""
@@ -290,8 +341,11 @@ class Wald(Uncertainty):
         with np.errstate(all="ignore"):  # an exact fit has a sigma of zero
             point = self.layout.unconstrain(self.values)
         root = self.as_point()[1] if np.isfinite(point).all() else self.root
-        z = np.random.default_rng(0).standard_normal((count, self.root.shape[1]))
-        return self.layout.constrain(point + z * self.positive @ root.T)
+        # Cholesky's root, which is the same whichever one the fit found.
+        triangle = np.linalg.qr((root * self.positive).T, mode="r")
+        triangle *= np.copysign(1, np.diag(triangle))[:, None]
+        z = np.random.default_rng(0).standard_normal((count, len(triangle)))
+        return self.layout.constrain(point + z @ triangle)
 
 
 def critical(level: float, df: Any) -> Any:

@@ -21,7 +21,8 @@ from probreg.generative.once import once
 from probreg.layout import Parameters
 from probreg.seeds import steady_rng
 
-_SIMULATIONS = 1000  # for each row's variance and rank
+_FOR_A_RANK, _FOR_A_VARIANCE = 1000, 4000  # simulations of each row
+_RUNS = 64
 _ODD_LENGTH = 97
 
 
@@ -45,7 +46,7 @@ class _Row:
     def slopes(self, value: Any) -> list[Any]:
         """In each entry of eta, and then of the other parameters."""
         inputs = [self.eta, *self.parameters.values()]
-        slopes = pytensor.grad(value, inputs, disconnected_inputs="ignore")
+        slopes = graphs.gradient(value, inputs)
         return [
             entry
             for symbol, slope in zip(inputs, slopes)
@@ -188,22 +189,39 @@ class FromGraph(Likelihood):
         return once((self.key, "simulator", for_each_row), build)
 
     def replicas(self, etas: Array, weight: Array, /, **parameters: Array) -> Array:
-        drawn = self.simulate(steady_rng(stream=7), etas, weight, **parameters)
-        return drawn.astype(np.float64)
+        """Each row is simulated alone, from the same seed."""
+        rows = zip(etas, np.broadcast_to(weight, etas.shape[:2]))
+        drawn = [self._replicas_of_row(eta, each, parameters) for eta, each in rows]
+        return np.array(drawn, np.float64).reshape(etas.shape[:2])
 
-    def _repeated(self, eta: Array, weight: Array, parameters: Parameters) -> Array:
-        etas = np.repeat(eta[:, None], _SIMULATIONS, axis=1)
-        return self.replicas(etas, weight[:, None], **parameters)
+    def _replicas_of_row(self, etas: Array, weight: Array, parameters: Parameters) -> Array:
+        rng = steady_rng(stream=7)
+        if self._simulator(for_each_row=True) is not None:
+            return self.simulate(rng, etas, weight, **parameters)
+        # A call takes one value of each parameter, so draws with nearly the same eta share one.
+        each = {name: np.broadcast_to(values, len(etas)) for name, values in parameters.items()}
+        drawn, picker = np.empty(len(etas)), steady_rng(stream=9)
+        for run in np.array_split(np.argsort(etas, kind="stable"), min(_RUNS, len(etas))):
+            chosen = picker.choice(run)
+            shared = {name: values[chosen] for name, values in each.items()}
+            drawn[run] = self.simulate(rng, etas[run], weight[run], **shared)
+        return drawn
 
     def variance(self, eta: Array, weight: Array, /, **parameters: Array) -> Array:
-        return self.as_mean(self._repeated(eta, weight, parameters), weight[:, None]).var(axis=1)
+        def of_row(own: Array, size: Array) -> Array:
+            etas = np.repeat(own[None], _FOR_A_VARIANCE, axis=0)
+            drawn = self.simulate(steady_rng(stream=7), etas, size, **parameters)
+            return self.as_mean(drawn, size).var(axis=0)
+
+        return np.array([of_row(*row) for row in zip(eta, weight)])
 
     def normal_scores(
         self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **parameters: Array
     ) -> Array:
-        simulated = self._repeated(eta, weight, parameters)
+        etas = np.repeat(eta[:, None], _FOR_A_RANK, axis=1)
+        simulated = self.simulate(steady_rng(stream=7), etas, weight[:, None], **parameters)
         below, tied = (simulated < y[:, None]).sum(axis=1), (simulated == y[:, None]).sum(axis=1)
-        return ndtri((below + rng.random(len(y)) * (tied + 1)) / (_SIMULATIONS + 1))
+        return ndtri((below + rng.random(len(y)) * (tied + 1)) / (_FOR_A_RANK + 1))
 
 
 def _symbol(labels: tuple[str, ...] | None) -> Any:

@@ -11,6 +11,7 @@ from probreg.arrays import Array
 from probreg.errors import OptionError, listing, warn
 from probreg.results.answer import SampledAnswer
 from probreg.results.replication import check_against_pymc
+from probreg.seeds import steady_rng
 
 _SIMULATED_ROWS, _SIMULATED_DRAWS = 2000, 100
 
@@ -100,7 +101,8 @@ def at_point_masses(answer: SampledAnswer) -> Array:
     some = block[np.linspace(0, len(block) - 1, _SIMULATED_ROWS).astype(int)]
     etas, parameters = answer.uncertainty.some_etas(some, _SIMULATED_DRAWS)
     try:
-        return np.isin(block.y, family.replicas(etas, some.weight[:, None], **parameters))
+        drawn = family.simulate(steady_rng(), etas, some.weight[:, None], **parameters)
+        return np.isin(block.y, drawn)
     except NotImplementedError:  # a density alone
         return np.zeros(len(block), dtype=bool)
 

@@ -22,7 +22,6 @@ class GroupedDraws(Draws):
         coefs, self.parameters = layout.split(kept)
         self.coefs, self.variances = np.ascontiguousarray(coefs), kept[:, layout.variances]
         self.groups, self.effects = layout.groups, effects.values.reshape(layout.groups.size, -1)
-        self.block_rows *= effects.thinning
 
     @functools.cached_property
     def _mean_effects(self) -> Array:
