@@ -7,6 +7,8 @@ FORMULA_PRODUCTS = 20_000
 INTERACTION_FACTORS = 6
 DESIGN_COLUMNS = 2_000
 RESPONSE_LEVELS = 50
+# Columns times a multinomial's predictors. A fit holds several matrices of their square.
+COEFFICIENTS = 6_000
 # Numbers in any one array: a design matrix (or one Dask partition of it), or rows times draws.
 CELLS = 1_000_000_000
 CHAINS = 256

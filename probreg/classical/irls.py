@@ -72,11 +72,13 @@ def separation(design: Design, R: Array, flat: Array | None = None) -> Separatio
         assert binary is not None
         return Block(binary.X, binary.y, {"trials": binary.trials})
 
-    first = design.first_rows
+    first = design.first_rows[:1]
     if (example := family.as_binary(first.X, first.y, first.weight)) is None:
         return None
-    rows, intercept = design.rows.map(as_binary), design.intercept
-    if example.X is not first.X:  # the family has made other columns
+    if example.X is first.X:
+        rows, intercept = design.rows.map(as_binary), design.intercept
+    else:  # the family has made other columns
+        rows = design.rows.widened(as_binary, example.X.size)
         R, intercept = design_triangle(rows)[: example.X.shape[1]], False
     if flat is None:
         return find_separation(rows, R, intercept)

@@ -10,7 +10,7 @@ from probreg.arrays import Array
 from probreg.classical.newton import in_basis
 from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.encoding import Encoding
-from probreg.design.rows import Block, Rows
+from probreg.design.rows import BLOCK_ROWS, Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import Likelihood
 from probreg.layout import Layout, Parameters
@@ -48,6 +48,11 @@ class Bread:
     root: Array
 
     def pull(self, block: Block) -> Pull:
+        # Each predictor has its own array of rows by parameters.
+        parts = block.split(max(BLOCK_ROWS // len(self.layout.per_predictor), 1))
+        return Pull(*map(np.concatenate, zip(*map(self._pull, parts))))
+
+    def _pull(self, block: Block) -> Pull:
         layout, (coef, parameters) = self.layout, self.layout.split(self.values)
         eta, weights = block.eta(coef), block.extras.get("weights", 1.0)
         each = self.family.derivatives(block.y, eta, block.weight, **parameters)

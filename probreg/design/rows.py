@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.tables.parts import InMemory, Parts, Result, add
+from probreg.tables.parts import InMemory, InPieces, Parts, Result, add
 from probreg.threads import serial_blas, thread_map
 
 BLOCK_ROWS = 4096
+_WIDENED_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,13 @@ class Rows:
 
     def map(self, function: Callable[[Block], Block]) -> "Rows":
         return Rows(self.parts.map(function))
+
+    def widened(self, function: Callable[[Block], Block], growth: int) -> "Rows":
+        """As `map`, where each row becomes so many numbers: a large result is never held whole."""
+        size = max(_WIDENED_CELLS // growth, 1)
+        if self.whole is not None and len(self.whole) <= size:
+            return self.map(function)
+        return Rows(InPieces(self.parts, lambda block: block.split(size), function))
 
     def columns(self, chosen: Any) -> "Rows":
         return self.map(lambda block: replace(block, X=block.X[:, chosen]))

@@ -236,10 +236,10 @@ def sample_prior(problem: Problem, draws: int, seed: int) -> Any:
     if flat:
         raise PriorError(f"A flat prior cannot be drawn from. Give {listing(flat)} a proper one.")
     y = design.whole("sample_prior()")[1].y
-    if draws * max(len(y), layout.size) > limits.CELLS:
+    if draws * max(len(y) * layout.outcomes, layout.size) > limits.CELLS:
         raise OptionError(
-            f"{draws:,} draws of {len(y):,} rows is over the limit of {limits.CELLS:,} numbers. "
-            "Take fewer draws."
+            f"{draws:,} draws of {len(y):,} rows would take over {limits.CELLS:,} numbers, which "
+            "is the limit. Take fewer draws."
         )
     model, names = to_pymc(problem), ["y", "coef", *(each.name for each in layout.all_blocks)]
     values = {n: v[None] for n, v in zip(names, draw([model[n] for n in names], draws, seed))}

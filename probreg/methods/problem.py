@@ -87,7 +87,7 @@ class Problem:
 
     @property
     def can_separate(self) -> bool:
-        first = self.design.first_rows
+        first = self.design.first_rows[:1]
         return self.design.family.as_binary(first.X, first.y, first.weight) is not None
 
     @functools.cached_property

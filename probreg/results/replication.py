@@ -81,7 +81,7 @@ def predict_draws(
         raise OptionError("Only kind='observation' is random. Leave out seed=.")
     table, draws = answer.source.every_row(new, "predict_draws()", *options), answer.uncertainty
     labels, count = entries(answer, kind), len(draws.coefs)
-    _check_size(answer, len(table) * len(labels or [None]))
+    _check_size(answer, len(table))
     rng = generator(answer.seed if seed is None else seed)
 
     def each(block: Block) -> Array:
@@ -118,8 +118,10 @@ def _simulate(answer: SampledAnswer, block: Block, rng: np.random.Generator) -> 
 
 
 def _check_size(answer: SampledAnswer, rows: int) -> None:
-    if (draws := len(answer.uncertainty.coefs)) * rows > limits.CELLS:
+    draws, levels = len(answer.uncertainty.coefs), len(answer.family.levels)
+    if draws * rows * max(levels, 1) > limits.CELLS:
+        sizes = f"{rows:,} rows by {draws:,} draws" + (f" by {levels} levels" if levels else "")
         raise DataError(
-            f"{rows:,} rows by {draws:,} draws is over the limit of {limits.CELLS:,} numbers. "
+            f"{sizes} is over the limit of {limits.CELLS:,} numbers. "
             "Use fewer rows, or predict() and loo(), which work in blocks."
         )

@@ -1,5 +1,6 @@
 """A table in parts, and the one way to pass over it: a function of a part, and a way to combine."""
 
+import functools
 import operator
 import sys
 from abc import ABC, abstractmethod
@@ -39,6 +40,26 @@ class InMemory(Parts[Part]):
         self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result] = add
     ) -> Result:
         return function(self.whole)
+
+
+@dataclass(frozen=True)
+class InPieces(Parts[Part]):
+    """Other parts, cut up and transformed afresh on every pass."""
+
+    source: Parts[Any]
+    cut: Callable[[Any], list[Any]]
+    transform: Callable[[Any], Part]
+
+    def map(self, function: Callable[[Part], Result]) -> "InPieces[Result]":
+        return InPieces(self.source, self.cut, lambda piece: function(self.transform(piece)))
+
+    def reduce(
+        self, function: Callable[[Part], Result], combine: Callable[[Result, Result], Result] = add
+    ) -> Result:
+        def over(part: Any) -> Result:
+            return functools.reduce(combine, map(function, map(self.transform, self.cut(part))))
+
+        return self.source.reduce(over, combine)
 
 
 def is_dask(data: Any) -> bool:
