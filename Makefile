@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 UV_INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --upgrade --compile-bytecode
 
-.PHONY: demo test test-slow lowest newest lint docs notebooks bench accuracy
+.PHONY: demo test test-slow coverage lowest newest lint docs notebooks bench accuracy
 
 demo: $(VENV)/.probreg
 	mkdir -p reports
@@ -19,6 +19,11 @@ test: $(VENV)/.extra-test
 
 test-slow: $(VENV)/.extra-test
 	$(PYTEST) -m slow $(ARGS)
+
+# Both suites; and then the kernels as Python, since machine code leaves no trace of its lines.
+coverage: $(VENV)/.extra-coverage
+	$(PYTEST) --cov --cov-report= $(ARGS)
+	NUMBA_DISABLE_JIT=1 $(PYTEST) -m kernels --cov --cov-append
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .

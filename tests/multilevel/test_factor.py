@@ -7,10 +7,11 @@ from scipy import stats
 
 import probreg as pr
 from probreg.sparse import kernels
-from tests.multilevel.support import crossed, dense
+from tests.multilevel.support import balanced, crossed, dense
 from tests.support import allow_warnings
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("columns", [kernels._LAPACK_FROM - 1, kernels._LAPACK_FROM])
 @pytest.mark.parametrize("left", [0, 2])
 def test_a_lower_triangle_is_eliminated_as_numpy_does(columns, left):
@@ -34,3 +35,14 @@ def test_many_crossed_effects_have_the_dense_likelihood(slopes):
     V = Z @ G @ Z.T + fit.sigma**2 * np.eye(len(table))
     assert_allclose(fit.loglik, stats.multivariate_normal(X @ fit.coef, V).logpdf(table.y))
     assert_allclose(fit.cov, np.linalg.inv(X.T @ np.linalg.solve(V, X)), rtol=1e-4)
+
+
+@allow_warnings
+@pytest.mark.kernels
+def test_a_determinant_past_the_range_of_floats():
+    """Sixty pivots of 2,000 each."""
+    table = balanced(groups=60, each=4)
+    model, values = pr.LinearModel("y ~ (1 | g)", table), {"sd(Intercept | g)": 1000, "sigma": 1}
+    each = stats.multivariate_normal(np.zeros(4), 1e6 + np.eye(4))
+    expected = each.logpdf(table.y.to_numpy().reshape(60, 4)).sum()
+    assert model.loglik([0], parameters=values) == pytest.approx(expected)
