@@ -35,7 +35,9 @@ def read_labelled(raw: bytes, suffix: str, source: Path, options: Options) -> pd
     import pyreadstat
 
     kind = LABELLED[suffix][0]
-    settings = {"encoding": _iconv_name(options.encoding)} if options.encoding else {}
+    settings: dict[str, Any] = (
+        {"encoding": _iconv_name(options.encoding)} if options.encoding else {}
+    )
     catalogues = [source.with_suffix(".sas7bcat"), source.with_name("formats.sas7bcat")]
 
     def read(content: bytes, **more: Any) -> Any:

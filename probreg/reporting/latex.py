@@ -77,7 +77,7 @@ def escaped(text: str) -> str:
 
 
 def _sign(sign: str) -> str:
-    letter, *marks = unicodedata.normalize("NFD", sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
     is_known = all(mark in _ABOVE or mark in _OTHER_MARKS for mark in marks)
     if marks and is_known and unicodedata.name(letter, "").startswith(("LATIN", "GREEK")):
         return _accented(letter, marks)
