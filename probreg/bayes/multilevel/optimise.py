@@ -12,7 +12,7 @@ from probreg.classical.irls import edges_of
 from probreg.classical.multilevel.charts import Folded, Triangles
 from probreg.classical.multilevel.integrals import Integral
 from probreg.classical.multilevel.peak import Peak, Space
-from probreg.classical.multilevel.search import Summit, Surface, climb
+from probreg.classical.multilevel.search import Summit, Surface, climb, newton_move
 from probreg.classical.newton import Quadratic, whitening
 from probreg.distributions import Flat, Prior
 from probreg.errors import EdgeError
@@ -64,7 +64,9 @@ class LogPrior:
 
 
 def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
-    return point + search(surface.value_and_gradient, point, here.value, here.gradient, basis)
+    step = search(surface.value_and_gradient, point, here.value, here.gradient, basis)
+    # Its line search gives up where the first trial lands on a cliff, which halving does not.
+    return point + step if step.any() else newton_move(surface, point, here, basis)
 
 
 def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Peak:

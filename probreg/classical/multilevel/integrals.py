@@ -21,6 +21,7 @@ from probreg.tables.parts import add
 
 _NEWTON_STEPS, _HALVINGS = 100, 40
 _AT_THE_MODE = 1e-10  # a step's mean length, in sds
+_FAR_BELOW = 10.0  # in the log-density, for each effect
 _NUDGE = 1e-4  # in eta's unit, to find how its curvature changes
 _SUMMED_ROWS = 65_536
 
@@ -164,6 +165,7 @@ class Approximate(Integral):
         self.entries = self.system.entries(block)
         self.Z = self.groups.matrix(block.levels, block.slopes)
         self.standard = np.zeros(self.groups.size)  # the last mode, where the next search starts
+        self.height = -np.inf  # the greatest of any mode so far
 
     def _derivatives(self, eta: Array, parameters: Parameters) -> list[Array]:
         block = self.block
@@ -189,8 +191,9 @@ class Approximate(Integral):
             )
 
         here, previous = at(self.standard), np.inf
-        if here.value == -np.inf:
-            here = at(np.zeros(groups.size))
+        # The last mode may be that of a wild trial, from which Newton's method would crawl back.
+        if not here.value > self.height - _FAR_BELOW * groups.size:
+            here = max(here, at(np.zeros(groups.size)), key=lambda each: each.value)
         for _ in range(_NEWTON_STEPS):
             factor = guide = self._factor(here.curvature, root)
             if np.isnan(factor.log_det):  # heavy tails curve upwards
@@ -210,7 +213,7 @@ class Approximate(Integral):
                 break
             here = there
         if np.isfinite(here.value + factor.log_det):
-            self.standard = here.standard
+            self.standard, self.height = here.standard, max(self.height, here.value)
         return here, factor
 
     def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
