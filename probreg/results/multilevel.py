@@ -79,7 +79,7 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     )
     averages, groups = answer.source.averages, layout.groups
     assert averages is not None
-    if averages.inverse_precision is None:
+    if (inverse_precision := averages.inverse_precision) is None:
         raise DataError(
             "variance_shares() needs the precisions, and release 0.1.0 saved this fit without "
             "them. Fit the model again."
@@ -97,7 +97,7 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
                 f"The family {family.name!r} has no known variance on eta's scale. Compare the sds "
                 "in parameters."
             )
-        noise = noise * averages.inverse_precision
+        noise = noise * inverse_precision
         each = np.sum(groups.covariance(values[:, layout.variances]) * averages.slope_squares, -1)
         return np.column_stack([each @ members, np.broadcast_to(noise, len(values))])
 
