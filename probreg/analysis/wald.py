@@ -16,7 +16,7 @@ from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import OptionError, UntestableError
 from probreg.families.base import Likelihood
-from probreg.layout import Layout, Parameters, Range
+from probreg.layout import REAL, Layout, Parameters, Range
 
 # Points that stand in for an observation's distribution, where no formula does.
 _POINTS_IN_A_TAIL, _FEWEST_POINTS, _MOST_POINTS = 400, 2**13, 2**17
@@ -242,6 +242,10 @@ class Wald(Uncertainty):
             within = parameter.range
             point = within.unconstrain(self.values[place])
             steps = np.linalg.solve(within.jacobian(point), moves[place]) @ scores
+            if within != REAL:
+                # Near an edge, as when nu is large, an error is linear in the parameter or in its
+                # inverse. On the log it would reach values that the data rule out.
+                steps = np.arcsinh(steps)
             found[parameter.name] = within.constrain(point + steps.T)[:, 0]
         return found
 

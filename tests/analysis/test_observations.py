@@ -1,5 +1,6 @@
 """An estimate's interval for an observation, against quadrature and the rows beside it."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -31,14 +32,15 @@ def simulated(family, spread=0.0):
 
 
 def share_below(fit, family, x, ends, between=0.0):
-    """By Gauss-Hermite quadrature over eta and the log of each of the family's parameters."""
+    """By Gauss-Hermite quadrature over eta and the family's parameters."""
     wald, count = answer_of(fit).wald, len(TRUTH[family])
     others = wald.values[2 : 2 + count]
     root = np.vstack([[1, x] @ wald.root[:2], wald.root[2 : 2 + count] / others[:, None]])
     cov = root @ root.T + np.diag([between**2, *[0] * count])
     z, w = (np.array([*itertools.product(v, repeat=len(cov))]) for v in roots_hermitenorm(24))
-    eta, *logs = (np.r_[[1, x] @ wald.coef, np.log(others)] + z @ np.linalg.cholesky(cov).T).T
-    shares = NOISE[family](eta, *np.exp(logs)).cdf(np.array(ends)[:, None])
+    eta, *steps = (z @ np.linalg.cholesky(cov).T).T
+    parameters = others[:, None] * np.exp(np.arcsinh(steps))
+    shares = NOISE[family]([1, x] @ wald.coef + eta, *parameters).cdf(np.array(ends)[:, None])
     return np.average(shares, axis=1, weights=w.prod(axis=1))
 
 
@@ -70,6 +72,18 @@ def test_a_new_group_adds_its_spread(family):
     between = fit.parameters.estimate.filter(like="sd").item()
     for x, ends in zip(NEW.x, fit.predict(NEW, "observation", groups="new").to_numpy()[:, 1:]):
         assert_leaves_out(share_below(fit, family, x, ends, between), 0.95)
+
+
+@allow_warnings
+def test_nearly_normal_noise_is_covered_without_vast_intervals():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(30):
+        with contextlib.suppress(pr.ConvergenceError):  # nu is infinite
+            fit = pr.Model("y ~ 1", {"y": rng.standard_t(15, 100)}, "student").irls()
+            covered.append(np.diff(stats.t.cdf(fit.predict(NEW, "observation").iloc[0, 1:], 15))[0])
+    # An interval from 100 rows misses by about 0.015, and a fit with a finite nu saw heavy tails.
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.015)
+    assert max(covered) < 0.999
 
 
 @pytest.mark.parametrize("family", NOISE)
