@@ -23,7 +23,8 @@ _FAR_FROM_ZERO = 20.0  # sds
 class GroupSurvey:
     groups: Groups
     slopes: Moments
-    squares: Array  # the sum of each row's slopes times their transpose
+    squares: Array  # the sum of each person's slopes times their transpose
+    people: float  # rows, counting frequencies and trials
     meetings: sparse.csr_array  # how many observations each two levels share, over all terms
     lows: Array  # of each effect's column, within its level
     highs: Array
@@ -44,7 +45,8 @@ class GroupSurvey:
         return cls(
             groups=groups,
             slopes=Moments.of(slopes, block.frequency),
-            squares=block.counted(slopes.T) @ slopes,
+            squares=slopes.T * block.people @ slopes,
+            people=float(block.people.sum()),
             meetings=(members.T @ members).tocsr(),
             lows=lows,
             highs=highs,
@@ -56,6 +58,7 @@ class GroupSurvey:
             groups=self.groups,
             slopes=self.slopes + other.slopes,
             squares=self.squares + other.squares,
+            people=self.people + other.people,
             meetings=self.meetings + other.meetings,
             lows=np.minimum(self.lows, other.lows),
             highs=np.maximum(self.highs, other.highs),
@@ -64,7 +67,7 @@ class GroupSurvey:
 
     @property
     def mean_squares(self) -> Array:
-        return self.squares / self.slopes.count
+        return self.squares / self.people
 
     @property
     def owners(self) -> Array:
