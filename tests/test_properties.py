@@ -1,4 +1,4 @@
-"""Invariances that hold for any data."""
+"""Properties of any labels and any formula. tests/sweep has those of any model."""
 
 import contextlib
 
@@ -20,55 +20,8 @@ quick = settings(max_examples=25, derandomize=True, deadline=None, database=None
 @st.composite
 def tables(draw):
     rng, n = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.integers(80, 160))
-    x, trials = rng.normal(size=n), rng.integers(1, 5, n)
-    responses = {"y": x + rng.normal(size=n), "hit": rng.binomial(1, expit(x / 2))}
-    counts = {"f": rng.integers(1, 4, n), "n": trials, "k": rng.binomial(trials, expit(x))}
-    return pd.DataFrame(
-        {"x": x, "z": rng.normal(size=n), "g": np.resize([*"ab"], n)} | responses | counts
-    )
-
-
-def fits(data, terms="x + z + g", cov="classical", **options):
-    return (
-        pr.LinearModel(f"y ~ {terms}", data, **options).ols(cov),
-        pr.LogisticModel(f"hit ~ {terms}", data, **options).irls(cov),
-    )
-
-
-@pytest.mark.slow
-@quick
-@given(tables(), st.integers(-9, 15), st.floats(-1e6, 1e6), st.integers(0, 99))
-def test_rescaling_shifting_and_reordering(data, power, shift, order):
-    moved = data.assign(x=(data.x + shift) * 10.0**power).sample(frac=1, random_state=order)
-    for one, other in zip(fits(data), fits(moved, "g + z + x")):
-        assert_allclose(other.coef.x * 10.0**power, one.coef.x, atol=1e-7)
-        assert_allclose(other.predict().sort_index(), one.predict(), atol=1e-7)
-
-
-@pytest.mark.slow
-@quick
-@given(tables(), st.sampled_from(["classical", "HC3"]))
-def test_frequencies_are_repeated_rows(data, cov):
-    repeated, terms = (
-        data.loc[data.index.repeat(data.f)],
-        "scale(x) + poly(z, 2) + bs(exp(z / 9), df=4):n",
-    )
-    for one, other in zip(fits(data, terms, cov, frequencies="f"), fits(repeated, terms, cov)):
-        assert_allclose(one.summary(), other.summary(), rtol=1e-6, atol=1e-8)
-        assert_allclose([one.bic, one.null_deviance], [other.bic, other.null_deviance])
-        assert_allclose(one.score(), other.score(), atol=1e-7)
-        assert_allclose(one.effects("x").iloc[0], other.effects("x").iloc[0], rtol=1e-6)
-
-
-@quick
-@given(tables())
-def test_trials_are_single_rows(data):
-    single = data.loc[data.index.repeat(data.n)]
-    single = single.assign(hit=single.groupby(level=0).cumcount() < single.k)
-    models = pr.LogisticModel("k ~ x", data, trials="n"), pr.LogisticModel("hit ~ x", single)
-    for method in ("irls", "firth"):
-        one, other = (getattr(model, method)() for model in models)
-        assert_allclose([one.coef, one.se], [other.coef, other.se], atol=1e-7)
+    x = rng.normal(size=n)
+    return pd.DataFrame({"x": x, "g": np.resize([*"ab"], n), "hit": rng.binomial(1, expit(x / 2))})
 
 
 @quick
