@@ -79,7 +79,8 @@ class GroupedDraws(Draws):
             return scale.mean(etas, weight, self.parameters)
         distinct, which = np.unique(unseen, axis=0, return_inverse=True)
         sd = np.linalg.norm(distinct @ self._roots, axis=-1).T
-        return scale.mean_over(etas, sd[which] if len(sd) > 1 else sd, weight, self.parameters)
+        sd = sd[which.ravel()] if len(sd) > 1 else sd  # NumPy 2.0.0 gives `which` as a column
+        return scale.mean_over(etas, sd, weight, self.parameters)
 
     def mean_with_interval(self, scale: Scale, block: Block, level: float) -> Array:
         found = super().mean_with_interval(scale, block, level)
