@@ -14,7 +14,7 @@ from scipy.special import polygamma
 
 from probreg.compat.incomplete import Incomplete, differentiable
 from probreg.compat.pymc import is_distribution, pm, pt, pytensor
-from probreg.errors import OptionError
+from probreg.errors import ConvergenceError, OptionError
 
 Function = Callable[..., list[Any]]
 
@@ -75,6 +75,8 @@ def _held(shared: Any, rng: np.random.Generator | None) -> Any:
 
 def _operation(node: Any) -> Function:
     op = node.op
+    if _is_drawn_by_rejection(op):
+        return functools.partial(_draw_truncated, op)
     if isinstance(op, pytensor.compile.builders.OpFromGraph):
         inputs = [given.type() for given in node.inputs]
         return interpret(inputs, _inner_graph(op, inputs))
@@ -102,6 +104,29 @@ def _draw_categories(rng: np.random.Generator, size: Any, chances: Any) -> list[
     """PyTensor would draw them one at a time."""
     shape = chances.shape[:-1] if size is None else tuple(size)
     return [rng, np.sum(rng.random((*shape, 1)) > chances.cumsum(axis=-1)[..., :-1], axis=-1)]
+
+
+def _is_drawn_by_rejection(op: Any) -> bool:
+    base = getattr(op, "base_rv_op", None)
+    if not isinstance(base, pt.random.op.RandomVariable) or any(base.ndims_params):
+        return False
+    return any(type(node.op).__name__ == "Scan" for node in op.fgraph.toposort())
+
+
+def _draw_truncated(op: Any, rng: np.random.Generator, size: Any, *arguments: Any) -> list[Any]:
+    """PyMC's loop would be compiled, and would set aside memory for 10,000 tries of each value."""
+    shape = np.broadcast_shapes(*map(np.shape, arguments)) if size is None else tuple(size)
+    *parameters, lower, upper = (np.broadcast_to(each, shape).ravel() for each in arguments)
+    drawn, left = np.empty(len(lower), op.base_rv_op.dtype), np.arange(len(lower))
+    for _ in range(op.max_n_steps):
+        drawn[left] = op.base_rv_op.rng_fn(rng, *(each[left] for each in parameters), left.shape)
+        left = left[(drawn[left] < lower[left]) | (drawn[left] > upper[left])]
+        if len(left) == 0:
+            return [drawn.reshape(shape), rng]
+    raise ConvergenceError(
+        f"For some rows, no value fell within the truncation's bounds in {op.max_n_steps:,} tries. "
+        "Leave out rows far from the data, or give pm.Truncated.dist a larger max_n_steps=."
+    )
 
 
 def _batched(node: Any) -> Function:

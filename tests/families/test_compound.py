@@ -8,6 +8,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 import probreg as pr
 from probreg.compat.pymc import pm, pt
+from probreg.results.fit import answer_of
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=300)
@@ -80,6 +81,14 @@ def test_the_mle_and_its_errors_are_those_of_scipys_density(name):
         grid = np.arange(500)[:, None]
         chances = np.exp(density(grid, values[0] + values[1] * X, *values[2:]))
         assert_allclose(fit.predict().estimate, np.sum(grid * chances, axis=0))
+        own, rng = answer_of(fit).family, np.random.default_rng(1)
+        given = dict(zip(["a", "psi"], values[2:]))
+        drawn = own.simulate(rng, np.zeros(200_000), np.ones(200_000), **given)
+        shares, expected = (
+            np.bincount(drawn)[:5] / 200_000,
+            np.exp(density(np.arange(5), 0, **given)),
+        )
+        assert_allclose(shares, expected, atol=4 * np.sqrt(0.25 / 200_000))
 
 
 def test_a_density_without_second_derivatives_is_refused():
