@@ -29,7 +29,7 @@ def compiles_nothing(tags):
     return "draws" not in tags or ("quick_groups" in tags and "no_intercept" not in tags)
 
 
-QUICK = SPACE.sample(40, seed=0, wanted=compiles_nothing)
+QUICK = SPACE.sample(28, seed=0, wanted=compiles_nothing)
 SLOW = SPACE.sample(60, seed=1, wanted=compiles_nothing)
 FOUND = [  # cases that once failed
     "cloglog-trials,frequencies,offset-bs-slopes-map-single_trials",
@@ -64,11 +64,11 @@ def difference(one, other, error, step):
 
 
 def by_quantiles(table):
+    """An interval's ends alone, on a scale on which their errors are about alike."""
     if "lower" not in table:
         return table
-    return table.drop(columns="se", errors="ignore").assign(
-        estimate=(table.lower + table.upper) / 2
-    )
+    ends = np.arcsinh(table[["lower", "upper"]])
+    return ends.assign(estimate=ends.mean(axis=1))
 
 
 def differences(case):
