@@ -1,11 +1,15 @@
 """Speed and memory beside the peers, in the same run on the same cores."""
 
 import argparse
+import os
+import sys
 
 import numpy as np
 
 from benchmarks import larger_than_memory, lme4, workloads
-from benchmarks.timing import describe, measure, ratio, spread
+from benchmarks.agreement import CONVERGED, MIXED, RowFailed
+from benchmarks.plain import balanced_groups
+from benchmarks.timing import agree, checks_of, describe, measure, ratio, spread
 
 POSTERIORS = {
     "houses": "houses",
@@ -25,6 +29,8 @@ POSTERIORS = {
 # Bambi takes minutes on these, so its first fit is of 200 rows, and one whole fit is timed.
 SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units", "poisson", "probit")
 SIZES = {20_000: 4, 200_000: 4, 2_000_000: 2}  # rows, and fits of each
+# In standard errors. It stops at a mean gradient of 1e-4, which is about this on a million rows.
+SKLEARN_STOPS = 1.0
 
 
 # Work that could be a cliff, and the unit that it is timed in: each a tool and a workload.
@@ -42,11 +48,20 @@ CORNERS = {
 
 
 def posterior(row, options):
-    ours = describe("probreg", measure("sample", POSTERIORS[row], options.repeats + 1))
-    if row not in options.without_peer:
-        runs = (2, 200) if row in SLOW else (options.peer_repeats + 1,)
-        peer = describe("Bambi", measure("bambi", POSTERIORS[row], *runs))
-        ratio("ESS/s over Bambi's", ours["rate"], peer["rate"])
+    ours = measure("sample", POSTERIORS[row], options.repeats + 1)
+    if row in options.without_peer:
+        describe("probreg", ours)
+        return
+    runs = (2, 200) if row in SLOW else (options.peer_repeats + 1,)
+    peer = measure("bambi", POSTERIORS[row], *runs, priors=ours["priors"])
+    if not peer["ess"][-1] > MIXED:
+        print(f"  Bambi's chains do not mix (ESS {peer['ess'][-1]:.0f}), so it has no answer")
+        describe("probreg", ours)
+        return
+    agree(ours, peer, "Bambi", slack=0)
+    describe("probreg", ours)
+    describe("Bambi", peer)
+    ratio("ESS/s over Bambi's", ours["rate"], peer["rate"])
 
 
 def corner(row, options):
@@ -58,7 +73,11 @@ def corner(row, options):
 
 
 def many_groups(row, options):
-    describe("sample", measure("sample", "linear:250000:3:125000-groups", 1))
+    name = "linear:250000:3:125000-groups"
+    ours, work = measure("sample", name, 1), workloads.load(name)
+    peer = {"answer": balanced_groups(work), "checks": []}
+    agree(ours, peer, "the analysis of variance", lme4.posterior_slack(work))
+    describe("sample", ours)
 
 
 def own_family(row, options):
@@ -71,9 +90,14 @@ def own_family(row, options):
 
 
 def new_process(row, options):
-    times = {}
-    for tool in ("sample", "bambi"):
-        firsts = [measure(tool, "wells", 1)["seconds"][0] for _ in range(options.peer_repeats + 1)]
+    times = {"sample": [], "bambi": []}
+    for _ in range(options.peer_repeats + 1):
+        ours = measure("sample", "wells", 1)
+        peer = measure("bambi", "wells", 1, priors=ours["priors"])
+        agree(ours, peer, "Bambi", slack=0)
+        times["sample"] += ours["seconds"]
+        times["bambi"] += peer["seconds"]
+    for tool, firsts in times.items():
         times[tool] = np.array(firsts[1:])  # the first fills the disk cache
         print(f"  {tool:24} {spread(times[tool], '.3g')} s from import to posterior")
     ratio("as fast as Bambi", times["bambi"], times["sample"])
@@ -81,19 +105,26 @@ def new_process(row, options):
 
 def classical(row, options):
     for work in ("linear:1000000:20", "logistic:1000000:20", "linear:100:2"):
-        ours = describe(work, measure("classical", work, options.repeats + 1))
-        peer = describe("statsmodels", measure("statsmodels", work, options.peer_repeats + 1))
+        ours = measure("classical", work, options.repeats + 1)
+        peer = measure("statsmodels", work, options.peer_repeats + 1)
+        agree(ours, peer, "statsmodels", CONVERGED)
+        describe(work, ours)
+        describe("statsmodels", peer)
         ratio("as fast as statsmodels", peer["time"], ours["time"])
 
 
 def lighter_peers(row, options):
     """Peers that skip work which probreg always does: its checks, or the standard errors."""
-    for work, tools in {
-        "linear:100:2": ("classical", "statsmodels_arrays"),
-        "logistic:1000000:20": ("classical", "sklearn"),
-        "linear:200000:20": ("read_data", "read_csv"),
-    }.items():
-        ours, peer = (describe(tool, measure(tool, work, options.repeats + 1)) for tool in tools)
+    for work, tool, lighter, slack in (
+        ("linear:100:2", "classical", "statsmodels_arrays", CONVERGED),
+        ("logistic:1000000:20", "classical", "sklearn", SKLEARN_STOPS),
+        ("linear:200000:20", "read_data", "read_csv", None),  # each is checked against the table
+    ):
+        ours, peer = (measure(each, work, options.repeats + 1) for each in (tool, lighter))
+        if slack is not None:
+            agree(ours, peer, lighter, slack)
+        describe(tool, ours)
+        describe(lighter, peer)
         ratio(f"as long as the peer on {work}", ours["time"], peer["time"])
 
 
@@ -121,11 +152,12 @@ def scaling(row, options):
     tools["logistic"] = ["classical", "mle", "map", "firth", "gradient_descent", "sample"]
     for family, tool in ((kind, name) for kind in tools for name in tools[kind]):
         results = [measure(tool, f"{family}:{n}:20", runs) for n, runs in SIZES.items()]
+        checks = [checks_of(tool, result) for result in results]
         times = np.array([np.median(result["time"]) for result in results])
         peaks = np.array([result["peak"] for result in results])
         print(
             f"  {family} {tool}: each 10 x the rows takes {(times[1:] / times[:-1]).round(1)} x "
-            f"the time, {(peaks[1:] / peaks[:-1]).round(1)} x the memory",
+            f"the time, {(peaks[1:] / peaks[:-1]).round(1)} x the memory\n    {checks[-1]}",
             flush=True,
         )
 
@@ -168,7 +200,13 @@ def main():
         "--without-peer", nargs="*", default=["wide", "wide-logistic", "raw-units"], metavar="ROW"
     )
     parser.add_argument("--dask-rows", type=int, default=20_000_000)
-    options = parser.parse_args()
+    parser.add_argument(
+        "--most-rows", type=int, help="cut large tables short: to try the checks quickly"
+    )
+    options, failed = parser.parse_args(), []
+    if options.most_rows:
+        os.environ[workloads.MOST_ROWS] = str(options.most_rows)
+        print(f"Large tables are cut to {options.most_rows:,} rows, whatever their names say.")
     for row in options.rows or ROWS:
         if row not in ROWS:
             parser.error(f"no row {row!r}")
@@ -176,8 +214,14 @@ def main():
         real = (*workloads.OUTSIDE, "new-process", "one-row")
         if row in real and not workloads.REFERENCE.is_dir():
             print("  skipped: the outside reference data are not beside the checkout")
-        else:
+            continue
+        try:
             ROWS[row](row, options)
+        except RowFailed as error:
+            print(f"  FAILED: {error}", flush=True)
+            failed.append(row)
+    if failed:
+        sys.exit(f"FAILED: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

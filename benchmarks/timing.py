@@ -1,4 +1,4 @@
-"""Run a worker, and print what it measured."""
+"""Run a worker, and print what it measured, once its answer has been checked."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import numpy as np
+
+from benchmarks.agreement import RowFailed, compare
 
 
 def environment():
@@ -28,16 +30,30 @@ def report_of(*command):
         list(map(str, command)), capture_output=True, text=True, env=environment()
     )
     if done.returncode:
-        sys.exit(done.stderr)
+        raise RowFailed(done.stderr)
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def measure(tool, work, runs, first_rows=""):
-    result = report_of(sys.executable, "-m", "benchmarks.worker", tool, work, runs, first_rows)
+def measure(tool, work, runs, first_rows="", priors=None):
+    arguments = tool, work, runs, first_rows, json.dumps(priors)
+    result = report_of(sys.executable, "-m", "benchmarks.worker", *arguments)
     later = slice(min(1, runs - 1), None)
     result["time"] = np.array(result["seconds"][later])
     result["rate"] = np.array(result["ess"][later]) / result["time"] if result["ess"] else None
     return result
+
+
+def agree(ours, peer, name, slack):
+    """Compare two results' answers, and note in each that it has been checked."""
+    gap = compare(ours["answer"], peer["answer"], slack)
+    ours["checks"].append(f"{gap:.1g} standard errors from {name}")
+    peer["checks"].append(f"{gap:.1g} standard errors from probreg")
+
+
+def checks_of(name, result):
+    if not result["checks"]:
+        raise RowFailed(f"Nothing has checked the answer of {name}, so it gets no time.")
+    return "; ".join(result["checks"])
 
 
 def spread(values, form):
@@ -46,10 +62,11 @@ def spread(values, form):
 
 
 def describe(name, result):
+    checks = checks_of(name, result)
     rate = "" if result["rate"] is None else f"{spread(result['rate'], ',.1f')} ESS/s, "
     print(
         f"  {name:24} {rate}{spread(result['time'], '.3g')} s; first {result['seconds'][0]:.3g} s; "
-        f"peak {result['peak']:,.0f} MB  {result['sampler'] or ''}",
+        f"peak {result['peak']:,.0f} MB  {result['sampler'] or ''}\n{'':27}{checks}",
         flush=True,
     )
     return result

@@ -1,8 +1,7 @@
-"""Time one tool on one workload, in a process of its own, and print the result as JSON."""
+"""Time one tool on one workload, in a process of its own. Print the times and the answer as JSON."""
 
 import functools
 import json
-import os
 import resource
 import sys
 import tempfile
@@ -13,20 +12,7 @@ from importlib import import_module
 
 import numpy as np
 
-from benchmarks import workloads
-
-BAMBI_FAMILIES = {
-    "linear": ("gaussian", None),
-    "logistic": ("bernoulli", None),
-    "probit": ("bernoulli", "probit"),
-    "cloglog": ("bernoulli", "cloglog"),
-    "poisson": ("poisson", None),
-    "negative_binomial": ("negativebinomial", None),
-    "gamma": ("gamma", "log"),
-    "student": ("t", None),
-    "ordinal": ("cumulative", None),
-    "multinomial": ("categorical", None),
-}
+from benchmarks import agreement, bambi_peer, workloads
 
 
 def model(work):
@@ -44,48 +30,45 @@ def own_poisson():
     return pr.Family("own Poisson", lambda eta: pm.Poisson.dist(pm.math.exp(eta)))
 
 
-def bambi(work, seed):
-    import bambi
-
-    family, link = BAMBI_FAMILIES[work.family]
-    formula = work.formula
-    if work.trials:
-        response, terms = formula.split("~")
-        formula, family = f"p({response}, {work.trials}) ~ {terms}", "binomial"
-    return bambi.Model(formula, work.data, family=family, link=link).fit(
-        draws=1000,
-        chains=4,
-        cores=os.cpu_count(),  # PyMC's default is half of them
-        inference_method="nutpie",
-        random_seed=seed,
-        progressbar=False,
-    )
-
-
 def statsmodels(work, seed):
     import statsmodels.formula.api as smf
 
     if work.family == "linear":
-        return smf.ols(work.formula, work.data).fit().bse
-    return smf.logit(work.formula, work.data).fit(disp=0).bse
+        fit = smf.ols(work.formula, work.data).fit()
+    else:
+        fit = smf.logit(work.formula, work.data).fit(disp=0)
+    return fit.params, fit.bse
 
 
 def statsmodels_arrays(work, seed):
     from statsmodels.regression.linear_model import OLS
 
     table = work.data.to_numpy()
-    return OLS(table[:, -1], np.column_stack([np.ones(len(table)), table[:, :-1]])).fit().bse
+    fit = OLS(table[:, -1], np.column_stack([np.ones(len(table)), table[:, :-1]])).fit()
+    return fit.params, fit.bse
 
 
 def sklearn(work, seed):
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=np.inf).fit(work.data.drop(columns="y"), work.data.y)
+    fit = LogisticRegression(C=np.inf).fit(work.data.drop(columns="y"), work.data.y)
+    return np.append(fit.intercept_, fit.coef_), None
+
+
+def classical(work, seed):
+    fit = model(work).ols() if work.family == "linear" else model(work).irls()
+    return fit.coef, fit.se
+
+
+def printed_firth(work, seed):
+    fit = model(work).firth()
+    str(fit)
+    return fit
 
 
 def analysis(work, seed):
     posterior = model(work).sample(seed=seed)
-    return posterior.loo(), posterior.predict()
+    return posterior, posterior.loo(), posterior.predict()
 
 
 def separation(work, seed):
@@ -115,7 +98,7 @@ def one_pass(work, seed):
     from probreg.threads import thread_map
 
     table = work.data.to_numpy()
-    blocks = np.array_split(table, len(table) // 4096)
+    blocks = np.array_split(table, max(len(table) // 4096, 1))
     return list(thread_map(triangle, blocks))
 
 
@@ -132,15 +115,12 @@ TOOLS = {
     "sample": lambda work, seed: model(work).sample(seed=seed),
     "own": lambda work, seed: model(replace(work, family=own_poisson())).sample(seed=seed),
     "nuts": lambda work, seed: model(work).sample(seed=seed, sampler="nuts"),
-    "classical": lambda work, seed: (
-        getattr(model(work), "ols" if work.family == "linear" else "irls")().se
-    ),
     **{
         method: lambda work, seed, method=method: getattr(model(work), method)()
         for method in ("irls", "reml", "mle", "map", "firth", "gradient_descent")
     },
-    "printed_firth": lambda work, seed: str(model(work).firth()),
-    **{tool.__name__: tool for tool in (bambi, statsmodels, statsmodels_arrays, sklearn)},
+    **{tool.__name__: tool for tool in (classical, printed_firth)},
+    **{tool.__name__: tool for tool in (statsmodels, statsmodels_arrays, sklearn)},
     **{tool.__name__: tool for tool in (analysis, one_pass, one_product)},
     **{tool.__name__: tool for tool in (separation, log_likelihoods)},
 }
@@ -150,7 +130,23 @@ QUESTIONS = {
     "loo": ("sample", lambda fit, work: fit.loo()),
     "effects": ("irls", lambda fit, work: fit.effects()),
 }
+SAMPLERS = ("sample", "nuts", "own")
 READERS = {"read_data": "probreg", "read_csv": "pandas"}
+
+
+def answer_of(tool, work, result):
+    """The estimates, in the form that `agreement.compare` takes; None if there are none."""
+    if tool == "bambi":
+        return agreement.of_draws(bambi_peer.draws(work, result))
+    if tool in SAMPLERS:
+        return agreement.of_draws(result.draws)
+    if tool in ("reml", "mle"):
+        return agreement.of_estimate(result)
+    if tool in ("classical", "statsmodels"):
+        return agreement.of_coefficients(result[0].index, *result)
+    if tool in ("statsmodels_arrays", "sklearn"):
+        return agreement.of_coefficients(["Intercept", *work.data.columns.drop("y")], *result)
+    return None
 
 
 def least_ess(result):
@@ -166,9 +162,11 @@ def peak_megabytes():
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def main(tool, name, runs, first_rows=None):
+def main(tool, name, runs, first_rows, priors):
     warnings.simplefilter("ignore")
-    work, run = workloads.load(name), TOOLS.get(tool)
+    work, run, fit = workloads.load(name), TOOLS.get(tool), None
+    if tool == "bambi":
+        run = functools.partial(bambi_peer.fit, priors=json.loads(priors))
     if tool in QUESTIONS:
         method, ask = QUESTIONS[tool]
         fit = TOOLS[method](work, 0)
@@ -184,15 +182,23 @@ def main(tool, name, runs, first_rows=None):
         given = replace(work, data=work.data.head(int(first_rows))) if short else work
         if tool == "loo" and seed > 0:  # a fit remembers its scores
             fit = TOOLS[method](work, seed)
+        result = None  # the last one's memory is free before the next starts
         start = time.perf_counter()
         result = run(given, seed)
         report["seconds"].append(time.perf_counter() - start)
         if not short:  # of the first whole fit, before ArviZ adds to it
             report["peak"] = report["peak"] or peak_megabytes()
-        if tool in ("sample", "nuts", "own", "bambi"):
+        if tool in (*SAMPLERS, "bambi"):
             report["ess"].append(least_ess(result))
-        report["sampler"] = getattr(result, "sampler", None)
-        del result
+
+    from benchmarks.certificates import (
+        certify,
+    )  # only now, or its imports would flatter a first fit
+
+    report["sampler"] = getattr(result, "sampler", None)
+    report["priors"] = bambi_peer.described(result.priors) if tool == "sample" else None
+    report["answer"] = answer_of(tool, work, result)
+    report["checks"] = certify(tool, work, result, fit)
     print(json.dumps(report))
 
 

@@ -1,6 +1,7 @@
 """The data and formulas that the benchmarks time."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,8 @@ REFERENCE_FAMILIES = (
 )  # fmt: skip
 REFERENCE_GROUPS = ("sleepstudy", "cbpp", "verbagg")
 OUTSIDE = (*REAL, *REFERENCE_FAMILIES, *REFERENCE_GROUPS)
+MOST_ROWS = "PROBREG_BENCHMARK_MOST_ROWS"  # in the environment, so that workers inherit it
+FEWEST_GROUPS = 40
 
 
 @dataclass
@@ -90,6 +93,10 @@ def many_levels(sound):
     return Work("logistic", "y ~ x + C(g)", data)
 
 
+def at_most(rows):
+    return min(rows, int(os.environ.get(MOST_ROWS, rows)))
+
+
 def load(name):
     """A real set by name, or `family:rows:columns` with an optional twist after another colon."""
     if name in REFERENCE_FAMILIES:
@@ -105,28 +112,29 @@ def load(name):
         return Work(case["family"], case["formula"], data, trials=case["trials"])
     if name in REAL:
         family, formula, file = REAL[name]
-        return Work(family, formula, pd.read_csv(REFERENCE / file))
+        data = pd.read_csv(REFERENCE / file)
+        return Work(family, formula, data.head(at_most(len(data))))
     if name in ("200-levels", "200-sound-levels"):
         return many_levels(sound=name == "200-sound-levels")
-    family, n, p, *twist = name.split(":")
+    family, rows, columns, *twist = name.split(":")
+    n, p = at_most(int(rows)), int(columns)
     if name.endswith("-groups"):
-        return grouped(family, int(n), int(p), int(twist[0].removesuffix("-groups")))
-    work = synthetic(family, int(n), int(p))
+        groups = int(twist[0].removesuffix("-groups")) * n // int(rows)
+        return grouped(family, n, p, max(groups, FEWEST_GROUPS))
+    work = synthetic(family, n, p)
     data = work.data
     if twist == ["raw-units"]:
-        for j in range(int(p)):
+        for j in range(p):
             data[f"x{j}"] = (data[f"x{j}"] + 5) * 10.0 ** (j % 7 - 3)
     elif twist == ["50-levels"]:
-        data["g"] = [
-            f"level{level}" for level in np.random.default_rng(2).integers(50, size=int(n))
-        ]
+        data["g"] = [f"level{level}" for level in np.random.default_rng(2).integers(50, size=n)]
         work.formula += " + g"
     elif twist == ["rare-level"]:  # 40 rows and no events
         data["rare"] = (data.index < 40).astype(int)
         data.loc[:39, "y"] = 0
         work.formula += " + rare"
     elif twist == ["three-rare-levels"]:  # of 20, 40 and 60 rows, with no events
-        data["g"] = np.repeat(["b", "c", "d", "a"], [20, 40, 60, int(n) - 120])
+        data["g"] = np.repeat(["b", "c", "d", "a"], [20, 40, 60, n - 120])
         data.loc[:119, "y"] = 0
         work.formula += " + g"
     return work
