@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from probreg import limits
 from probreg.design import group_survey, numerals
 from probreg.design.design import Design, assemble, usable_rows
-from probreg.design.encoding import IN_ETA
+from probreg.design.encoding import IN_ETA, Encoding
 from probreg.design.learning import learn_encoding
 from probreg.design.origin import Origin, frames
 from probreg.design.response import Labelling, is_two_valued
@@ -72,6 +73,7 @@ def build_design(
     )
     if incomplete:
         notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
+    _check_size(encoding)
     origin = Origin(frame if is_dask(frame) else frame.copy(deep=False), names, read)
     if encoding.groups:
         group_survey.check_formula(encoding)
@@ -79,6 +81,18 @@ def build_design(
     if encoding.groups and (doubts := group_survey.check_rows(encoding, design.group_survey)):
         return replace(design, notes=(*design.notes, *doubts))
     return design
+
+
+def _check_size(encoding: Encoding) -> None:
+    columns = encoding.columns.names
+    predictors = len(encoding.family.layout(("",)).per_predictor)
+    if len(columns) * predictors > limits.COEFFICIENTS:
+        raise DataError(
+            f"Each level of {encoding.response!r} but the first has its own {len(columns):,} "
+            f"coefficients, which makes {len(columns) * predictors:,}; the limit is "
+            f"{limits.COEFFICIENTS:,}. Merge levels, or keep to "
+            f"{limits.COEFFICIENTS // predictors:,} design columns."
+        )
 
 
 def has_two_values(text: str, data: Any) -> bool:

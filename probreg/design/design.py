@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from probreg import limits
 from probreg.arrays import Array
 from probreg.design.encoding import IN_ETA, Encoding, option_values
 from probreg.design.group_survey import GroupSurvey
@@ -162,7 +161,7 @@ def assemble(
 ) -> Design:
     """Encode the rows with a finished encoding."""
     used = used or tables.map(lambda table: usable_rows(table, encoding.options))
-    _check_size(encoding)  # which lays the columns out here once, and not in each worker
+    encoding.columns  # noqa: B018  (laid out here once, and not by each worker)
 
     def encode(table: Table) -> Block:
         return encoding.block(table, *encoding.options, response=True)
@@ -191,18 +190,6 @@ def assemble(
         table = _own_copy(tables.whole, encoding.plain_columns(rows.whole.X))
         used = InMemory(table)
     return Design(encoding, rows, totals, notes, table, used, rows.whole[:_FIRST_ROWS])
-
-
-def _check_size(encoding: Encoding) -> None:
-    columns = encoding.columns.names
-    predictors = len(encoding.family.layout(("",)).per_predictor)
-    if len(columns) * predictors > limits.COEFFICIENTS:
-        raise DataError(
-            f"Each level of {encoding.response!r} but the first has its own {len(columns):,} "
-            f"coefficients, which makes {len(columns) * predictors:,}; the limit is "
-            f"{limits.COEFFICIENTS:,}. Merge levels, or keep to "
-            f"{limits.COEFFICIENTS // predictors:,} design columns."
-        )
 
 
 def _totals(family: Likelihood, block: Block) -> tuple[Any, ...]:
