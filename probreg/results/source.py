@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from probreg.analysis.effects import Changes, usual_changes
+from probreg.design.derived_columns import DerivedColumn, find_derived
 from probreg.design.design import Design, usable_rows
 from probreg.design.encoding import COUNTS, Encoding
 from probreg.design.origin import lost
@@ -32,6 +33,7 @@ class Source:
     trials: int | None = None  # in all, for a model of counts
     changes: Changes | None = None  # the default changes for effects, kept when the rows are not
     kept_ranges: Ranges | None = None  # likewise
+    kept_derived: dict[str, DerivedColumn] | None = None
     averages: GroupAverages | None = None
 
     @classmethod
@@ -52,10 +54,15 @@ class Source:
     def __getstate__(self) -> dict[str, Any]:
         if self.design is None or self.design.table is not None:
             return vars(self)
-        return vars(replace(self.without_rows(), changes=self.usual_changes))
+        light = self.without_rows()
+        return vars(replace(light, changes=self.usual_changes, kept_derived=self.derived_columns))
 
     def without_rows(self) -> "Source":
         return replace(self, design=None, kept_ranges=self.ranges)
+
+    @functools.cached_property
+    def derived_columns(self) -> dict[str, DerivedColumn]:
+        return (self.kept_derived or {}) if self.design is None else find_derived(self.design)
 
     @property
     def ranges(self) -> Ranges:
