@@ -35,7 +35,9 @@ class Wald(Uncertainty):
     root: Array
     df: float = np.inf  # finite where the dispersion is estimated from that many squares
     t_df: float | None = None  # of tests and intervals, where clusters make it fewer than `df`
-    signs: Array | None = None  # of the root's columns, if a two-way covariance is not positive
+    # Of the root's columns, for a sandwich: -1 where a two-way covariance is not positive. Those
+    # with 0 add no variance, but are a floor: an error under theirs has vanished, and is blank.
+    signs: Array | None = None
 
     def __post_init__(self) -> None:
         # One memory order, so that sums come out the same after a save.
@@ -94,7 +96,8 @@ class Wald(Uncertainty):
         if self.signs is None:
             return np.linalg.norm(moves, axis=-1)
         variance = moves**2 @ self.signs
-        return np.sqrt(np.where(variance > 0, variance, moves**2 @ self.positive))
+        variance = np.where(variance > 0, variance, moves**2 @ self.positive)
+        return np.sqrt(np.where(variance < moves**2 @ (self.signs == 0), np.nan, variance))
 
     @property
     def se(self) -> Array:
@@ -102,8 +105,19 @@ class Wald(Uncertainty):
 
     @property
     def covariance(self) -> Array:
-        signed = self.root * (1.0 if self.signs is None else self.signs) @ self.root.T
-        return signed if np.all(np.diag(signed) > 0) else self.root * self.positive @ self.root.T
+        return self.covariance_along(self.root)
+
+    def covariance_along(self, moves: Array) -> Array:
+        """Of what moves so much along each column of the root."""
+        if self.signs is None:
+            return moves @ moves.T
+        blank, found = np.isnan(self.spread(moves)), moves * self.signs @ moves.T
+        if not np.all(np.diag(found)[~blank] > 0):
+            found = moves * self.positive @ moves.T
+        return np.where(blank | blank[:, None], np.nan, found)
+
+    def covariance_of(self, quantities: Array) -> Array:
+        return self.covariance_along(quantities[:, 1:] @ self.root)
 
     def p_values(self) -> Array:
         """Of the coefficients."""
@@ -187,13 +201,17 @@ class Wald(Uncertainty):
             return scale.observation(eta[:, None] + np.outer(reach, [-1, 1]))
         if not np.isfinite(self.root).all():
             return np.full((len(block), 2), np.nan)
-        if family.discrete and family.has_twin:
-            shares, weights = mixtures.nodes(level)
-            nodes = eta[:, None] + np.outer(se, ndtri(shares))
-            parameters = self._others_at(ndtri(self._spread_shares(len(shares))[2:]))
-            weight = block.weight[:, None]
-            return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
-        return self._noisy_interval(family, block, se, level)
+        is_counted = family.discrete and family.has_twin
+        interval = self._count_interval if is_counted else self._noisy_interval
+        ends = interval(family, block, np.nan_to_num(se), level)
+        return np.where(np.isnan(se)[:, None], np.nan, ends)
+
+    def _count_interval(self, family: Likelihood, block: Block, se: Array, level: float) -> Array:
+        shares, weights = mixtures.nodes(level)
+        nodes = self.eta(block)[:, None] + np.outer(se, ndtri(shares))
+        parameters = self._others_at(ndtri(self._spread_shares(len(shares))[2:]))
+        weight = block.weight[:, None]
+        return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
 
     def _noisy_interval(self, family: Likelihood, block: Block, se: Array, level: float) -> Array:
         """From points spread evenly over a row's eta, its noise and the family's parameters.
@@ -315,16 +333,27 @@ class Wald(Uncertainty):
         if not np.allclose(axes @ distinct[:, 0], scaled[:, 0], rtol=1e-5, atol=1e-5):
             raise OptionError("The restrictions contradict each other. Remove one.")
         moves = distinct[:, 1:] @ self.root
-        if self.signs is not None:
+        has_vanished = self._has_vanished(moves)
+        if self.signs is not None and np.any(self.signs < 0):
             variances, turned = np.linalg.eigh(moves * self.signs @ moves.T)
             moves = turned * np.sqrt(variances) if variances[0] > 0 else moves * self.positive
+        else:
+            moves = moves * self.positive
         whitened, _, rank, _ = np.linalg.lstsq(moves, distinct[:, 0], rcond=1e-11)
-        if rank < len(distinct):
+        if has_vanished or rank < len(distinct):
             raise UntestableError(
-                f"The clusters give too little to test {len(distinct):,} restrictions together, as "
-                "for fixed effects of the clusters themselves. Test fewer, with test()."
+                f"The clusters give too little to test {len(distinct):,} restriction(s) together, "
+                "as for fixed effects of the clusters themselves. Test others, or fewer, with test()."
             )
         return float(whitened @ whitened), len(distinct)
+
+    def _has_vanished(self, moves: Array) -> bool:
+        """Whether some combination of these quantities has an error under its floor."""
+        if self.signs is None or self.signs.all():
+            return False
+        floor = np.linalg.qr(moves[:, self.signs == 0].T, mode="r").T
+        over_floor = np.linalg.lstsq(floor, moves[:, self.signs != 0])[0]
+        return bool(np.sum(np.linalg.svd(over_floor, compute_uv=False) > 1) < len(moves))
 
     def skewed_difference(
         self, scale: Scale, start: Array, end: Array, level: float

@@ -48,25 +48,46 @@ class Bread:
     root: Array
 
     def pull(self, block: Block) -> Pull:
-        # Each predictor has its own array of rows by parameters.
-        parts = block.split(max(BLOCK_ROWS // len(self.layout.per_predictor), 1))
-        return Pull(*map(np.concatenate, zip(*map(self._pull, parts))))
+        return Pull(*map(np.concatenate, zip(*map(self._pull, self._parts(block)))))
 
-    def _pull(self, block: Block) -> Pull:
+    def variances(self, block: Block) -> Array:
+        """Rows by coefficients: what one observation adds to each variance, if the model is right."""
+        return np.concatenate([self._variances(part) for part in self._parts(block)])
+
+    def _parts(self, block: Block) -> list[Block]:
+        """Each predictor has its own array of rows by parameters."""
+        return block.split(max(BLOCK_ROWS // len(self.layout.per_predictor), 1))
+
+    def _variances(self, block: Block) -> Array:
+        (_, curvature, moves), weights = self._inputs(block), block.extras.get("weights", 1.0)
+        in_coefs = [move @ self.root[self.layout.coef].T for move in moves]
+        each = sum(
+            (weights**2 * curvature[j, k])[:, None] * one * other
+            for j, one in enumerate(in_coefs)
+            for k, other in enumerate(in_coefs)
+        )
+        return np.maximum(each, 0)  # a row in a heavy tail curves the other way
+
+    def _inputs(self, block: Block) -> tuple[Array, Array, list[Array]]:
+        """The rows' slopes and curvatures in their inputs, and how each moves along the axes."""
         layout, (coef, parameters) = self.layout, self.layout.split(self.values)
-        eta, weights = block.eta(coef), block.extras.get("weights", 1.0)
+        eta = block.eta(coef)
         each = self.family.derivatives(block.y, eta, block.weight, **parameters)
         moves = [block.X[:, layout.used] @ self.root[place] for place in layout.per_predictor]
         moves += list(self.root[layout.rest, None])
         curvature = each.curvature
         if (expected := self.family.information(eta, block.weight, **parameters)) is not None:
             curvature, moves = expected[None, None], moves[:1]
+        return each.slopes, curvature, moves
+
+    def _pull(self, block: Block) -> Pull:
+        (slopes, curvature, moves), weights = self._inputs(block), block.extras.get("weights", 1.0)
         leverage = sum(
             curvature[j, k] * np.sum(one * other, axis=1)
             for j, one in enumerate(moves)
             for k, other in enumerate(moves)
         )
-        scores = sum((weights * slope)[:, None] * move for slope, move in zip(each.slopes, moves))
+        scores = sum((weights * slope)[:, None] * move for slope, move in zip(slopes, moves))
         return Pull(np.asarray(scores), weights * np.asarray(leverage))
 
 
@@ -98,20 +119,30 @@ def newey_west(block: Block, bread: Bread, lags: int) -> Meat:
     return Meat(triangle(totals[lags + 1 :] - totals[: -lags - 1]).T / np.sqrt(lags + 1))
 
 
+class Clusters(NamedTuple):
+    name: str
+    size: int
+    # For each coefficient, how many equal clusters would share its variance as these do: Carter,
+    # Schnepel and Steigerwald's (2017) effective number, for rows that are independent.
+    effective: Array
+
+
 def by_cluster(
     tables: Parts[Table], encoding: Encoding, bread: Bread, names: list[str]
-) -> tuple[Meat, list[int]]:
-    """With the number of clusters in each column. Two overlap, and that part is taken off."""
+) -> tuple[Meat, list[Clusters]]:
+    """Two columns' clusters overlap, and that part is taken off."""
     ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
 
     def sums(table: Table) -> list[pd.DataFrame]:
         block = encoding.block(table, *encoding.options, response=True)
-        scores = pd.DataFrame(bread.pull(block).scores * block.copies[:, None])
+        each = np.hstack([bread.pull(block).scores, bread.variances(block)])
+        scores = pd.DataFrame(each * block.copies[:, None])
         labels = table.to_frame()[names].reset_index(drop=True)
         return [scores.groupby([labels[name] for name in names], observed=True).sum()]
 
     cells = pd.concat(tables.reduce(sums))
-    totals = [cells.groupby(level=way, observed=True).sum().to_numpy() for way in ways]
+    summed = [cells.groupby(level=way, observed=True).sum().to_numpy() for way in ways]
+    totals, variances = zip(*(np.hsplit(each, [bread.root.shape[1]]) for each in summed))
     counts = [len(each) for each in totals]
     if min(counts) < 2:
         raise DataError(
@@ -119,10 +150,14 @@ def by_cluster(
             "errors cannot be estimated. Cluster by a column with many."
         )
     roots = [triangle(each).T * np.sqrt(len(each) / (len(each) - 1)) for each in totals]
+    clusters = [
+        Clusters(name, len(each), 1 / np.sum((each / each.sum(axis=0)) ** 2, axis=0))
+        for name, each in zip(names, variances)
+    ]
     if len(roots) == 1:
-        return Meat(roots[0]), counts
+        return Meat(roots[0]), clusters
     first, second, both = (root @ root.T for root in roots)
     sizes, axes = np.linalg.eigh(first + second - both)
     is_negative = sizes < -1e-10 * np.abs(sizes).max()
     signs = np.where(is_negative, -1.0, 1.0) if is_negative.any() else None
-    return Meat(axes * np.sqrt(np.abs(sizes)), signs), counts[:2]
+    return Meat(axes * np.sqrt(np.abs(sizes)), signs), clusters

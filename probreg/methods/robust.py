@@ -1,5 +1,6 @@
 """Standard errors that suit how the rows were sampled: what is asked for, and applying it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,8 +9,10 @@ from scipy.linalg import block_diag
 
 from probreg.analysis.wald import Wald
 from probreg.classical import sandwich
+from probreg.classical.sandwich import Clusters
 from probreg.design import survey
 from probreg.design.design import Design, usable_rows
+from probreg.design.encoding import Encoding
 from probreg.errors import OptionError, check_choice, check_whole, listing
 from probreg.methods.problem import Problem
 from probreg.results.answer import PointAnswer
@@ -17,6 +20,7 @@ from probreg.results.answer import PointAnswer
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
 _LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
 _FEW_CLUSTERS = 30
+_FEW_EFFECTIVE = 8
 _VANISHED = 1e-6  # a standard error, over the classical one
 
 
@@ -61,12 +65,12 @@ def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> P
     nobs, df = design.totals.nobs, answer.df_resid
     if df < 1:
         raise OptionError("A sandwich needs more rows than coefficients. Remove a term.")
-    counts: list[int] = []
+    clusters: list[Clusters] = []
     if errors.cluster:
         tables = survey.with_columns(design, errors.cluster, "cluster")
         options = design.encoding.options
         used = tables.map(lambda table: usable_rows(table, options))
-        meat, counts = sandwich.by_cluster(used, design.encoding, bread, errors.cluster)
+        meat, clusters = sandwich.by_cluster(used, design.encoding, bread, errors.cluster)
     else:
         meat = _without_clusters(design, bread, errors)
     factor = 1.0
@@ -75,13 +79,17 @@ def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> P
     held = np.diag(wald.se[len(bread.root) :])  # parameters that the bread leaves out
     root = block_diag(bread.root @ meat.root * np.sqrt(factor), held)
     signs = None if meat.signs is None else np.append(meat.signs, np.ones(len(held)))
-    t_df = min(counts) - 1 if counts and wald.df < np.inf else None
+    t_df = min(each.size for each in clusters) - 1 if clusters and wald.df < np.inf else None
     robust = replace(wald, root=root, signs=signs, t_df=t_df)
+    if _can_vanish(meat):
+        robust = _with_floor(robust, wald)
+    on_few = sorted({j for each in clusters for j in _on_few(each, robust)})
     return replace(
         answer,
         wald=robust,
-        errors=_in_words(errors, counts),
-        notes=answer.notes + _doubts(errors, counts, robust, wald),
+        errors=_in_words(errors, clusters),
+        few_clusters=tuple(design.encoding.names[j] for j in on_few),
+        notes=(*answer.notes, *_doubts(design.encoding, clusters, robust)),
         goodness=answer.goodness
         if errors.weights is None
         else replace(answer.goodness, loglik=None),
@@ -101,30 +109,69 @@ def _without_clusters(design: Design, bread: sandwich.Bread, errors: Errors) -> 
     return sandwich.newey_west(block, bread, int(errors.lags))
 
 
-def _in_words(errors: Errors, counts: list[int]) -> str:
+def _with_floor(robust: Wald, classical: Wald) -> Wald:
+    signs = np.ones(robust.root.shape[1]) if robust.signs is None else robust.signs
+    floor = _VANISHED * classical.root
+    return replace(
+        robust, root=np.hstack([robust.root, floor]), signs=np.pad(signs, (0, floor.shape[1]))
+    )
+
+
+def _can_vanish(meat: sandwich.Meat) -> bool:
+    sizes = np.linalg.svd(meat.root, compute_uv=False)
+    return len(sizes) < len(meat.root) or not sizes[-1] > 10 * _VANISHED * sizes[0]
+
+
+def _in_words(errors: Errors, clusters: list[Clusters]) -> str:
     if errors.lags is not None:
         return f"Newey-West, with {errors.lags} lag{'' if errors.lags == 1 else 's'}"
-    ways = [f"{name} ({count:,} clusters)" for name, count in zip(errors.cluster, counts)]
+    ways = [f"{each.name} ({each.size:,} clusters)" for each in clusters]
     return f"clustered by {' and '.join(ways)}" if ways else errors.cov
 
 
-def _doubts(errors: Errors, counts: list[int], robust: Wald, classical: Wald) -> tuple[str, ...]:
-    doubts = [
-        f"There are only {count} clusters in {name!r}. With under {_FEW_CLUSTERS}, clustered errors "
-        "tend to be too small, so read a p-value near its threshold as inconclusive."
-        for name, count in zip(errors.cluster, counts)
-        if count < _FEW_CLUSTERS
-    ]
-    if robust.signs is not None:
-        doubts.append(
+def _on_few(clusters: Clusters, robust: Wald) -> list[int]:
+    """The coefficients that far fewer clusters decide than there are, but for the blank ones."""
+    is_few = clusters.effective < min(_FEW_EFFECTIVE, clusters.size / 2)
+    return np.flatnonzero(is_few & ~np.isnan(robust.se[robust.layout.coef])).tolist()
+
+
+def _doubts(encoding: Encoding, clusters: list[Clusters], robust: Wald) -> Iterator[str]:
+    for each in clusters:
+        if each.size < _FEW_CLUSTERS:
+            yield (
+                f"There are only {each.size} clusters in {each.name!r}. With under "
+                f"{_FEW_CLUSTERS}, clustered errors tend to be too small, so read a p-value near "
+                "its threshold as inconclusive."
+            )
+        yield from _resting_on_few(encoding, each, _on_few(each, robust))
+    if robust.signs is not None and np.any(robust.signs < 0):
+        yield (
             "The two-way covariance is not positive definite, so some errors are too small. Where "
             "a variance would be negative, that of its positive part is given. Check the result "
-            f"with cluster={errors.cluster[int(np.argmin(counts))]!r} alone."
+            f"with cluster={min(clusters, key=lambda each: each.size).name!r} alone."
         )
-    vanished = np.flatnonzero(robust.se < _VANISHED * classical.se)
-    if len(vanished):
-        doubts.append(
-            f"{listing([robust.layout.names[j] for j in vanished], 4)} each rest on one row or "
-            "cluster, so their sandwich errors are zero and mean nothing. Ignore those."
+    if blank := [name for name, se in zip(encoding.names, robust.se) if np.isnan(se)]:
+        yield (
+            f"{listing(blank, 4)} each rest on one row or cluster, so their sandwich errors are "
+            "zero and mean nothing. They are left blank."
         )
-    return tuple(doubts)
+
+
+def _resting_on_few(encoding: Encoding, clusters: Clusters, places: list[int]) -> Iterator[str]:
+    is_own = np.array([clusters.name in used for used in encoding.sources])
+    if is_own.any() and encoding.formula.intercept:  # it is then the first cluster's effect
+        is_own[0] = True
+    is_own, names = encoding.layout.for_each_coef(is_own), encoding.names
+    if others := [j for j in places if not is_own[j]]:
+        counted = ", ".join(f"{names[j]!r} ({clusters.effective[j]:.1f})" for j in others)
+        yield (
+            f"Of the {clusters.size:,} clusters of {clusters.name!r}, few effective clusters decide "
+            f"{counted}, as when few are treated. Such an error can be many times too small, so do "
+            "not rely on its p-value or interval. Compare the estimate with placebo ones, from "
+            "treating each other cluster in turn."
+        )
+    if own := [names[j] for j in places if is_own[j]]:
+        yield (
+            f"{listing(own, 4)}: the clusters' own effects rest on one or two clusters each, so "
+            "their clustered errors are far too small. Read them as adjustments only."
+        )

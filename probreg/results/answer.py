@@ -90,6 +90,7 @@ class PointAnswer(Answer):
     goodness: Goodness
     integration: str | None = None  # how the group effects were integrated out, in words
     errors: str | None = None  # which sandwich the errors are, in words
+    few_clusters: tuple[str, ...] = ()  # the coefficients that few effective clusters decide
     wald_is_poor: str | None = None  # why, for Firth's estimate
     path: Array | None = None  # iterations by cost and values
     profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed

@@ -44,6 +44,7 @@ def _from_1(about: About, arrays: dict[str, Array]) -> None:
 
 def _from_2(about: About, arrays: dict[str, Array]) -> None:
     """Version 2 kept no mean of the precisions, and no drift of the effects with the cutpoints."""
+    about |= {"few_clusters": [], "derived_columns": {}}
     if about["group_averages"]:
         about["group_averages"].append(None if "precisions" in about["options"] else 1.0)
     if _lacks_cutpoints(about, arrays):

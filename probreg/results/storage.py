@@ -17,6 +17,7 @@ from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics
 from probreg.classical.goodness import Goodness
+from probreg.design.derived_columns import DerivedColumn
 from probreg.design.design import assemble
 from probreg.design.encoding import Encoding
 from probreg.design.response import Classes
@@ -75,6 +76,7 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
         "changes": source.usual_changes,
         "trials": source.trials,
         "ranges": source.ranges,
+        "derived_columns": source.derived_columns,
     }
     if data:
         design = source.training("save(data=True)")
@@ -196,6 +198,7 @@ def _read(
         trials=about["trials"],
         changes=about["changes"],
         kept_ranges=about["ranges"],
+        kept_derived={name: DerivedColumn(*v) for name, v in about["derived_columns"].items()},
         averages=about["group_averages"] and GroupAverages(*about["group_averages"]),
     )
     if "rows" in about:
@@ -233,6 +236,7 @@ def _read(
         integration=about["integration"],
         goodness=Goodness(about["loglik"], about["deviance"], about["null_deviance"]),
         errors=about["errors"],
+        few_clusters=tuple(about["few_clusters"]),
         wald_is_poor=about["wald_is_poor"],
         path=arrays.get("history"),
         profiled={key: np.array(ends) for key, ends in about["profiled"].items()},
@@ -260,6 +264,7 @@ def _point(answer: Answer) -> tuple[Variables, About]:
         "df": None if wald.df == np.inf else wald.df,
         "t_df": wald.t_df,
         "errors": answer.errors,
+        "few_clusters": answer.few_clusters,
         "integration": answer.integration,
         "wald_is_poor": answer.wald_is_poor,
         "profiled": {key: ends.tolist() for key, ends in answer.profiled.items()},

@@ -123,6 +123,13 @@ class GroupedWald(Wald):
         variance = self.modes.errors.variance(sparse.csr_array(np.atleast_2d(in_effects)))
         return np.sqrt(se**2 + variance.reshape(se.shape))
 
+    def covariance_of(self, quantities: Array) -> Array:
+        own, in_effects = np.split(quantities, [1 + self.layout.size], axis=1)
+        found = super().covariance_of(own)
+        if in_effects.any():
+            found += in_effects @ self.modes.errors.times(in_effects.T)
+        return found
+
     def skewed_difference(self, scale: Scale, start: Array, end: Array, level: float) -> None:
         return None
 
