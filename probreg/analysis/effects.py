@@ -1,5 +1,6 @@
 """The changes that an effect is of: one raw column going from low to high."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -68,10 +69,10 @@ def usual_changes(encoding: Encoding, tables: Parts[Table]) -> Changes:
             changes[name] = list(dict.fromkeys(found[name]))
             continue
         values, quartiles = sketches[name].values, near[name].quartiles()
-        if len(values) == 2 or quartiles[0] == quartiles[1]:
-            changes[name] = values[[0, -1]].tolist()
-        else:
-            changes[name] = [*quartiles]
+        changes[name] = values.tolist() if len(values) == 2 else [*quartiles]
+    if tied := [name for name in sketches if changes[name][0] == changes[name][1]]:
+        whole = _by_name(tables, lambda table: {name: counted(table, name) for name in tied})
+        changes |= {name: whole[name].around_a_tie() for name in tied}
     return changes
 
 
@@ -84,7 +85,7 @@ def _by_name(tables: Parts[Table], function: Callable[[Table], dict[str, Any]]) 
     return tables.reduce(lambda table: function(table) if len(table) else {}, merge)
 
 
-def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
+def chosen_changes(variables: Any, usual: Changes, pairs: bool = False) -> Iterator[Change]:
     variables = usual if variables is None else variables
     if isinstance(variables, str):
         variables = [variables]
@@ -101,7 +102,10 @@ def chosen_changes(variables: Any, usual: Changes) -> Iterator[Change]:
         if given is not None and not _is_pair(given):
             raise OptionError(f"For {name!r}, {given!r} must be (low, high), or a number to add.")
         start, *ends = usual[name] if given is None else [np.asarray(v).item() for v in given]
-        yield from ((name, start, end) for end in ends)
+        if pairs:
+            yield from ((name, *pair) for pair in itertools.combinations([start, *ends], 2))
+        else:
+            yield from ((name, start, end) for end in ends)
 
 
 def check_variable(name: str, usual: Changes) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from probreg.arrays import Array
 
 _SHARES = np.array([0.25, 0.75])
+_WIDER_SHARES = np.array([0.05, 0.95])
 _SKETCH_POINTS = 1000
 
 
@@ -33,7 +34,7 @@ class Counted:
             np.append(self.values, other.values), np.append(self.counts, other.counts)
         )
 
-    def at(self, ranks: Array) -> Array:
+    def at(self, ranks: Array | float) -> Array:
         """The values of the people with these ranks, counted from zero."""
         positions = np.searchsorted(np.cumsum(self.counts), ranks, "right")
         return self.values[np.minimum(positions, len(self.values) - 1)]
@@ -59,3 +60,17 @@ class Counted:
         ranks = _SHARES * (self.counts.sum() - 1)
         below, above = self.at(np.floor(ranks)), self.at(np.ceil(ranks))
         return (below + ranks % 1 * (above - below)).tolist()
+
+    def around_a_tie(self) -> list[float]:
+        """Two ends for a column whose quartiles are equal, neither of them a lone extreme.
+
+        They are its 5th and 95th percentiles. If those are equal too, that value is set against
+        the median of the people above it, or of those below if they are more.
+        """
+        low, high = self.at(np.round(_WIDER_SHARES * (self.counts.sum() - 1))).tolist()
+        if low < high or len(self.values) == 1:
+            return [low, high]
+        below, above = self.counts[self.values < low].sum(), self.counts[self.values > low].sum()
+        if below > above:
+            return [float(self.at(below // 2)), high]
+        return [low, float(self.at(self.counts.sum() - 1 - above // 2))]
