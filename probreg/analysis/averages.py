@@ -1,8 +1,8 @@
 """Average predictions with a column set or moved, and the comparisons that are made of them."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from probreg.design.derivatives import derivative
 from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
-from probreg.layout import POSITIVE, REAL, SHARE
+from probreg.layout import POSITIVE, REAL, SHARE, Range
 from probreg.tables.levels import Tally, match_labels
 from probreg.tables.table import Label, Table
 from probreg.threads import thread_map
@@ -30,7 +30,7 @@ COMPARISONS = {
     "odds_ratio": lambda start, end: end * (1 - start) / (start * (1 - end)),
 }
 _MOST_GROUPS = 1000
-_TAKEN = (*SUMMARY, "from", "to", "level", "p_value", "prob_positive", "prob_rope")
+TAKEN = (*SUMMARY, "from", "to", "level", "p_value", "prob_positive", "prob_rope")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,9 @@ class Population:
             raise DataError(
                 f"{name!r} cannot be set to {value}. With that value: {error}"
             ) from None
+        return self._mean_of(block)
+
+    def _mean_of(self, block: Block) -> Array:
         return self._per_person(
             lambda part: self.uncertainty.total(self.scale, part, part.frequency), block
         )
@@ -97,15 +100,25 @@ class Population:
         family = self.encoding.family
         return first | ({"level": family.levels[number]} if family.has_levels else {}) | self.about
 
-    def means(self, name: str, values: list[Label]) -> Iterator[Derived]:
-        family, within = self.encoding.family, REAL
+    @property
+    def _range(self) -> Range:
+        """Of a mean."""
+        family = self.encoding.family
         if family.has_event or family.has_levels:
-            within = SHARE
-        elif family.has_twin and not self.scale.is_eta:
-            within = POSITIVE
+            return SHARE
+        return POSITIVE if family.has_twin and not self.scale.is_eta else REAL
+
+    def as_it_is(self) -> Iterator[Derived]:
+        name = [*self.about.values()] or ["all"]
+        means = self._mean_of(self.encoding.block(self.table, *self._options))
+        for number, mean in enumerate(means):
+            label = name[0] if len(name) == 1 else ", ".join(map(str, name))
+            yield Derived(label, mean, self._about(number), self._range)
+
+    def means(self, name: str, values: list[Label]) -> Iterator[Derived]:
         for value in progress.each(values, "Averaging", " values"):
             for number, mean in enumerate(self._average(name, value)):
-                yield Derived(value, mean, self._about(number), within)
+                yield Derived(value, mean, self._about(number), self._range)
 
     def compared(self, changes: list[Change], how: str, level: float) -> Iterator[Derived]:
         if how == "ratio" and self.scale.log is None and logs_in_response(self.encoding):
@@ -116,13 +129,10 @@ class Population:
                 f"A ratio of means of {self.encoding.response} would change with the units under "
                 f"the log. {remedy} scale='difference', which is the log of a ratio of geometric means."
             )
-        uncertainty, baseline = self.uncertainty, None
-        starts: Any = None
+        uncertainty, average = self.uncertainty, functools.cache(self._average)
         for name, first, second in progress.each(changes, "Averaging", " changes"):
-            if baseline != (name, first):
-                baseline, starts = (name, first), self._average(name, first)
             shown = [str(end) if isinstance(end, Shift) else end for end in (first, second)]
-            for number, pair in enumerate(zip(starts, self._average(name, second))):
+            for number, pair in enumerate(zip(average(name, first), average(name, second))):
                 about = self._about(number, **dict(zip(["from", "to"], shown)))
                 with np.errstate(invalid="ignore", over="ignore"):
                     if how == "difference":
@@ -141,7 +151,7 @@ class Population:
         """The mean derivative. `limits` are those of the training rows."""
         block = self.encoding.block(self.table, *self._options)
         rates = derivative(self.encoding, self.table, block, name, limits)
-        total = partial(total_slope, self.uncertainty, self.scale)
+        total = functools.partial(total_slope, self.uncertainty, self.scale)
         for number, slope in enumerate(self._per_person(total, block, rates)):
             yield Derived(
                 name, slope, self._about(number, **dict.fromkeys(["from", "to"], "slope"))
@@ -170,7 +180,7 @@ def subgroups(table: Table, by: list[str]) -> Iterator[tuple[dict[str, Any], Tab
     if len(values) > _MOST_GROUPS:
         raise OptionError(f"by={by[0]!r} has over {_MOST_GROUPS:,} values. Group them in a column.")
     positions = match_labels(column.labels or [], values)[column.values]
-    heading = f"`{by[0]}`" if by[0] in _TAKEN else by[0]
+    heading = f"`{by[0]}`" if by[0] in TAKEN else by[0]
     for position, value in enumerate(values):
         for about, rows in subgroups(table.keep(positions == position), by[1:]):
             yield {heading: value} | about, rows

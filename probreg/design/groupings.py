@@ -59,6 +59,14 @@ class Grouping:
             codes = self._index.get_indexer(pd.MultiIndex.from_arrays(each))
         return codes if np.all(codes >= 0) else np.where(codes < 0, self.as_new(table), codes)
 
+    def widened(self, table: Table) -> "Grouping":
+        """With the levels of these complete rows that it lacks, after its own."""
+        unseen = table.keep(self.codes(table) < 0)
+        if len(unseen) == 0:
+            return self
+        more = _in_order(list(_levels(unseen, self.by)), [None] * len(self.by))
+        return Grouping(self.by, self.levels + more)
+
     def as_new(self, table: Table) -> Array:
         """Codes for levels that are all new. Without their columns, the rows share one."""
         columns = [table.columns[name].labelled() for name in self.by if name in table.columns]

@@ -9,7 +9,9 @@ from probreg.errors import check_share
 from probreg.results import derived, questions
 from probreg.results import hypotheses as hypothesis_tests
 from probreg.results.answer import Answer
+from probreg.results.derived import Shown
 from probreg.results.influence import influence
+from probreg.results.populations import Over
 from probreg.tables.parts import is_dask
 
 if TYPE_CHECKING:
@@ -117,19 +119,21 @@ class Questions:
         by: str | list[str] | None = None,
         scale: str = "difference",
         rope: tuple[float, float] | None = None,
+        groups: str | None = None,
+        pairs: bool = False,
+        adjust: str | None = None,
     ) -> pd.DataFrame:
         """Give the change in the predicted mean when one column goes from low to high.
 
         Every term that uses the column is evaluated again, and the change is averaged over
-        people: a row counts its frequency times its trials, and any sampling weight. With group
-        terms it is averaged over the population of groups too, unless `by` names the grouping.
+        people: a row counts its frequency times its trials, and any sampling weight.
 
         Parameters
         ----------
         variables : list or dict, optional
             Columns; or ``{"dist": (0, 100)}`` for given ends; or ``{"dist": 100}`` to add to each
             row's own value. By default every predictor. Without ends, a number goes between
-            its training quartiles (its extremes if it has two values, or the quartiles are equal),
+            its training quartiles (wider if they are equal, and between its values if it has two),
             and a factor from its baseline to each other level.
         new : table, optional
             The rows to average over; by default the training rows.
@@ -139,13 +143,22 @@ class Questions:
         back_transform : bool, default False
             For a ``log(y)`` response, answer in y's units.
         by : str or list of str, optional
-            Columns of the table. The rows at each of their values are averaged apart.
+            Columns of the table. The rows at each of their values are averaged apart. Their
+            effects are their own only if the model has the product: see `Model.subgroups`.
         scale : {"difference", "ratio", "odds_ratio", "slope"}
             How the two averages are compared; an estimate's interval for a ratio is made on its
             log. A slope is the mean derivative at each row's own value, for numbers only. It
             leaves out steps, such as that of ``I(x >= 5)``, and at a corner is the mean of both sides.
         rope : (low, high), optional
             For a posterior, a region of practical equivalence.
+        groups : {"own", "new", "none"}, optional
+            With group terms: the rows' own groups, the population of groups, or a typical one. By
+            default the population, unless `by` names the grouping; it warns where the rows' own
+            groups give another conclusion.
+        pairs : bool, default False
+            Compare every two levels of a factor, and not each with the baseline alone.
+        adjust : {"tukey", "holm"}, optional
+            As for `contrast`.
 
         Returns
         -------
@@ -153,10 +166,9 @@ class Questions:
             ``estimate``, ``se``, ``lower``, ``upper``, ``from`` and ``to`` by variable; a column
             for the response's ``level``, and for each of `by`; then as for `contrast`.
         """
-        answer = self._answer
-        found = derived.average_effects(answer, variables, new, by, scale, level, back_transform)
-        table = derived.table(answer, found, level, rope, "variable")
-        return derived.with_steps_named(answer, table) if scale == "slope" else table
+        over = Over(new=new, by=by, groups=groups, back_transform=back_transform)
+        asked = derived.Effects(variables=variables, scale=scale, pairs=pairs)
+        return asked.table(self._answer, over, Shown(level=level, rope=rope, adjust=adjust))
 
     def means(
         self,
@@ -167,6 +179,7 @@ class Questions:
         level: float = 0.95,
         back_transform: bool = False,
         rope: tuple[float, float] | None = None,
+        groups: str | None = None,
     ) -> pd.DataFrame:
         """Give adjusted means: the average prediction with every row set to each level.
 
@@ -177,7 +190,7 @@ class Questions:
         ----------
         variable : str or dict
             A column, at its levels or quartiles; or ``{"dose": [0, 10, 20]}``.
-        by, new, level, back_transform, rope
+        by, new, level, back_transform, rope, groups
             As for `effects`. An estimate's interval is made on the log-odds of a probability,
             and on the log of a mean that must be positive.
 
@@ -186,15 +199,51 @@ class Questions:
         DataFrame
             As for `contrast`, by the variable's value, with a column for each of `by`.
         """
-        found = derived.means(self._answer, variable, by, new, back_transform)
-        table = derived.table(self._answer, found, level, rope, derived.variable_of(variable))
-        return derived.captioned(table, found, *derived.held_as_observed(self._answer))
+        over = Over(new=new, by=by, groups=groups, back_transform=back_transform)
+        return derived.means(self._answer, variable, over, Shown(level=level, rope=rope))
+
+    def average(
+        self,
+        new: Any = None,
+        weights: str | None = None,
+        by: str | list[str] | None = None,
+        groups: str = "own",
+        *,
+        level: float = 0.95,
+        back_transform: bool = False,
+    ) -> pd.DataFrame:
+        """Give the mean prediction over some rows as they are. For a census, that poststratifies.
+
+        Parameters
+        ----------
+        new : table, optional
+            The rows; by default the training rows.
+        weights : str, optional
+            A column with how many people each row stands for. It takes the place of the fit's
+            frequencies, trials and sampling weights, which count by default.
+        by : str or list of str, optional
+            Columns. The rows at each of their values are averaged apart.
+        groups : {"own", "new", "none"}
+            As for `effects`. Under ``"own"``, the interval allows for levels that were not seen.
+        level, back_transform
+            As for `means`.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``se``, ``lower`` and ``upper``: one row, or one for each subgroup with a
+            column for each of `by`.
+        """
+        over = Over(new=new, by=by, groups=groups, weights=weights, back_transform=back_transform)
+        return derived.average(self._answer, over, Shown(level=level))
 
     def contrast(
         self,
         expressions: str | list[str],
         level: float = 0.95,
         rope: tuple[float, float] | None = None,
+        *,
+        adjust: str | None = None,
     ) -> pd.DataFrame:
         """Estimate any expression in the coefficients and the other parameters.
 
@@ -206,6 +255,9 @@ class Questions:
             An exponential is a ratio: it is compared with 1, and its interval is made on its log.
         level, rope
             As for `effects`. An estimate's errors are by the delta method.
+        adjust : {"tukey", "holm"}, optional
+            Allow for all the table's rows being tested. Tukey's method uses their joint normal or
+            t, and widens the intervals too; Holm's changes only the p-values.
 
         Returns
         -------
@@ -213,9 +265,8 @@ class Questions:
             ``estimate``, ``se``, ``lower`` and ``upper``. Then ``p_value`` for an estimate other
             than the MAP; or ``prob_positive`` (above 1, for a ratio) and any ``prob_rope``.
         """
-        found = derived.contrast(self._answer, expressions)
-        table = derived.table(self._answer, found, level, rope, "contrast")
-        return derived.captioned(table, found)
+        shown = Shown(level=level, rope=rope, adjust=adjust)
+        return derived.contrast(self._answer, expressions, shown)
 
     def test(self, hypotheses: str | list[str]) -> pd.Series:
         """Test hypotheses jointly by Wald's method, with the fit's own covariance.

@@ -1,67 +1,204 @@
-"""What follows from a fit's parameters: contrasts, adjusted means and average effects."""
+"""What follows from a fit's parameters: contrasts, averages, adjusted means and effects."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from probreg.analysis import contrasts, effects
-from probreg.analysis.averages import COMPARISONS, Population, subgroups
+from probreg.analysis.averages import COMPARISONS
 from probreg.analysis.quantities import Derived, tabulate
 from probreg.design.derivatives import has_slope, has_steps
 from probreg.design.encoding import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
+from probreg.results import adjusting, cautions
 from probreg.results.answer import Answer
-from probreg.results.multilevel import for_averages
-from probreg.results.questions import scale_for
+from probreg.results.cautions import frozen_message
+from probreg.results.populations import Ask, Over, Rows
 from probreg.tables.parts import InMemory
 from probreg.tables.table import Table
 
-
-def table(
-    answer: Answer, derived: list[Derived], level: float, rope: Any, index: str
-) -> pd.DataFrame:
-    check_share("level", level)
-    answer.doubt_intervals()
-    answer.uncertainty.doubt_level(level)
-    found = tabulate(answer.uncertainty, derived, level, rope, index)
-    return found.drop(columns="p_value", errors="ignore") if answer.method == "map" else found
+__all__ = ["frozen_message"]
 
 
-def captioned(found: pd.DataFrame, derived: list[Derived], *more: str) -> pd.DataFrame:
-    """Say, as the name of the columns, what the p-values or probabilities compare with."""
-    nulls = {each.null for each in derived}
-    if {"p_value", "prob_positive"} & {*found.columns}:  # briefly, or pandas hides columns
-        more = (*more, "p vs 0; exp() vs 1" if len(nulls) > 1 else f"p vs {nulls.pop():g}")
-    return found.rename_axis(columns="; ".join(more) or None)
+@dataclass(frozen=True, kw_only=True)
+class Shown:
+    """How the estimates are set out."""
+
+    level: float = 0.95
+    rope: Any = None
+    adjust: str | None = None
+
+    def check(self, answer: Answer) -> None:
+        check_share("level", self.level)
+        adjusting.check_adjustment(answer, self.adjust)
+        answer.doubt_intervals()
+        answer.uncertainty.doubt_level(self.level)
+
+    def table(self, answer: Answer, derived: list[Derived], measure: str) -> pd.DataFrame:
+        """Its `attrs` say what the estimates are, for `pr.table` and `pr.forest`."""
+        table = tabulate(answer.uncertainty, derived, self.level, self.rope, "")
+        if answer.method == "map":
+            table = table.drop(columns="p_value", errors="ignore")
+        notes, nulls = [], {each.null for each in derived}
+        if self.adjust is not None and derived:
+            table, note = adjusting.adjusted(table, answer, derived, self.level, self.adjust)
+            notes.append(note)
+        table.attrs = {
+            "measure": measure,
+            "null": nulls.pop() if len(nulls) == 1 and measure != "mean" else None,
+            "level": self.level,
+            "method": answer.method,
+            "response": answer.encoding.response,
+            "notes": notes,
+        }
+        return table
+
+    @property
+    def caption(self) -> list[str]:
+        return [] if self.adjust is None else [f"p by {self.adjust.capitalize()}"]
 
 
-def held_as_observed(answer: Answer) -> list[str]:
+def _captioned(table: pd.DataFrame, index: str | None, words: list[str]) -> pd.DataFrame:
+    """In the name of the columns; briefly, or pandas hides some of them."""
+    return table.rename_axis(index=index, columns="; ".join(words) or None)
+
+
+def _compared_with(table: pd.DataFrame, nulls: set[float]) -> list[str]:
+    if "p_value" in table:
+        return ["p vs 0; exp() vs 1" if len(nulls) > 1 else f"p vs {nulls.pop():g}"]
+    if "prob_positive" in table:
+        return ["P(> 0); exp() > 1" if len(nulls) > 1 else f"P(> {nulls.pop():g})"]
+    return []
+
+
+def _held_as_observed(answer: Answer) -> list[str]:
     """Words for the exposure and the offset, which an average leaves as each row has them."""
     options = answer.encoding.options
     return [f"at own {options[option]}" for option in IN_ETA if option in options]
 
 
-def contrast(answer: Answer, expressions: Any) -> list[Derived]:
-    return [
+def contrast(answer: Answer, expressions: Any, shown: Shown) -> pd.DataFrame:
+    shown.check(answer)
+    found = [
         contrasts.contrast_of(text, answer.encoding, answer.uncertainty)
         for text in contrasts.as_texts(expressions, "a - b")
     ]
+    table = shown.table(answer, found, "contrast")
+    words = _compared_with(table, {each.null for each in found})
+    return _captioned(table, "contrast", words + shown.caption)
 
 
-def _populations(
-    answer: Answer, need: str, new: Any, by: Any, back_transform: bool
-) -> tuple[Table, list[Population]]:
-    scale, options = scale_for(answer, "mean", back_transform)
-    names = [] if by is None else contrasts.as_texts(by, "region")
-    if answer.layout.groups:
-        answer = for_averages(answer, new, names, need)
-    rows = answer.source.complete_rows(new, need, *options, by=names)
-    return rows, [
-        Population(answer.encoding, answer.uncertainty, scale, part, about)
-        for about, part in subgroups(rows, names)
-    ]
+def _averaged(rows: Rows, ask: Ask, shown: Shown, measure: str) -> pd.DataFrame:
+    whole = rows.with_unseen_levels()
+    table = shown.table(whole.answer, ask(whole), measure)
+    if whole.answer is not rows.answer:  # as in predict(), an unseen level has the mean of all
+        table["estimate"] = Shown().table(rows.answer, ask(rows), measure).estimate.to_numpy()
+    table.attrs["notes"] += rows.notes
+    return table
+
+
+def average(answer: Answer, over: Over, shown: Shown) -> pd.DataFrame:
+    shown.check(answer)
+    rows = Rows.of(answer, over, "average()")
+    table = _averaged(
+        rows, lambda of: [m for each in of.populations for m in each.as_it_is()], shown, "mean"
+    )
+    table = table.drop(columns=["p_value", "prob_positive"], errors="ignore")
+    return _captioned(table, None, _held_as_observed(answer) + rows.caption)
+
+
+def means(answer: Answer, variable: Any, over: Over, shown: Shown) -> pd.DataFrame:
+    shown.check(answer)
+    rows, name, values = Rows.of(answer, over, "means()"), _variable_of(variable), None
+    if isinstance(variable, Mapping):
+        values = [np.asarray(value).item() for value in np.atleast_1d(variable[name])]
+    usual = _usual(answer, rows.table, variable)
+    effects.check_variable(name, usual)
+    chosen = values or usual[name]
+    effects.doubt_changes([(name, value, value) for value in chosen], answer.source.ranges)
+    cautions.about_moving(answer, [name])
+    cautions.about_ignored_groups(rows, over, "means()")
+    table = _averaged(
+        rows, lambda of: [m for p in of.populations for m in p.means(name, chosen)], shown, "mean"
+    )
+    words = _held_as_observed(answer) + rows.caption + _compared_with(table, {0.0})
+    return _captioned(table, name, words)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effects:
+    """Which effects are asked for."""
+
+    variables: Any
+    scale: str
+    pairs: bool = False
+
+    def table(self, answer: Answer, over: Over, shown: Shown) -> pd.DataFrame:
+        shown.check(answer)
+        rows, ask = self._prepared(answer, over, shown.level)
+        table = _averaged(rows, ask, shown, self.scale)
+        if (own := rows.in_own_groups(over)) is not None:
+            alone = replace(shown, rope=None)
+            other = alone.table(own.answer, ask(own), self.scale)
+            cautions.about_population(table, other, is_new=over.new is not None)
+        words = rows.caption + shown.caption
+        if self.scale == "slope":
+            stepped = [n for n in table.index.unique() if has_steps(answer.encoding, n)]
+            words += [f"without steps in {', '.join(stepped)}"] if stepped else []
+        return _captioned(table, "variable", words)
+
+    def draws(self, answer: Answer, over: Over) -> pd.DataFrame:
+        rows, ask = self._prepared(answer, over, Shown.level)
+        found = ask(rows.with_unseen_levels())
+        if (own := rows.in_own_groups(over)) is not None:
+            ours = Shown().table(rows.answer, found, self.scale)
+            other = Shown().table(own.answer, ask(own), self.scale)
+            cautions.about_population(ours, other, is_new=over.new is not None)
+        return _as_draws(found)
+
+    def _prepared(self, answer: Answer, over: Over, level: float) -> tuple[Rows, Ask]:
+        how, ranges = self.scale, answer.source.ranges
+        check_choice("scale", how, (*COMPARISONS, "slope"))
+        if how == "odds_ratio" and not (answer.family.has_event or answer.family.has_levels):
+            raise OptionError(f"A {answer.family.name} model has no odds. Use scale='ratio'.")
+        rows = Rows.of(answer, over, "effects()")
+        usual = _usual(answer, rows.table, self.variables)
+        changes = list(effects.chosen_changes(self.variables, usual, self.pairs))
+        names = list(dict.fromkeys(name for name, *_ in changes))
+        if self.pairs:
+            self._check_pairs(answer, rows.table, names)
+        if how == "slope":
+            names = _with_slopes(answer, rows.table, names, self.variables)
+        else:
+            effects.doubt_changes(changes, ranges)
+        cautions.about_moving(answer, names)
+        cautions.about_subgroups(answer, names, over.names)
+
+        def ask(rows: Rows) -> list[Derived]:
+            found: list[Derived] = []
+            for name in names:
+                own = [change for change in changes if change[0] == name]
+                for each in rows.populations:
+                    if how == "slope":
+                        found += each.slope(name, ranges.get(name))
+                    else:
+                        found += each.compared(own, how, level)
+            return found
+
+        return rows, ask
+
+    def _check_pairs(self, answer: Answer, rows: Table, names: list[str]) -> None:
+        if not isinstance(self.pairs, bool | np.bool_):
+            raise OptionError(f"pairs={self.pairs!r} must be True or False.")
+        has_levels = any(effects.levels_of(answer.encoding, rows, name) for name in names)
+        if self.scale == "slope" or isinstance(self.variables, Mapping) or not has_levels:
+            raise OptionError(
+                "pairs=True compares every two levels of a factor. Name one, without ends or "
+                "scale='slope'; for a column of numbers, write C(...) around it in the formula."
+            )
 
 
 def _usual(answer: Answer, rows: Table, variables: Any) -> effects.Changes:
@@ -75,49 +212,11 @@ def _usual(answer: Answer, rows: Table, variables: Any) -> effects.Changes:
     return effects.usual_changes(answer.encoding, InMemory(rows))
 
 
-def means(answer: Answer, variable: Any, by: Any, new: Any, back_transform: bool) -> list[Derived]:
-    rows, populations = _populations(answer, "means()", new, by, back_transform)
-    name, values = variable_of(variable), None
-    if isinstance(variable, Mapping):
-        values = [np.asarray(value).item() for value in np.atleast_1d(variable[name])]
-    usual = _usual(answer, rows, variable)
-    effects.check_variable(name, usual)
-    values = values or usual[name]
-    effects.doubt_changes([(name, value, value) for value in values], answer.source.ranges)
-    return [mean for each in populations for mean in each.means(name, values)]
-
-
-def variable_of(variable: Any) -> str:
+def _variable_of(variable: Any) -> str:
     names = list(variable) if isinstance(variable, Mapping) else [variable]
     if len(names) != 1 or not isinstance(names[0], str):
         raise OptionError("means() takes one column, as 'arm', or as {'dose': [0, 10, 20]}.")
     return names[0]
-
-
-def average_effects(
-    answer: Answer, variables: Any, new: Any, by: Any, how: str, level: float, back_transform: bool
-) -> list[Derived]:
-    check_share("level", level)
-    check_choice("scale", how, (*COMPARISONS, "slope"))
-    if how == "odds_ratio" and not (answer.family.has_event or answer.family.has_levels):
-        raise OptionError(f"A {answer.family.name} model has no odds. Use scale='ratio'.")
-    rows, populations = _populations(answer, "effects()", new, by, back_transform)
-    changes = list(effects.chosen_changes(variables, _usual(answer, rows, variables)))
-    names, ranges = list(dict.fromkeys(name for name, *_ in changes)), answer.source.ranges
-    if how == "slope":
-        return [
-            slope
-            for name in _with_slopes(answer, rows, names, variables)
-            for each in populations
-            for slope in each.slope(name, ranges.get(name))
-        ]
-    effects.doubt_changes(changes, ranges)
-    return [
-        effect
-        for name in names
-        for each in populations
-        for effect in each.compared([c for c in changes if c[0] == name], how, level)
-    ]
 
 
 def _with_slopes(answer: Answer, rows: Table, names: list[str], variables: Any) -> list[str]:
@@ -137,13 +236,7 @@ def _with_slopes(answer: Answer, rows: Table, names: list[str], variables: Any) 
     return [name for name in names if name not in lacking]
 
 
-def with_steps_named(answer: Answer, slopes: pd.DataFrame) -> pd.DataFrame:
-    """Say, as the name of the columns, which slopes are not all of their column's effect."""
-    stepped = [name for name in slopes.index.unique() if has_steps(answer.encoding, name)]
-    return slopes.rename_axis(columns=f"without steps in {', '.join(stepped)}" if stepped else None)
-
-
-def as_draws(derived: list[Derived]) -> pd.DataFrame:
+def _as_draws(derived: list[Derived]) -> pd.DataFrame:
     def heading(each: Derived) -> str:
         about = dict(each.about)
         start, end = about.pop("from"), about.pop("to")

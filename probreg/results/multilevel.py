@@ -10,7 +10,6 @@ from probreg.analysis.multilevel.draws import GroupedDraws
 from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.quantities import SUMMARY
 from probreg.arrays import Array
-from probreg.design.groupings import settled_by
 from probreg.errors import DataError, OptionError, check_share
 from probreg.generative.names import EFFECTS, PARTIALS, STANDARD, sd_name
 from probreg.layout import SHARE
@@ -23,21 +22,6 @@ def _grouped(answer: Answer, need: str) -> GroupedDraws | GroupedWald:
     if not isinstance(answer.uncertainty, GroupedDraws | GroupedWald):
         raise OptionError(f"{need} needs a group term in the formula, such as (1 | g).")
     return answer.uncertainty
-
-
-def for_averages(answer: Answer, new: Any, by: list[str], need: str) -> Answer:
-    """Over the population of groups: those at hand would hide how much the others may differ.
-
-    Where `by` names a grouping, each subgroup keeps the levels that all its rows share.
-    """
-    encoding, columns = answer.encoding, answer.encoding.formula.grouping_columns
-    if {*by}.isdisjoint(columns):
-        return answer.pooling("new")
-    if new is None:
-        rows = answer.source.complete_rows(None, need, by=by)
-    else:
-        rows = encoding.read(new, by, optional=[name for name in columns if name not in by])
-    return answer.pooling("new", but=settled_by(by, encoding.groupings.values(), rows))
 
 
 def effect_index(answer: Answer) -> pd.MultiIndex:

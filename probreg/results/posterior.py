@@ -9,6 +9,7 @@ from probreg.results import appraisal, derived, replication, summaries
 from probreg.results.answer import SampledAnswer
 from probreg.results.fit import Fit
 from probreg.results.loo import Loo, leave_one_out
+from probreg.results.populations import Over
 
 if TYPE_CHECKING:
     from probreg.compat.arviz import InferenceData
@@ -124,12 +125,14 @@ class Posterior(Fit):
         *,
         by: str | list[str] | None = None,
         scale: str = "difference",
+        groups: str | None = None,
+        pairs: bool = False,
     ) -> pd.DataFrame:
         """Give the draws behind `effects`.
 
         Parameters
         ----------
-        variables, new, back_transform, by, scale
+        variables, new, back_transform, by, scale, groups, pairs
             As for `effects`.
 
         Returns
@@ -137,9 +140,9 @@ class Posterior(Fit):
         DataFrame
             A row for each draw, and a column for each row of `effects`, in its order.
         """
-        answer = self._answer
-        found = derived.average_effects(answer, variables, new, by, scale, 0.95, back_transform)
-        return derived.as_draws(found)
+        over = Over(new=new, by=by, groups=groups, back_transform=back_transform)
+        asked = derived.Effects(variables=variables, scale=scale, pairs=pairs)
+        return asked.draws(self._answer, over)
 
     def r2(self, level: float = 0.95) -> pd.Series:
         """Give the Bayesian R²: under each draw, the means' variance over that plus the noise's.
