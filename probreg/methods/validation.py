@@ -1,7 +1,7 @@
 """Cross-validation. Each fold learns its own transforms, levels and default priors."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,50 +13,39 @@ from probreg.design.design import Design, assemble, usable_rows
 from probreg.design.learning import learn_encoding
 from probreg.design.response import Labelling
 from probreg.design.rows import Block
-from probreg.errors import ProbregError, check_choice, check_whole, warn
+from probreg.errors import DataError, OptionError, ProbregError, check_whole, warn
+from probreg.formula.expressions import columns
 from probreg.generative.priors import Priors
-from probreg.methods import classical
+from probreg.methods.named import method_named
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
-from probreg.methods.settings import Sampling
-from probreg.results.answer import Answer
 from probreg.results.questions import fitted
+from probreg.results.source import Source
 from probreg.tables.parts import InMemory
+from probreg.tables.spelling import spelled
 from probreg.tables.table import Table
 
-_JACKKNIFE_GROUPS = 40
+_FOLDS, _JACKKNIFE_PARTS = 10, 40
 
 
-def _method(problem: Problem, name: str | None, seed: int) -> Callable[[Problem], Answer]:
+def cross_validate(
+    problem: Problem, name: str | None, folds: int | None, seed: int, by: str | None
+) -> pd.DataFrame:
     if name is None and problem.stated == Priors():
         name = problem.classical_method
-    name = name or "posterior"
-    check_choice(
-        "method", name, ("ols", "irls", "reml", "firth", "mle", "map", "posterior", "sample")
-    )
-    if name in ("ols", "irls"):
-        return functools.partial(getattr(classical, name), errors=Errors())
-    if name == "reml":
-        return classical.reml
-    if name == "firth":
-        return classical.firth_estimate
-    from probreg.methods import bayesian  # it brings PyMC
-
-    sample = functools.partial(bayesian.sample, settings=Sampling(1000, 4, seed, "auto"))
-    return {"mle": bayesian.mle, "map": bayesian.map_estimate}.get(name, sample)
-
-
-def cross_validate(problem: Problem, name: str | None, folds: int, seed: int) -> pd.DataFrame:
-    design, method, rng = problem.design, _method(problem, name, seed), np.random.default_rng(seed)
-    table, block = design.whole("cross_validate()")
-    check_whole("folds", folds, 2, design.totals.nobs)
-    order = rng.permutation(len(block))
-    if design.family.has_event or design.family.has_levels:  # so that each fold has each class
-        order = order[np.argsort((block.y / block.weight)[order], kind="stable")]
+    design, method = problem.design, method_named(name or "posterior", seed, Errors())
+    (table, block), rng = design.whole("cross_validate()"), np.random.default_rng(seed)
+    groups = None if by is None else _groups(design, by)
+    most = design.totals.nobs if groups is None else int(groups.max()) + 1
+    folds = min(_FOLDS, most) if folds is None else folds
+    check_whole("folds", folds, 2, most)
+    if groups is None:
+        each_fold = _by_rows(design, block, folds, rng)
+    else:
+        each_fold = _by_groups(groups, block, folds, rng)
     pieces, unseen = [], 0
     notes: list[str] = []
-    for fold in range(folds):
-        held = _dealt(block.frequency, order, folds, fold)
+    for fold, held in enumerate(each_fold):
         try:
             answer = method(
                 Problem(_relearned(design, table, block.frequency - held), problem.stated)
@@ -65,7 +54,8 @@ def cross_validate(problem: Problem, name: str | None, folds: int, seed: int) ->
             unseen += held[~seen].sum()
             if (scored := seen & (held > 0)).any():
                 rows = fitted(answer, table.keep(scored))
-                pieces.append((rows.block.with_extras(frequencies=held[scored]), rows.mean))
+                counted = rows.block.with_extras(frequencies=held[scored])
+                pieces.append((counted, rows.mean, np.flatnonzero(scored)))
         except ProbregError as error:
             error.args = (f"Without fold {fold + 1} of {folds}: {error}",)
             raise
@@ -77,9 +67,45 @@ def cross_validate(problem: Problem, name: str | None, folds: int, seed: int) ->
             f"{unseen:,.0f} row(s) have a level that no other fold has, and were not scored. Merge "
             "rare levels."
         )
-    blocks, means = zip(*pieces)
+    blocks, means, positions = zip(*pieces)
     pooled = functools.reduce(Block.join, (replace(b, X=b.X[:, :0]) for b in blocks))
-    return _with_errors(design, pooled, np.concatenate(means), rng)
+    if groups is None:
+        shares = np.full(_JACKKNIFE_PARTS, 1 / _JACKKNIFE_PARTS)
+        parts = iter(rng.multinomial(pooled.frequency.astype(int), shares).T)
+    else:
+        parts = _by_groups(groups[np.concatenate(positions)], pooled, _JACKKNIFE_PARTS, rng)
+    return _with_errors(design, pooled, np.concatenate(means), parts)
+
+
+def _groups(design: Design, by: str) -> Array:
+    """A number for each row's."""
+    if not isinstance(by, str):
+        raise OptionError("by= must name one column, whose groups the folds keep whole.")
+    if any(columns(factor) == [by] for factor in design.encoding.levelled):
+        raise OptionError(
+            f"Each level of {by!r} has a coefficient of its own, so a fit to the others cannot "
+            f"predict it. Write (1 | {spelled(by)}) in place of that term, or leave it out."
+        )
+    column = Source.of(design).complete_rows(None, "cross_validate()", by=[by]).columns[by]
+    groups = pd.factorize(column.values)[0]
+    if groups.max() == 0:
+        raise DataError(f"{by!r} has one value in the rows used, so no group can be left out.")
+    return groups
+
+
+def _by_rows(design: Design, block: Block, folds: int, rng: np.random.Generator) -> Iterator[Array]:
+    """How many of each row's observations each fold holds."""
+    order = rng.permutation(len(block))
+    if design.family.has_event or design.family.has_levels:  # so that each fold has each class
+        order = order[np.argsort((block.y / block.weight)[order], kind="stable")]
+    return (_dealt(block.frequency, order, folds, fold) for fold in range(folds))
+
+
+def _by_groups(groups: Array, block: Block, most: int, rng: np.random.Generator) -> Iterator[Array]:
+    """The same, for whole groups that are dealt at random."""
+    distinct, which = np.unique(groups, return_inverse=True)
+    hands = rng.permutation(len(distinct))[which] % most
+    return (block.frequency * (hands == hand) for hand in range(hands.max() + 1))
 
 
 def _dealt(frequency: Array, order: Array, hands: int, hand: int) -> Array:
@@ -100,7 +126,7 @@ def _relearned(design: Design, table: Table, frequency: Array) -> Design:
 
 
 def _with_errors(
-    design: Design, block: Block, means: Array, rng: np.random.Generator
+    design: Design, block: Block, means: Array, parts: Iterator[Array]
 ) -> pd.DataFrame:
     """The scores of all the held-out rows together, and a jackknife's errors."""
 
@@ -109,8 +135,6 @@ def _with_errors(
         kept = frequency > 0
         return scores(design.family, block.with_extras(frequencies=frequency)[kept], means[kept])
 
-    groups = _JACKKNIFE_GROUPS
-    members = rng.multinomial(block.frequency.astype(int), np.full(groups, 1 / groups))
-    each = pd.DataFrame(without(members[:, group]) for group in range(groups))
-    table = {"estimate": pd.Series(without(0.0)), "se": each.std(ddof=0) * np.sqrt(groups - 1)}
+    each = pd.DataFrame(map(without, parts))
+    table = {"estimate": pd.Series(without(0.0)), "se": each.std(ddof=0) * np.sqrt(len(each) - 1)}
     return pd.DataFrame(table).rename_axis("measure")

@@ -376,8 +376,66 @@ class Model(Statement):
             warn(note)
         return Comparison(compared)
 
+    def subgroups(
+        self,
+        variable: str,
+        by: str | list[str],
+        method: str | None = None,
+        scale: str = "difference",
+        *,
+        level: float = 0.95,
+        cov: str | None = None,
+        cluster: str | Sequence[str] | None = None,
+        weights: str | None = None,
+        seed: Any = None,
+    ) -> pd.DataFrame:
+        """Give a variable's effect within subgroups, and test whether it differs between them.
+
+        The model is fitted again for each of `by` in turn, with that column and its product with
+        the variable. `forest` draws the result, and `table` sets it out.
+
+        Parameters
+        ----------
+        variable : str
+            A column of the model, such as a trial's arm.
+        by : str or list of str
+            Columns of the table, with labels or few values.
+        method : {"ols", "irls", "reml", "firth", "mle", "map", "posterior"}, optional
+            By default the classical fit, or the MLE if there is none.
+        scale, level
+            As for `Fit.effects`.
+        cov, cluster, weights : optional
+            As for `ols`.
+        seed : int, optional
+            For a posterior's draws.
+
+        Returns
+        -------
+        DataFrame
+            By column and subgroup: ``n``, the columns of `Fit.effects`, and ``p_interaction``,
+            which is `anova`'s test of the product, from the data alone under every method. An
+            effect that has no estimate is NaN, with a warning.
+        """
+        from probreg.methods.subgroups import Request, subgroups
+
+        request = Request(
+            variable=variable,
+            method=method,
+            scale=scale,
+            level=level,
+            errors=Errors.checked(cov, cluster, None, weights),
+            seed=settle_seed(seed),
+        )
+        with serial_blas():
+            return subgroups(self._problem, by, request)
+
     def cross_validate(
-        self, folds: int = 10, method: str | None = None, seed: Any = None
+        self,
+        folds: int | None = None,
+        method: str | None = None,
+        seed: Any = None,
+        *,
+        by: str | None = None,
     ) -> pd.DataFrame:
         """Score each row by a fit to the other folds.
 
@@ -386,11 +444,15 @@ class Model(Statement):
 
         Parameters
         ----------
-        folds : int, default 10
+        folds : int, optional
+            By default 10, or as many as there are groups if they are fewer.
         method : {"ols", "irls", "reml", "firth", "mle", "map", "posterior"}, optional
             By default the classical fit; the posterior if you gave priors, or there is none.
         seed : int, optional
             For the folds, and any draws.
+        by : str, optional
+            A column whose groups are held out whole, to score predictions for new groups. The
+            errors then allow for the groups too.
 
         Returns
         -------
@@ -401,7 +463,7 @@ class Model(Statement):
         from probreg.methods import validation
 
         with serial_blas():
-            return validation.cross_validate(self._problem, method, folds, settle_seed(seed))
+            return validation.cross_validate(self._problem, method, folds, settle_seed(seed), by)
 
 
 def problem_of(model: Model) -> Problem:
