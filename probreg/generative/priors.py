@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from probreg import notebook
 from probreg.distributions import (
     LKJ,
     PRIORS,
@@ -106,6 +107,18 @@ class Priors:
         if self.slope_scale is not None:
             scale = check_number("Priors", "slope_scale", self.slope_scale, positive=True)
             object.__setattr__(self, "slope_scale", scale)
+
+    def _repr_html_(self) -> str:
+        slopes = self.coef if isinstance(self.coef, Mapping) else {"Every slope": self.coef}
+        intercept = "Intercept, at the columns' means" if self.center else "Intercept"
+        pairs: list[tuple[str, Prior | None]] = [(intercept, self.intercept), *slopes.items()]
+        pairs += on_parameters(self).items()
+        pairs += [("Each group sd", self.group_sd), ("Group correlations", self.group_cor)]
+        note = f"Any parameter that is not listed has its default prior, with default_scale={self.default_scale:g}"
+        if self.slope_scale is not None:
+            note += f" and slope_scale={self.slope_scale:g}"
+        rows = [(str(name), str(prior)) for name, prior in pairs if prior is not None]
+        return notebook.table(["Parameter", "Prior"], rows, f"{note}.")
 
     def _check_parameters(self) -> None:
         given = self.parameters
