@@ -13,8 +13,9 @@ import probreg as pr
 from benchmarks.workloads import respond
 
 ROWS, TRIALS = 400, 12
-FAULTS = ("nonlinearity", "influence", "dispersion", "zeros", "variance", "tails")
-_MEAN = ("nonlinearity", "influence")
+_MEAN = ("nonlinearity", "product", "influence")
+FAULTS = (*_MEAN, "slope", "dispersion", "zeros", "variance", "tails")
+_CODES = {"product": "interaction", "slope": "interaction"}  # any other fault is its own code
 _COUNTS = (*_MEAN, "dispersion", "zeros")
 _AMOUNTS = (*_MEAN, "variance", "tails")
 
@@ -35,7 +36,7 @@ OWN_NORMAL = pr.Family(
 
 KINDS = {
     "linear": Kind("linear", _AMOUNTS),
-    "student": Kind("student", ("nonlinearity", "variance")),
+    "student": Kind("student", ("nonlinearity", "product", "variance")),
     "gamma": Kind("gamma", _AMOUNTS),
     "logistic": Kind("logistic", _MEAN),
     "probit": Kind("probit", _MEAN),
@@ -45,10 +46,10 @@ KINDS = {
     "negative_binomial": Kind("negative_binomial", (*_MEAN, "zeros", "variance")),
     "ordinal": Kind("ordinal", (*_MEAN, "variance")),
     "multinomial": Kind("multinomial", _MEAN),
-    "linear, 40 groups": Kind("linear", _AMOUNTS, group_size=10),
-    "linear, 133 groups": Kind("linear", _AMOUNTS, group_size=3),
-    "logistic, 40 groups": Kind("logistic", _MEAN, group_size=10),
-    "poisson, 40 groups": Kind("poisson", _COUNTS, group_size=10),
+    "linear, 40 groups": Kind("linear", (*_AMOUNTS, "slope"), group_size=10),
+    "linear, 133 groups": Kind("linear", (*_AMOUNTS, "slope"), group_size=3),
+    "logistic, 40 groups": Kind("logistic", (*_MEAN, "slope"), group_size=10),
+    "poisson, 40 groups": Kind("poisson", (*_COUNTS, "slope"), group_size=10),
     "your own Poisson": Kind("poisson", _COUNTS, own=OWN_POISSON),
     "your own normal": Kind("linear", _AMOUNTS, own=OWN_NORMAL),
 }
@@ -67,6 +68,10 @@ def simulate(kind, fault, rng, rows=ROWS):
         eta += rng.normal(0, 0.6, rows)[data.site]
     if fault == "nonlinearity":
         eta -= (0.8 if slope == 1 else 0.3) * (x**2 - 1)
+    if fault == "product":
+        eta -= (1.8 if slope == 1 else 0.7) * x * (g == "b")
+    if fault == "slope":
+        eta += rng.normal(0, 2.0 if slope == 1 else 0.6, rows)[data.site] * x
     if fault == "dispersion":
         eta += rng.normal(0, 0.6 if kind.has_trials else 0.4, rows)
     data["y"] = _respond(kind, fault, eta, x, rng)
@@ -111,7 +116,7 @@ def rate(name, fault, runs, rows=ROWS):
     with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
         fits = (fit(KINDS[name], simulate(KINDS[name], fault, rng, rows)) for _ in range(runs))
         codes = [{finding.code for finding in each.check()} for each in fits]
-    return np.mean([fault in each if fault else bool(each) for each in codes])
+    return np.mean([_CODES.get(fault, fault) in each if fault else bool(each) for each in codes])
 
 
 def main():

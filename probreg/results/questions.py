@@ -13,6 +13,7 @@ from probreg.analysis.scores import Fitted
 from probreg.compat.dask import without_rows
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer, SampledAnswer
+from probreg.results.checking.observations import doubt_observations
 from probreg.tables.table import Table
 
 _COLUMNS = ["estimate", "lower", "upper"]
@@ -46,6 +47,15 @@ def entries(answer: Answer, kind: str) -> list[Any] | None:
 def predict(
     answer: Answer, new: Any, kind: str, level: float, back_transform: bool
 ) -> pd.DataFrame:
+    found = _predict(answer, new, kind, level, back_transform)
+    if kind == "observation":
+        doubt_observations(answer)
+    return found
+
+
+def _predict(
+    answer: Answer, new: Any, kind: str, level: float, back_transform: bool
+) -> pd.DataFrame:
     scale, options = scale_for(answer, kind, back_transform)
     uncertainty, noisy, labels = answer.uncertainty, kind == "observation", entries(answer, kind)
     if noisy and answer.family.has_levels:
@@ -75,7 +85,9 @@ def predict(
 
 def predict_lazily(answer: Answer, new: Any, kind: str, level: float, back_transform: bool) -> Any:
     light = replace(answer, source=answer.source.without_rows())
-    each = partial(predict, light, kind=kind, level=level, back_transform=back_transform)
+    each = partial(_predict, light, kind=kind, level=level, back_transform=back_transform)
+    if kind == "observation":
+        doubt_observations(answer)
     return new.map_partitions(each, meta=each(without_rows(new)))
 
 

@@ -1,1 +1,1 @@
-"""Where a model misses its data. A fault counts only if it is both beyond chance and large."""
+"""Where a model misses its data. A fault beyond chance is a finding only if it is large too."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
@@ -23,6 +24,12 @@ class _Test:
     size: float = 0.0
 
 
+class Curves(NamedTuple):
+    large: list[str]  # the clearest first
+    splines: Array  # of those
+    small: list[str]
+
+
 def spline(x: Array) -> Array:
     """A natural cubic spline without its constant; no columns if x has under three values."""
     some = np.sort(x[:: len(x) // _ROWS_FOR_KNOTS + 1])
@@ -42,23 +49,25 @@ def spline(x: Array) -> Array:
 
 def missed_curves(
     rows: Residuals, numbers: Mapping[str, Array], inflation: Mapping[str, float]
-) -> tuple[list[str], Array]:
-    """The clearest first, and their splines. Each is fitted before the next is looked for.
+) -> Curves:
+    """Each is fitted before the next is looked for.
 
     `inflation` is how much the rows' dependence adds to the variance of each one's coefficients.
     """
     left, found, columns = dict(numbers), list[str](), np.empty((len(rows), 0))
     chance = CHANCE / max(len(numbers) * len(rows.slopes), 1)
+    small = list[str]()
     while left and len(found) < _MOST_CURVES:
         tests = {name: _best(rows, spline(x), inflation[name]) for name, x in left.items()}
-        clear = [name for name, t in tests.items() if t.p_value < chance and t.size > _LEAST_SIZE]
-        if not clear:
+        clear = [name for name, test in tests.items() if test.p_value < chance]
+        if not (large := [name for name in clear if tests[name].size > _LEAST_SIZE]):
+            small = clear
             break
-        name = max(clear, key=lambda name: tests[name].gain)
+        name = max(large, key=lambda name: tests[name].gain)
         x = left.pop(name)
         found.append(name)
         rows, columns = rows.with_columns(spline(x)), np.hstack([columns, spline(x)])
-    return found, columns
+    return Curves(found, columns, small)
 
 
 def _best(rows: Residuals, columns: Array, inflation: float) -> _Test:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammainc, ndtri, stdtr
 
-from probreg.analysis.misfit.residuals import CHANCE, Residuals, robust_sd
+from probreg.analysis.misfit.residuals import CHANCE, CLEAR, Residuals, robust_sd
 from probreg.arrays import Array
 
 # A coefficient must move by a standard error, counting no more rows than this, and by this share.
@@ -25,6 +25,11 @@ class Influence:
     shifts: Array  # of the coefficients without them, as entries of eta by design columns
     sizes: Array  # the same, over the least that matters
     without: Residuals
+
+    @property
+    def is_large(self) -> bool:
+        # Many rows, each chosen for its pull, move a coefficient further by chance.
+        return bool(np.abs(self.sizes).max() >= max(np.sqrt(len(self.rows)) / 2, 1))
 
 
 class _NoJitter:
@@ -61,10 +66,8 @@ def influential(rows: Residuals, frame: Array, coef: Array, inflation: Array) ->
         if len(strays) == len(suspects):
             moved = (without.eta - rows.eta).reshape(len(rows), -1)
             shifts = moved.T @ rows.basis @ frame.T
-            # Many rows, each chosen for its pull, move a coefficient further by chance.
-            if np.abs(shifts / unit).max() < max(np.sqrt(len(strays)) / 2, 1):
-                return None
-            return Influence(strays, shifts, shifts / unit, without)
+            found = Influence(strays, shifts, shifts / unit, without)
+            return found if found.is_large or len(_strays(rows, without, strays, CLEAR)) else None
         suspects = strays
     return None
 
@@ -78,7 +81,7 @@ def _remoteness(rows: Residuals) -> Array:
     return np.einsum("nj,nj->n", rows.basis, rows.basis)
 
 
-def _strays(rows: Residuals, without: Residuals, suspects: Array) -> Array:
+def _strays(rows: Residuals, without: Residuals, suspects: Array, chance: float = CHANCE) -> Array:
     """The most surprising of the suspects, if chance would not give so many."""
     # A remote row gets more of the chance, since it needs less surprise to do harm.
     remoteness = _remoteness(rows)
@@ -86,7 +89,7 @@ def _strays(rows: Residuals, without: Residuals, suspects: Array) -> Array:
     # How many rows as surprising a sound model has. That number is about Poisson.
     expected = _chances(rows, without, suspects) / shares
     order = np.argsort(expected)[: np.sum(expected < _RARE)]
-    if not np.any(gammainc(np.arange(len(order)) + 1, expected[order]) < CHANCE):
+    if not np.any(gammainc(np.arange(len(order)) + 1, expected[order]) < chance):
         return order[:0]
     return suspects[order]
 

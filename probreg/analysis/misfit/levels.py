@@ -25,6 +25,7 @@ class Uneven:
     level: int
     observed: float
     expected: float
+    is_large: bool
 
 
 def uneven_shift(
@@ -34,19 +35,21 @@ def uneven_shift(
     predictors = {name: in_parts(x, _PARTS) for name, x in numbers.items()} | dict(factors)
     tests = [_pearson(name, parts, rows.y, chances) for name, parts in predictors.items()]
     clear = [test for test in tests if test is not None and test[0] < CHANCE / len(predictors)]
-    return min(clear, key=lambda test: test[0])[1] if clear else None
+    return min(clear, key=lambda test: (not test[1].is_large, test[0]))[1] if clear else None
 
 
 def _pearson(name: str, parts: Array, y: Array, chances: Array) -> tuple[float, Uneven] | None:
-    """The p-value, if a cell is off by enough to matter. It is cautious: no fit costs it any df."""
+    """The p-value, and the worst cell. It is cautious: no fit costs it any df."""
     observed = np.array([np.bincount(parts, y == level) for level in range(chances.shape[1])])
     expected = np.array([np.bincount(parts, each) for each in chances.T])
     sizes, is_used = np.bincount(parts), expected >= _FEWEST_EXPECTED
     gaps, sds = np.abs(observed - expected), np.sqrt(np.maximum(expected, _FEWEST_EXPECTED))
     is_large = gaps - sds > np.maximum(_LEAST_GAP * sizes, _LEAST_RELATIVE_GAP * expected)
-    if not np.any(is_large & is_used):
+    is_large &= is_used
+    if not is_used.any():
         return None
-    level, part = np.unravel_index(np.argmax(is_large * is_used * gaps / sds), gaps.shape)
+    among = is_large if is_large.any() else is_used
+    level, part = np.unravel_index(np.argmax(among * gaps / sds), gaps.shape)
     found = Uneven(
         name=name,
         parts=parts,
@@ -54,6 +57,7 @@ def _pearson(name: str, parts: Array, y: Array, chances: Array) -> tuple[float, 
         level=int(level),
         observed=observed[level, part] / sizes[part],
         expected=expected[level, part] / sizes[part],
+        is_large=bool(is_large.any()),
     )
     df = is_used.sum() - is_used.all(axis=0).sum()
     return float(chdtrc(df, np.sum((gaps / sds)[is_used] ** 2))), found

@@ -15,6 +15,7 @@ from probreg.families.base import Likelihood
 from probreg.layout import Parameters
 
 CHANCE = 0.01  # that one check speaks of a sound model, before its size is asked for
+CLEAR = CHANCE / 10  # for a small misfit, where chance alone would often give one
 MOST_LEVERAGE = 0.99
 _REDUNDANT = 1e-12  # an eigenvalue of the columns' correlations
 _RIDGE = 1e-13  # of the information, for what the rows that count no longer determine

@@ -4,21 +4,42 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtr, chdtrc, fdtrc, ndtr
+from scipy.special import chdtr, chdtrc, fdtrc, gammainc, ndtr
 
-from probreg.analysis.misfit.residuals import CHANCE, Residuals, robust_sd
+from probreg.analysis.misfit.residuals import CHANCE, CLEAR, Residuals, robust_sd
 from probreg.arrays import Array
 
 _OVER, _UNDER = 1.3, 0.5  # the variance, over the model's
 _ZEROS_SHARE, _ZEROS_RATIO = 0.02, 1.1  # the excess among all rows, and over the number expected
+_FEW_ZEROS = 3
 _WIDER = 1.4  # one part's spread over another's, when each is moved a standard error inward
 _FEWEST_IN_A_PART, _MOST_PARTS = 8, 4
 _HEAVIER = 1.06  # the sd over the mean deviation, against a normal's: a t with 6 df has about this
 FAR = 3.0  # standard deviations
 
 
-def dispersion(rows: Residuals) -> float | None:
-    """The variance over the model's, by Pearson's residuals, if it is far from 1."""
+@dataclass(frozen=True)
+class Dispersion:
+    ratio: float  # the variance over the model's, by Pearson's residuals
+
+    @property
+    def is_large(self) -> bool:
+        return not _UNDER <= self.ratio <= _OVER
+
+
+@dataclass(frozen=True)
+class Zeros:
+    """As shares of the rows."""
+
+    observed: float
+    expected: float
+
+    @property
+    def is_large(self) -> bool:
+        return self.observed > max(self.expected + _ZEROS_SHARE, self.expected * _ZEROS_RATIO)
+
+
+def dispersion(rows: Residuals) -> Dispersion | None:
     family, given = rows.family, (rows.eta, rows.weight)
     squares = np.sum(rows.scores**2)
     is_over, is_under = chdtrc(rows.df, squares) < CHANCE, chdtr(rows.df, squares) < CHANCE / 5
@@ -28,18 +49,19 @@ def dispersion(rows: Residuals) -> float | None:
         gaps = family.as_mean(rows.y, rows.weight) - family.mean(rows.eta, **rows.parameters)
         squares = np.sum(gaps**2 / family.variance(*given, **rows.parameters))
     ratio = float(squares / rows.df)
-    return ratio if (is_over and ratio > _OVER) or (is_under and ratio < _UNDER) else None
+    return Dispersion(ratio) if (is_over and ratio > 1) or (is_under and ratio < 1) else None
 
 
-def expected_zeros(rows: Residuals) -> float | None:
-    """The share of zeros that the model expects, if the data have many more."""
+def excess_zeros(rows: Residuals) -> Zeros | None:
     family, given = rows.family, (rows.eta, rows.weight)
     observed, zero = np.sum(rows.y == 0), np.zeros(len(rows))
-    if observed < _ZEROS_SHARE * len(rows):
+    if not observed:
         return None
     chances = np.exp(family.loglik(zero, *given, **rows.parameters))
     expected = chances.sum()
-    if not observed > max(expected + _ZEROS_SHARE * len(rows), expected * _ZEROS_RATIO):
+    # A few zeros can be far from normal in number, so they must be many for a Poisson count too.
+    is_few = expected < _FEW_ZEROS and gammainc(observed, expected) > CHANCE
+    if is_few or not observed > expected:
         return None
     # The parameters were fitted to these zeros too, which leaves their number less free to vary.
     own = family.derivatives(rows.y, *given, **rows.parameters)
@@ -48,7 +70,8 @@ def expected_zeros(rows: Residuals) -> float | None:
     free = chances @ (1 - chances)
     variance = np.clip(free - follows @ shared, free / 10, free)
     excess = observed - 0.5 - expected - follows @ own.slopes.sum(axis=1)
-    return float(expected / len(rows)) if ndtr(-excess / np.sqrt(variance)) < CHANCE else None
+    found = Zeros(observed=observed / len(rows), expected=expected / len(rows))
+    return found if ndtr(-excess / np.sqrt(variance)) < CHANCE else None
 
 
 @dataclass(frozen=True)
@@ -58,6 +81,7 @@ class Unequal:
     widest: int
     narrowest: int
     spreads: Array  # by part
+    is_large: bool
 
     @property
     def ratio(self) -> float:
@@ -79,18 +103,20 @@ def unequal_spread(
 ) -> Unequal | None:
     """Levene's test along each predictor, and then along the prediction."""
     count = int(np.clip(len(rows) // (2 * _FEWEST_IN_A_PART), 2, _MOST_PARTS))
-    scores, chance = rows.standardised, CHANCE / (len(numbers) + len(factors) + 1)
+    scores, tries = rows.standardised, len(numbers) + len(factors) + 1
     predictors = {name: in_parts(x, count) for name, x in numbers.items()} | dict(factors)
     prediction = {None: in_parts(rows.eta, count)} if predictors else {}
+    clear = list[Unequal]()
     for candidates in (predictors, prediction):
-        tests = [_levene(scores, name, parts) for name, parts in candidates.items()]
-        if clear := [test for test in tests if test is not None and test[0] < chance]:
-            return min(clear, key=lambda test: test[:2])[2]
-    return None
+        tests = filter(None, (_levene(scores, name, parts) for name, parts in candidates.items()))
+        for p_value, _, found in sorted(tests, key=lambda test: test[:2]):
+            if p_value * tries < (CHANCE if found.is_large else CLEAR):
+                clear.append(found)
+    return max(clear, key=lambda found: found.is_large, default=None)
 
 
 def _levene(scores: Array, name: str | None, parts: Array) -> tuple[float, float, Unequal] | None:
-    """The p-value and minus the statistic, if the spreads differ by enough to matter."""
+    """The p-value, minus the statistic, and the spreads."""
     sizes = np.bincount(parts)
     used, each = np.flatnonzero(sizes >= _FEWEST_IN_A_PART), np.maximum(sizes, 2)
     if len(used) < 2:
@@ -100,18 +126,31 @@ def _levene(scores: Array, name: str | None, parts: Array) -> tuple[float, float
     spreads = np.bincount(parts, gaps) / each
     margin = np.exp(np.sqrt((np.pi / 2 - 1) / sizes[used]))  # a mean deviation's standard error
     at_least, at_most = spreads[used] / margin, spreads[used] * margin
-    if not at_least.max() > _WIDER * at_most.min() > 0:
+    if not at_most.min() > 0:
         return None
     df = len(used) - 1, sizes[used].sum() - len(used)
     between = sizes[used] @ (spreads[used] - np.average(spreads[used], weights=sizes[used])) ** 2
     within = np.bincount(parts, (gaps - spreads[parts]) ** 2)[used].sum()
     statistic = float(between / df[0] / (within / df[1]))
-    found = Unequal(name, parts, used[at_least.argmax()], used[at_most.argmin()], spreads)
+    found = Unequal(
+        name=name,
+        parts=parts,
+        widest=used[at_least.argmax()],
+        narrowest=used[at_most.argmin()],
+        spreads=spreads,
+        is_large=at_least.max() > _WIDER * at_most.min(),
+    )
     return float(fdtrc(*df, statistic)), -statistic, found
 
 
-def heavy_tails(rows: Residuals, unequal: Unequal | None) -> Array | None:
-    """Each row's distance in typical sds, if the tails are heavy: Bonett and Seier's test."""
+@dataclass(frozen=True)
+class Tails:
+    distances: Array  # each row's, in typical sds
+    is_large: bool
+
+
+def heavy_tails(rows: Residuals, unequal: Unequal | None) -> Tails | None:
+    """By Bonett and Seier's test."""
     scores, is_free = rows.standardised, rows.leverage < 0.9
     if unequal is not None:  # a mixture of spreads has heavy tails too
         is_known = np.bincount(unequal.parts) >= _FEWEST_IN_A_PART
@@ -121,10 +160,17 @@ def heavy_tails(rows: Residuals, unequal: Unequal | None) -> Array | None:
     heavier = np.sqrt(2 / np.pi) * gaps.std() / np.abs(gaps).mean()
     statistic = np.log(heavier) * np.sqrt((len(gaps) + 2) / (np.pi / 2 - 1.5))
     # Its own tail is heavier than a normal's, unless the rows are many.
-    if not (heavier > _HEAVIER and ndtr(-statistic) < CHANCE / 2):
+    if not ndtr(-statistic) < CHANCE / 2:
         return None
     distances = (scores - np.median(scores[is_free])) / robust_sd(scores[is_free])
-    return distances if np.any(np.abs(distances) > FAR) else None
+    return Tails(distances, heavier > _HEAVIER) if np.any(np.abs(distances) > FAR) else None
+
+
+def labels_differ(scores: Array, labels: Array) -> float:
+    """The p-value of the labels' mean scores, were the model's variance right."""
+    sizes = np.bincount(labels)
+    between = np.sum(np.bincount(labels, scores - scores.mean()) ** 2 / np.maximum(sizes, 1))
+    return float(chdtrc(np.count_nonzero(sizes) - 1, between))
 
 
 def explained_share(scores: Array, labels: Array) -> float:

@@ -5,9 +5,10 @@ draw, a sound model's rows are independent, and its intercepts are a normal samp
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from probreg.analysis.misfit.curves import missed_curves
 from probreg.analysis.misfit.residuals import Residuals, orthonormal, steady_rng
@@ -37,6 +38,22 @@ def drawn(answer: Answer) -> tuple[Array, Array]:
     return coef, uncertainty.modes.effects + errors.own @ own + errors.link @ shared
 
 
+def at_likeliest(
+    answer: Answer, block: Block, rows: Residuals
+) -> tuple[Residuals, sparse.csr_array, Array]:
+    """The rows without the draw; their matrix of standard normal effects; and those effects' sum."""
+    layout, uncertainty = answer.layout, answer.uncertainty
+    assert isinstance(uncertainty, GroupedDraws | GroupedWald)
+    if isinstance(uncertainty, GroupedDraws):
+        effects = uncertainty.effects.mean(axis=1)
+    else:
+        effects = uncertainty.modes.effects
+    Z, root = layout.groups.matrix, layout.groups.root(uncertainty.values[layout.variances])
+    own = Z(block.levels, block.slopes)
+    rows = replace(rows, eta=rows.eta + own @ (effects - drawn(answer)[1])).refitted()
+    return rows, Z(block.levels, block.slopes @ root), own @ effects
+
+
 @dataclass(frozen=True)
 class Intercepts:
     """A grouping's, as the responses of a linear model in the columns that describe its levels."""
@@ -51,7 +68,7 @@ class Intercepts:
         """The missed curves that the intercepts have taken up, with each one's part in every row."""
         own = {n: x[self.first_rows] for n, x in numbers.items()}
         own = {n: x for n, x in own.items() if np.array_equal(x[self.of_rows], numbers[n])}
-        names, splines = missed_curves(self.levels, own, dict.fromkeys(own, 1.0))
+        names, splines, _ = missed_curves(self.levels, own, dict.fromkeys(own, 1.0))
         if not names:
             return {}
         part = self.levels.with_columns(splines).eta - self.levels.eta
@@ -68,7 +85,14 @@ def intercepts(answer: Answer, block: Block, effects: Array) -> Iterator[Interce
         codes, first, of_rows = np.unique(
             block.levels[:, number], return_index=True, return_inverse=True
         )
-        y = effects[at.effects].reshape(-1, at.term.width)[codes, at.term.columns.index(INTERCEPT)]
+        # At the rows' mean slopes, since zero may be far from any row.
+        y = sum(
+            effects[each.effects].reshape(-1, each.term.width)[codes]
+            @ block.slopes[:, each.columns].mean(axis=0)
+            for each in layout.groups.placed
+            if each.term.group == at.term.group
+        )
+        y = np.asarray(y)
         X, ones = block.X[first], np.ones(len(y))
         X = np.column_stack([ones, X[:, np.all(X[of_rows] == block.X, axis=0)]])
         basis = orthonormal(X, intercept=True)[0]

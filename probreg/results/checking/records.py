@@ -10,6 +10,7 @@ from probreg.reporting.text import WIDTH, printable
 NAMES = {
     "influence": "rows that change the answer",
     "nonlinearity": "missed curves",
+    "interaction": "missed interactions",
     "dispersion": "overdispersion",
     "zeros": "too many zeros",
     "variance": "unequal variance",
@@ -24,8 +25,8 @@ class Misfit(Finding):
     Attributes
     ----------
     code : str
-        One of ``dispersion``, ``zeros``, ``variance``, ``tails``, ``nonlinearity`` and
-        ``influence``.
+        One of ``dispersion``, ``zeros``, ``variance``, ``tails``, ``nonlinearity``,
+        ``interaction`` and ``influence``.
     terms : tuple of str
         The columns that it is about, if any.
     message : str
@@ -53,14 +54,21 @@ class Checked:
     ran: tuple[str, ...] = ()  # codes
     notes: tuple[str, ...] = ()
     widening: float = 1.0  # how many times too narrow overdispersion makes the intervals
+    small: tuple[tuple[str, str], ...] = ()  # the code and the words of each clear but small misfit
+    hinted: tuple[str, ...] = ()  # the codes of the checks that left a doubt among the notes
+    # The unequal or excess variance that sandwich errors allow for, and an observation does not.
+    unmodelled: str | None = None
 
     @property
     def summary(self) -> str:
-        """The checks that found nothing, by name, and what they left out."""
-        codes = {finding.code for finding in self.found}
+        """The small misfits; the checks that found nothing, by name; and what they left out."""
+        kind = "Clear but small misfits" if len(self.small) > 1 else "A clear but small misfit"
+        small = [f"{kind}: {'; '.join(words for _, words in self.small)}."] if self.small else []
+        codes = {*(f.code for f in self.found), *(code for code, _ in self.small), *self.hinted}
         quiet = ", ".join(NAMES[code] for code in self.ran if code not in codes)
-        lead = f"No {'other ' if self.found else ''}problem found by these checks: {quiet}."
-        return " ".join([lead, *self.notes] if quiet else self.notes)
+        other = "other " if self.found or small else ""
+        lead = [f"No {other}problem found by these checks: {quiet}."] if quiet else []
+        return " ".join([*small, *lead, *self.notes])
 
     @property
     def lines(self) -> list[Finding]:
@@ -69,7 +77,10 @@ class Checked:
 
 
 class Checks(list[Misfit]):
-    """A list of `Misfit`, empty if no check found a problem. Printed, it names the checks too."""
+    """A list of `Misfit`, empty if no check found a problem.
+
+    Printed, it names the checks too, and any misfit that is clear but too small to be listed.
+    """
 
     def __init__(self, checked: Checked) -> None:
         super().__init__(checked.found)
@@ -82,7 +93,7 @@ class Checks(list[Misfit]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the checks left out: rows, if they used a sample, or checks that do not apply."""
+        """What the checks left out or left open: rows, checks that do not apply, or a mere hint."""
         return self._checked.notes
 
     def __repr__(self) -> str:

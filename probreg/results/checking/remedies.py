@@ -12,11 +12,13 @@ import pandas as pd
 from probreg import limits
 from probreg.analysis.misfit import spread
 from probreg.analysis.misfit.curves import missed_curves
+from probreg.analysis.misfit.interactions import Missed
 from probreg.analysis.misfit.residuals import MOST_LEVERAGE, Residuals, orthonormal
 from probreg.arrays import Array
 from probreg.families import FAMILIES
 from probreg.formula.expressions import column_name, columns
 from probreg.results.checking import formulas
+from probreg.results.checking.interactions import Interactions
 from probreg.results.checking.sample import Sample
 from probreg.tables.spelling import spelled
 
@@ -25,6 +27,7 @@ _FEW_ROWS = 10
 _SKEWED = 3.0  # a column's largest value, over its median
 _CLEAR_GAIN = 5.0  # in log-likelihood
 _EXPLAINED = 0.5  # of the excess variance, by a column of labels
+_DIFFERING = 0.05  # a p-value
 _TREND = 0.4  # a correlation
 _FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
 _DROP_LISTED = "data.drop(index=[*finding.rows])"
@@ -65,8 +68,18 @@ class Remedies:
 
     def curve(self, axis: str, is_between_levels: bool) -> list[Step | None]:
         by_log = not is_between_levels and self._log_straightens(axis)
-        text, change = formulas.with_curve(self.sample, axis, by_log)
-        return [self._logs, _formula(text, "which lets it bend", change)]
+        text, change, purpose = formulas.with_curve(self.sample, axis, by_log)
+        return [self._logs, _formula(text, purpose, change)]
+
+    def interaction(self, search: Interactions, found: Missed) -> list[Step | None]:
+        if found.is_slope:
+            text, change = formulas.with_slope(self.sample, *found.pair)
+            return [_formula(text, f"which gives each {found.pair[1]} its own", change)]
+        terms, purpose = search.terms(found.pair), "which lets it differ"
+        if search.separates(found.pair):
+            purpose += ", with sample(): a cell whose rows all lie to one side may need a prior"
+        text = formulas.rewritten(self.sample.answer.encoding.formula, added=terms)
+        return [_formula(text, purpose, f"add {terms}"), self._logs]
 
     def influence(self, is_overdispersed: bool) -> list[Step | None]:
         robust = self._counts or self._student
@@ -79,7 +92,8 @@ class Remedies:
     def dispersion(self, ratio: float) -> list[Step | None]:
         if ratio < 1:
             return [self._sandwich or Step("read the intervals as cautious")]
-        return [self._group, self._negative_binomial, self._sandwich, self._each_row]
+        steps = [self._group, self._negative_binomial, None if self._group else self._likely_group]
+        return [*steps, self._sandwich, self._each_row]
 
     def zeros(self) -> list[Step | None]:
         formula = self.sample.answer.encoding.formula
@@ -184,7 +198,8 @@ class Remedies:
         has_hc3 = sample.design.has_expected_information
         cov = "HC3" if has_hc3 and sample.rows.leverage.max() < MOST_LEVERAGE else "HC1"
         call = f'model.{"ols" if family.least_squares else "irls"}(cov="{cov}")'
-        return Step(f"use {call}, whose intervals allow for it", {"cov": cov})
+        words = f"use {call}, whose intervals allow for it, except those for an observation"
+        return Step(words, {"cov": cov})
 
     @property
     def _each_row(self) -> Step | None:
@@ -291,28 +306,50 @@ class Remedies:
             return Step(f"{check}: {_DROP_LISTED}", {"drop": labels})
         return Step(f"{check}: data.drop(index={labels})", {"drop": labels})
 
-    @property
-    def _group(self) -> Step | None:
-        """For an unused column of labels that explains most of the excess variance."""
+    @functools.cached_property
+    def _unused_labels(self) -> dict[str, pd.Series]:
+        """The table's other columns that may name groups."""
         sample, origin = self.sample, self.sample.design.origin
         if origin is None or not isinstance(origin.frame, pd.DataFrame):
-            return None
+            return {}
         labelled = origin.frame.select_dtypes(exclude=["floating", "datetime", "datetimetz"])
         unused = [n for n in labelled if isinstance(n, str) and n not in origin.names]
-        shares, counts = {}, {}
-        for name in unused[:_MOST_COLUMNS_TRIED]:
-            column = labelled[name].iloc[sample.table.positions]
-            if column.ndim == 1 and column.notna().all():
-                codes, levels = pd.factorize(column.astype(str))
-                share = spread.explained_share(self.rows.scores, codes)
-                if share and not _is_amount(column, self.rows.scores):
-                    shares[name], counts[name] = share, len(levels)
+        found = {n: labelled[n].iloc[sample.table.positions] for n in unused[:_MOST_COLUMNS_TRIED]}
+        return {
+            name: column
+            for name, column in found.items()
+            if column.ndim == 1
+            and column.notna().all()
+            and not _is_amount(column, self.rows.scores)
+        }
+
+    @functools.cached_property
+    def _group(self) -> Step | None:
+        """For an unused column of labels that explains most of the excess variance."""
+        codes = {name: _codes(column) for name, column in self._unused_labels.items()}
+        shares = {n: spread.explained_share(self.rows.scores, each) for n, each in codes.items()}
         best = max(shares, key=shares.__getitem__, default=None)
         if best is None or shares[best] < _EXPLAINED:
             return None
-        term = f"(1 | {spelled(best)})" if counts[best] >= _FEWEST_GROUPS else spelled(best)
-        text = formulas.rewritten(sample.answer.encoding.formula, added=term)
+        is_many = codes[best].max() + 1 >= _FEWEST_GROUPS
+        term = f"(1 | {spelled(best)})" if is_many else spelled(best)
+        text = formulas.rewritten(self.sample.answer.encoding.formula, added=term)
         return _formula(text, f"since {best} explains most of the excess", f"add {term}")
+
+    @property
+    def _likely_group(self) -> Step | None:
+        """For one that looks like a grouping, where the rows cannot show that it is the cause."""
+        p_values = {
+            name: spread.labels_differ(self.rows.scores, _codes(column))
+            for name, column in self._unused_labels.items()
+            if _could_group(column)
+        }
+        best = min(p_values, key=p_values.__getitem__, default=None)
+        if best is None or p_values[best] > _DIFFERING:
+            return None
+        term = f"(1 | {spelled(best)})"
+        text = formulas.rewritten(self.sample.answer.encoding.formula, added=term)
+        return _formula(text, f"if the rows of one {best} belong together", f"add {term}")
 
     def _spread_explains_zeros(self) -> bool:
         """Whether a negative binomial with the counts' own variance expects most of the excess."""
@@ -323,6 +360,17 @@ class Remedies:
         extra = max(np.sum((rows.y - mean) ** 2 - mean) / np.sum(mean**2), 1e-9)
         expected = np.exp(-np.log1p(extra * mean) / extra).mean()
         return bool(2 * expected > np.mean(rows.y == 0) + np.exp(-mean).mean())
+
+
+def _codes(column: pd.Series) -> Array:
+    return pd.factorize(column.astype(str))[0]
+
+
+def _could_group(column: pd.Series) -> bool:
+    """Whether its values are many and repeated; and, if they are numbers, about equally often."""
+    sizes = np.bincount(_codes(column))
+    is_even = sizes.max() <= 2 * np.median(sizes) or not pd.api.types.is_numeric_dtype(column)
+    return bool(_FEWEST_GROUPS <= len(sizes) <= len(column) / 2 and is_even)
 
 
 def _is_amount(column: pd.Series, scores: Array) -> bool:

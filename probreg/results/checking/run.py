@@ -1,28 +1,40 @@
 """Run the checks that apply to a fit, so that one fault is not reported as several."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from probreg.analysis.misfit import levels, spread
-from probreg.analysis.misfit.curves import missed_curves
+from probreg.analysis.misfit.curves import Curves, missed_curves
 from probreg.analysis.misfit.influence import Influence, are_stray, influential
 from probreg.analysis.misfit.residuals import Residuals
 from probreg.arrays import Array
 from probreg.formula.expressions import columns
 from probreg.results.answer import Answer
 from probreg.results.checking import wording
+from probreg.results.checking.interactions import Interactions
 from probreg.results.checking.records import NAMES, Checked, Misfit
 from probreg.results.checking.remedies import Remedies, Step
 from probreg.results.checking.sample import Sample, sample_of
 from probreg.threads import serial_blas
 
-Outcomes = Iterator[tuple[str, Misfit | None]]  # each check that ran, and what it found
-
 _LEAST_DF = 4
 _ROUNDING = 1e-12  # of the response, in the noise of an exact fit
 _MOST_STEPS = 2  # of advice
+
+
+@dataclass
+class _Tally:
+    """What the checks have seen so far."""
+
+    found: list[Misfit] = field(default_factory=list)
+    small: list[tuple[str, str]] = field(default_factory=list)
+    hints: list[tuple[str, str]] = field(default_factory=list)
+    ran: set[str] = field(default_factory=set)
+    widening: float = 1.0
+    unmodelled: str | None = None
 
 
 def check(answer: Answer) -> Checked:
@@ -50,8 +62,14 @@ def _obstacle(rows: Residuals, answer: Answer) -> str | None:
     return None
 
 
-def _notes(sample: Sample) -> Iterator[str]:
-    if sample.has_sandwich and not sample.is_of_labels:
+def _notes(sample: Sample, tally: _Tally) -> Iterator[str]:
+    yield from (words for _, words in tally.hints)
+    if tally.unmodelled:
+        yield (
+            f"{tally.unmodelled}. The standard errors already allow for that, but the intervals "
+            "for an observation do not."
+        )
+    elif sample.has_sandwich and not sample.is_of_labels:
         yield "The standard errors already allow for unequal or excess variance."
     if not sample.is_whole:
         extremes = len(sample.rows) - sample.at_random
@@ -86,32 +104,33 @@ def _misfit(
 
 
 def _examine(sample: Sample) -> Checked:
-    strays, curves, rows = _in_the_mean(sample)
+    tally = _Tally()
+    strays, curves, interactions, rows = _in_the_mean(sample, tally)
     remedies = Remedies(sample, rows, strays.rows if strays else np.empty(0, dtype=int))
+    between = {n: x for each in sample.intercepts for n, x in each.curves(sample.numbers).items()}
+    _curves(sample, curves, between, remedies, tally)
+    _interactions(sample, interactions, remedies, tally)
     at_random = rows if len(rows) == sample.at_random else rows[: sample.at_random]
-    around = dict(_around_the_mean(sample, at_random, remedies))
-    found, ran = [], {"influence", *around}
+    is_count = rows.family.discrete and not sample.is_of_labels
+    # Such counts, and lines that fan out, also vary unequally and far into the tails.
+    is_explained = is_count and _counts(sample, at_random, remedies, tally)
+    if not (is_explained or any(each.is_slope for each in interactions.found)):
+        _spread(sample, at_random, remedies, tally)
+    if not between:  # a missed curve gives the intercepts odd tails too
+        _far_levels(sample, remedies, tally)
     if strays is not None:
         problem, terms = wording.influence(sample, strays)
-        steps = remedies.influence(is_overdispersed=around.get("dispersion") is not None)
-        found.append(_misfit("influence", problem, steps, terms, _labels(sample, strays.rows)))
-    if any(np.any((x > x.min()) & (x < x.max())) for x in sample.numbers.values()):
-        ran.add("nonlinearity")
-    between = {n: x for each in sample.intercepts for n, x in each.curves(sample.numbers).items()}
-    for axis in dict.fromkeys([*curves, *between]):
-        problem = wording.curve(sample, axis, between.get(axis, 0.0))
-        steps = remedies.curve(axis, is_between_levels=axis in between)
-        found.append(_misfit("nonlinearity", problem, steps, tuple(columns(sample.axes[axis]))))
-    found += filter(None, around.values())
-    if sample.intercepts and not between:  # a missed curve gives the intercepts odd tails too
-        ran.add("tails")
-        found += _far_levels(sample, remedies)
-    ratio = spread.dispersion(at_random) if around.get("dispersion") else None
+        steps = remedies.influence(any(each.code == "dispersion" for each in tally.found))
+        found = _misfit("influence", problem, steps, terms, _labels(sample, strays.rows))
+        tally.found.insert(0, found)
     return Checked(
-        found=tuple(found),
-        ran=tuple(code for code in NAMES if code in ran),
-        notes=tuple(_notes(sample)),
-        widening=max(ratio or 1.0, 1.0) ** 0.5,
+        found=tuple(tally.found),
+        ran=tuple(code for code in NAMES if code in tally.ran),
+        notes=tuple(_notes(sample, tally)),
+        widening=tally.widening,
+        small=tuple(tally.small),
+        hinted=tuple(code for code, _ in tally.hints),
+        unmodelled=tally.unmodelled,
     )
 
 
@@ -119,78 +138,149 @@ def _labels(sample: Sample, rows: Array) -> tuple[Any, ...]:
     return tuple(sample.table.index[rows].unique().tolist())
 
 
-def _in_the_mean(sample: Sample) -> tuple[Influence | None, list[str], Residuals]:
-    """Stray rows and missed curves, each allowing for the other; and the fit with those curves."""
+def _in_the_mean(
+    sample: Sample, tally: _Tally
+) -> tuple[Influence | None, Curves, Interactions, Residuals]:
+    """Stray rows, curves and products, each allowing for the others; and the fit with those terms."""
     rows, of_coefficients = sample.rows, sample.inflation.copy()
     if sample.design.intercept and (len(of_coefficients) > 1 or sample.answer.layout.used.start):
         of_coefficients[0] = np.inf  # the intercept is not the answer
     strays = influential(rows, sample.frame, sample.coef, of_coefficients)
+    others = strays.without if strays and strays.is_large else rows
     along = {axis: sample.inflation_along(axis) for axis in sample.axes}
-    curves, splines = missed_curves(strays.without if strays else rows, sample.numbers, along)
-    if curves:
-        rows = rows.with_columns(splines)
+    curves = missed_curves(others, sample.numbers, along)
+    interactions = Interactions(
+        sample, others.with_columns(curves.splines) if curves.large else others
+    )
+    added = [
+        interactions.search.columns(each.pair) for each in interactions.found if not each.is_slope
+    ]
+    if added:  # a product of correlated predictors looks like a curve
+        curves = missed_curves(others.with_columns(np.hstack(added)), sample.numbers, along)
+    if added or curves.large:
+        rows = rows.with_columns(np.hstack([curves.splines, *added]))
         if strays is not None and not are_stray(rows, strays.rows):
             strays = None
-    return strays, curves, rows
+    tally.ran.add("influence")
+    if strays is not None and not strays.is_large:
+        tally.small.append(("influence", wording.slight_influence(sample, strays)))
+        strays = None
+    return strays, curves, interactions, rows
 
 
-def _around_the_mean(sample: Sample, rows: Residuals, remedies: Remedies) -> Outcomes:
-    family, is_label = rows.family, sample.is_of_labels
-    if is_label and not family.needs_order:
+def _curves(
+    sample: Sample, curves: Curves, between: dict[str, Array], remedies: Remedies, tally: _Tally
+) -> None:
+    if any(np.any((x > x.min()) & (x < x.max())) for x in sample.numbers.values()):
+        tally.ran.add("nonlinearity")
+    for axis in dict.fromkeys([*curves.large, *between]):
+        problem = wording.curve(sample, axis, between.get(axis, 0.0))
+        steps = remedies.curve(axis, is_between_levels=axis in between)
+        terms = tuple(columns(sample.axes[axis]))
+        tally.found.append(_misfit("nonlinearity", problem, steps, terms))
+    if small := [axis for axis in curves.small if axis not in between]:
+        tally.small.append(("nonlinearity", f"the model misses a curve in {' and '.join(small)}"))
+
+
+def _interactions(
+    sample: Sample, interactions: Interactions, remedies: Remedies, tally: _Tally
+) -> None:
+    if interactions.applies:
+        tally.ran.add("interaction")
+    for each in interactions.missed:
+        if each.is_large:
+            problem, steps = (
+                wording.interaction(sample, each),
+                remedies.interaction(interactions, each),
+            )
+            found = _misfit("interaction", problem, steps, interactions.sources(each))
+            if each.is_clear:
+                tally.found.append(found)
+            else:
+                tally.hints.append(("interaction", wording.hint(each, found.advice)))
+        elif each.is_clear:
+            tally.small.append(("interaction", wording.differing(each)))
+
+
+def _counts(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) -> bool:
+    """Whether they are far from their distribution."""
+    dispersion, zeros = spread.dispersion(rows), spread.excess_zeros(rows)
+    tally.ran |= {"zeros"} if sample.has_sandwich else {"zeros", "dispersion"}
+    if dispersion is not None:
+        ratio, words = dispersion.ratio, wording.variance_ratio(sample, dispersion.ratio)
+        if sample.has_sandwich:
+            tally.unmodelled = words if dispersion.is_large else None
+        elif dispersion.is_large:
+            problem = wording.dispersion(sample, ratio)
+            tally.found.append(_misfit("dispersion", problem, remedies.dispersion(ratio)))
+            tally.widening = max(ratio, 1.0) ** 0.5
+        else:
+            tally.small.append(("dispersion", words))
+    if zeros is not None and zeros.is_large:
+        tally.found.append(_misfit("zeros", f"{wording.zeros(sample, zeros)}.", remedies.zeros()))
+    elif zeros is not None:
+        tally.small.append(("zeros", wording.zeros(sample, zeros)))
+    return any(each.is_large for each in (dispersion, zeros) if each is not None)
+
+
+def _spread(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) -> None:
+    is_label = sample.is_of_labels
+    if is_label and not rows.family.needs_order:
         return
-    if family.discrete and not is_label:
-        ratio, expected = spread.dispersion(rows), spread.expected_zeros(rows)
-        if not sample.has_sandwich:
-            yield "dispersion", None if ratio is None else _dispersion(sample, ratio, remedies)
-        yield "zeros", None if expected is None else _zeros(sample, expected, remedies)
-        if ratio is not None or expected is not None:
-            return  # such counts also vary unequally, and far into the tails
     numbers = {name: x[: len(rows)] for name, x in sample.numbers.items()}
     factors = {name: x[: len(rows)] for name, x in sample.factors.items()}
     unequal = spread.unequal_spread(rows, numbers, factors)
-    if is_label and unequal is None and (uneven := levels.uneven_shift(rows, numbers, factors)):
-        yield "variance", _uneven(sample, uneven, remedies)
+    large = unequal if unequal is not None and unequal.is_large else None
+    uneven = levels.uneven_shift(rows, numbers, factors) if is_label and not large else None
     # No sandwich mends the probabilities of ordered levels.
-    elif (numbers or factors) and (is_label or not sample.has_sandwich):
-        yield "variance", None if unequal is None else _variance(sample, unequal, remedies)
-    if not is_label:
-        distances = spread.heavy_tails(rows, unequal)
-        yield "tails", None if distances is None else _tails(sample, distances, remedies)
+    if sample.has_sandwich and not is_label:
+        tally.unmodelled = wording.spreads(sample, large) if large else tally.unmodelled
+    elif numbers or factors:
+        tally.ran.add("variance")
+        _variance(sample, uneven or unequal, remedies, tally)
+    if is_label:
+        return
+    tally.ran.add("tails")
+    if (tails := spread.heavy_tails(rows, large)) is None:
+        return
+    if tails.is_large:
+        problem, far = wording.tails(sample, tails.distances), _farthest(tails.distances)
+        tally.found.append(_misfit("tails", problem, remedies.tails(), rows=_labels(sample, far)))
+    else:
+        tally.small.append(("tails", wording.extremes(sample, tails.distances)))
 
 
-def _far_levels(sample: Sample, remedies: Remedies) -> Iterator[Misfit]:
+def _variance(
+    sample: Sample, found: spread.Unequal | levels.Uneven | None, remedies: Remedies, tally: _Tally
+) -> None:
+    if found is None:
+        return
+    if isinstance(found, levels.Uneven):
+        problem = wording.uneven(sample, found)
+        slight = f"{found.name} does not move all the levels alike"
+    else:
+        problem, slight = wording.variance(sample, found), wording.spreads(sample, found)
+    if found.is_large:
+        terms = () if found.name is None else (found.name,)
+        tally.found.append(_misfit("variance", problem, remedies.variance(found.name), terms))
+    else:
+        tally.small.append(("variance", slight))
+
+
+def _far_levels(sample: Sample, remedies: Remedies, tally: _Tally) -> None:
     for each in sample.intercepts:
-        if (distances := spread.heavy_tails(each.levels, None)) is not None:
-            codes = each.codes[_farthest(distances)]
-            problem = wording.far_levels(sample, each.group, codes, np.abs(distances).max())
-            by = sample.answer.encoding.groupings[each.group].by
-            yield _misfit("tails", problem, remedies.far_levels(each.group, codes), by)
+        tally.ran.add("tails")
+        if (tails := spread.heavy_tails(each.levels, None)) is None:
+            continue
+        if not tails.is_large:
+            words = f"more levels of {each.group} lie far from the rest than the model expects"
+            tally.small.append(("tails", words))
+            continue
+        codes = each.codes[_farthest(tails.distances)]
+        problem = wording.far_levels(sample, each.group, codes, np.abs(tails.distances).max())
+        by = sample.answer.encoding.groupings[each.group].by
+        tally.found.append(_misfit("tails", problem, remedies.far_levels(each.group, codes), by))
 
 
 def _farthest(distances: Array) -> Array:
     return np.argsort(-np.abs(distances))[: np.sum(np.abs(distances) > spread.FAR)]
-
-
-def _dispersion(sample: Sample, ratio: float, remedies: Remedies) -> Misfit:
-    return _misfit("dispersion", wording.dispersion(sample, ratio), remedies.dispersion(ratio))
-
-
-def _zeros(sample: Sample, expected: float, remedies: Remedies) -> Misfit:
-    return _misfit("zeros", wording.zeros(sample, expected), remedies.zeros())
-
-
-def _variance(sample: Sample, unequal: spread.Unequal, remedies: Remedies) -> Misfit:
-    terms = () if unequal.name is None else (unequal.name,)
-    steps = remedies.variance(unequal.name)
-    return _misfit("variance", wording.variance(sample, unequal), steps, terms)
-
-
-def _uneven(sample: Sample, uneven: levels.Uneven, remedies: Remedies) -> Misfit:
-    return _misfit(
-        "variance", wording.uneven(sample, uneven), remedies.variance(None), (uneven.name,)
-    )
-
-
-def _tails(sample: Sample, distances: Array, remedies: Remedies) -> Misfit:
-    problem, far = wording.tails(sample, distances), _farthest(distances)
-    return _misfit("tails", problem, remedies.tails(), rows=_labels(sample, far))

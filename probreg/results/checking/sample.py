@@ -85,11 +85,11 @@ class Sample:
         found = {n: levels_of(encoding, self.table, n) for n in encoding.formula.predictors}
         return {name: levels for name, levels in found.items() if levels}
 
-    @property
+    @functools.cached_property
     def factors(self) -> dict[str, Array]:
         return {name: level_numbers(self.table, name, each) for name, each in self.levels.items()}
 
-    @property
+    @functools.cached_property
     def sources(self) -> list[set[str]]:
         return self.answer.encoding.sources
 
@@ -103,10 +103,11 @@ class Sample:
             found[layout.used] = np.fmax((own / apart).max(axis=0) ** 2, 1.0)
         return found
 
-    def inflation_along(self, axis: str) -> float:
+    def inflation_along(self, name: str) -> float:
+        """For a number's axis, or a factor."""
         if not self.has_sandwich:  # group effects are in eta, which leaves the rows independent
             return 1.0
-        names = set(expressions.columns(self.axes[axis]))
+        names = set(expressions.columns(self.axes[name])) if name in self.axes else {name}
         return max(each for each, used in zip(self.inflation, self.sources) if used & names)
 
 

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from probreg.analysis.misfit.influence import Influence
+from probreg.analysis.misfit.interactions import Missed
 from probreg.analysis.misfit.levels import Uneven
-from probreg.analysis.misfit.spread import FAR, Unequal, in_parts
+from probreg.analysis.misfit.spread import FAR, Unequal, Zeros, in_parts
 from probreg.arrays import Array
 from probreg.errors import NoMeanError
 from probreg.formula.expressions import column_name, label
@@ -23,6 +24,8 @@ def _where(sample: Sample, axis: str, rows: Array) -> str:
         name, values = axis, sample.table.numbers(axis)
     values = values[: len(rows)][rows]
     low, high = rough_pair(values.min(), values.max())
+    if np.abs(values).max() < 10_000:  # they may be years
+        low, high = low.replace(",", ""), high.replace(",", "")
     return f"{name} is {low}" if low == high else f"{name} is between {low} and {high}"
 
 
@@ -60,6 +63,34 @@ def curve(sample: Sample, axis: str, taken_up: Array | float) -> str:
     return f"{lead} Where {where}, {what} {pair[0]}, and the model says {pair[1]}."
 
 
+def differing(found: Missed) -> str:
+    """What a missed product or slope says."""
+    name, other = found.pair
+    how = f"from one {other} to another" if found.is_slope else f"with {other}"
+    return f"the effect of {name} differs {how}"
+
+
+def hint(found: Missed, advice: str) -> str:
+    return (
+        f"There is a hint that {differing(found)}, which chance could give among the terms that "
+        f"were tried. If it is plausible, {advice[0].lower()}{advice[1:]}"
+    )
+
+
+def interaction(sample: Sample, found: Missed) -> str:
+    name, other = found.pair
+    size = f"{rough(found.evidence.size)} on the scale of the link"
+    if not sample.answer.family.discrete:
+        size = f"{rough(found.evidence.size)} times that of the noise"
+    harm = f"A single figure for {name}, or for {other}, averages over unlike effects."
+    if found.is_slope:
+        harm = f"The interval for the average effect of {name} is likely to be too narrow."
+    return (
+        f"The model misses that {differing(found)}. The missed part has an sd of about {size}. "
+        f"{harm}"
+    )
+
+
 def influence(sample: Sample, found: Influence) -> tuple[str, tuple[str, ...]]:
     """With the columns whose coefficient moves most."""
     answer, table = sample.answer, sample.table
@@ -79,6 +110,12 @@ def influence(sample: Sample, found: Influence) -> tuple[str, tuple[str, ...]]:
     return message, tuple(sorted(sample.sources[column]))
 
 
+def slight_influence(sample: Sample, found: Influence) -> str:
+    first, more = sample.table.row(found.rows[0]), len(found.rows) - 1
+    which = f"{first} and {more} more are" if more else f"{first} is"
+    return f"{which} far from what the others predict, with little effect on the answer"
+
+
 def dispersion(sample: Sample, ratio: float) -> str:
     response = sample.answer.encoding.response
     if ratio < 1:
@@ -92,14 +129,20 @@ def dispersion(sample: Sample, ratio: float) -> str:
     )
 
 
-def zeros(sample: Sample, expected: float) -> str:
-    observed = np.mean(sample.rows.y[: sample.at_random] == 0)
-    seen, said = rough_pair(100 * observed, 100 * expected, "%")
+def variance_ratio(sample: Sample, ratio: float) -> str:
+    times = rough_pair(ratio, 1.0)[0]
+    return (
+        f"{sample.answer.encoding.response} has {times} times the variance that the model expects"
+    )
+
+
+def zeros(sample: Sample, found: Zeros) -> str:
+    seen, said = rough_pair(100 * found.observed, 100 * found.expected, "%")
     response = sample.answer.encoding.response
-    return f"{response} is zero in {seen} of the rows, and the model expects {said}."
+    return f"{response} is zero in {seen} of the rows, and the model expects {said}"
 
 
-def variance(sample: Sample, found: Unequal) -> str:
+def spreads(sample: Sample, found: Unequal) -> str:
     def where(part: int) -> str:
         if found.name is None:
             rank = "lowest" if part == 0 else "highest" if part == found.parts.max() else "middling"
@@ -108,8 +151,14 @@ def variance(sample: Sample, found: Unequal) -> str:
 
     return (
         f"{sample.answer.encoding.response} strays {rough(found.ratio)} times as far from the model "
-        f"where {where(found.widest)} as where {where(found.narrowest)}. The model does not allow "
-        "for that, so some intervals are too narrow and others too wide."
+        f"where {where(found.widest)} as where {where(found.narrowest)}"
+    )
+
+
+def variance(sample: Sample, found: Unequal) -> str:
+    return (
+        f"{spreads(sample, found)}. The model does not allow for that, so some intervals are too "
+        "narrow and others too wide."
     )
 
 
@@ -135,16 +184,22 @@ def far_levels(sample: Sample, group: str, codes: Array, farthest: float) -> str
     )
 
 
-def tails(sample: Sample, distances: Array) -> str:
+def extremes(sample: Sample, distances: Array) -> str:
     far, farthest = np.abs(distances) > FAR, int(np.abs(distances).argmax())
     expected = 2 * ndtr(-FAR) * len(distances)
     side = "from"
     if np.all(distances[far] > 0) or np.all(distances[far] < 0):
         side = "above" if distances[farthest] > 0 else "below"
     return (
+        f"{far.sum():,} of {len(far):,} rows {'lie' if far.sum() > 1 else 'lies'} over {FAR:g} "
+        f"typical deviations {side} the prediction, where the model expects "
+        f"{'fewer than one' if expected < 1 else f'about {expected:.0f}'}"
+    )
+
+
+def tails(sample: Sample, distances: Array) -> str:
+    return (
         f"{sample.answer.encoding.response} has more extreme values than the model allows: "
-        f"{far.sum():,} of {len(far):,} {'lie' if far.sum() > 1 else 'lies'} over {FAR:g} typical "
-        f"deviations {side} the prediction, where it expects "
-        f"{'fewer than one' if expected < 1 else f'about {expected:.0f}'}. The farthest is "
-        f"{sample.table.row(farthest)}."
+        f"{extremes(sample, distances)}. The farthest is "
+        f"{sample.table.row(int(np.abs(distances).argmax()))}."
     )
