@@ -17,6 +17,7 @@ from probreg.methods import classical
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
+from probreg.models.keywords import advises_on_keywords
 from probreg.models.statement import Statement, bayesian
 from probreg.results.answer import Answer
 from probreg.results.comparison import Comparison
@@ -65,6 +66,7 @@ class Model(Statement):
     3.0
     """
 
+    @advises_on_keywords
     def __init__(
         self,
         formula: str,
@@ -92,6 +94,7 @@ class Model(Statement):
         self._adopt(design, priors)
 
     @classmethod
+    @advises_on_keywords
     def from_arrays(
         cls,
         X: Any,
@@ -372,7 +375,7 @@ class Model(Statement):
 
         with bars.wanted(progress), serial_blas():
             compared = compare(self._problem, settings)
-        for note in dict.fromkeys(n for answer in compared.answers.values() for n in answer.notes):
+        for note in compared.notes.values():
             warn(note)
         return Comparison(compared)
 

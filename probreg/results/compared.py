@@ -1,5 +1,6 @@
 """The record behind a comparison, and how it is shown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,19 @@ from probreg.reporting import records, text
 from probreg.results import sheets, summaries
 from probreg.results.answer import Answer
 from probreg.results.checking.records import Checked
+
+_IN_A_SENTENCE = {
+    "firth": "Firth's estimate",
+    "mle": "the MLE",
+    "map": "the MAP",
+    "posterior": "the posterior",
+}
+
+
+def in_words(methods: Sequence[str]) -> str:
+    """Such as "REML, the MLE and the MAP"."""
+    *first, last = (_IN_A_SENTENCE.get(method, text.METHODS[method]) for method in methods)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 @dataclass(frozen=True)
@@ -34,16 +48,30 @@ class Compared:
         )
         return pd.concat(tables, names=["method"]).swaplevel().reindex(order)
 
-    def sheet(self) -> text.Sheet:
+    @property
+    def notes(self) -> dict[str, str]:
+        """Each warning about a fit, and the same with the methods that it is about."""
+        methods: dict[str, list[str]] = {}
+        for method, answer in self.answers.items():
+            for note in answer.notes:
+                methods.setdefault(note, []).append(method)
+        return {note: f"For {in_words(own)}: {note}" for note, own in methods.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of the data and of the fits, without those that a finding gives."""
         explained = " ".join(finding.message for finding in self.findings)
-        notes = dict.fromkeys(note for answer in self.answers.values() for note in answer.warnings)
+        of_fits = [named for note, named in self.notes.items() if note not in explained]
+        return [*self.main.source.notes, *of_fits]
+
+    def sheet(self) -> text.Sheet:
         return text.Sheet(
             title=self.main.source.title,
             facts=self.main.source.facts,
             table=text.side_by_side(self.summaries),
             footer=["Estimates, with standard errors (for the posterior, sds) in brackets."],
             findings=[*self.checked.lines, *self.findings],
-            warnings=[note for note in notes if note not in explained],
+            warnings=self.warnings,
             terms=sheets.terms(self.main),
         )
 

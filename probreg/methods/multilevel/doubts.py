@@ -10,6 +10,7 @@ from probreg.errors import listing
 from probreg.layout import Layout
 
 _FEW_GROUPS = 5
+_MOST_NAMED = 3
 
 
 def few_groups(design: Design) -> Iterator[str]:
@@ -37,13 +38,17 @@ def at_the_edge(layout: Layout, values: Array) -> Iterator[str]:
     zeros, perfect = on_the_edge(layout, values)
     if zeros:
         yield (
-            f"{listing(zeros)} is estimated at zero: the levels differ no more than chance would "
-            "make them. That does not show that they are alike, but the intervals assume it. "
-            "sample() allows for the variances that remain plausible."
+            f"{_are(zeros)} estimated at zero: the levels differ no more than chance would make "
+            "them. That does not show that they are alike, but the intervals of such an estimate "
+            "assume it. sample() allows for the variances that remain plausible."
         )
     if perfect:
         yield (
-            f"{listing(perfect, 3)} is estimated at the edge of its range, where one effect is a "
-            "combination of the others. The data are too few for that group term. Write it with "
-            "||, or use sample()."
+            f"{_are(perfect)} estimated at the edge of {'its' if len(perfect) == 1 else 'their'} "
+            "range, where one effect is a combination of the others. The data are too few for "
+            "that group term. Write it with ||, or use sample()."
         )
+
+
+def _are(names: list[str]) -> str:
+    return f"{listing(names, _MOST_NAMED)} {'is' if len(names) == 1 else 'are'}"

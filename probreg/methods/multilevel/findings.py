@@ -9,9 +9,10 @@ from probreg.design.design import Design
 from probreg.errors import listing
 from probreg.methods.multilevel import doubts
 from probreg.methods.multilevel.integration import LAPLACE
-from probreg.reporting.text import METHODS, number
+from probreg.reporting.text import number
 from probreg.results import summaries
 from probreg.results.answer import Answer, PointAnswer
+from probreg.results.compared import in_words
 
 _SOME_GROUPS = 10  # under which the prior on their sd shows in the posterior
 _APART = 0.75  # posterior sds
@@ -20,10 +21,7 @@ _APART = 0.75  # posterior sds
 def about_groups(design: Design, answers: Mapping[str, Answer]) -> list[Finding]:
     estimates = [answer for answer in answers.values() if isinstance(answer, PointAnswer)]
     posterior = answers.get("posterior")
-    found = [*_edges(estimates, posterior), *_few(design)]
-    off = [note for each in estimates for note in each.notes if note.startswith(LAPLACE)]
-    if off:
-        found.append(Finding("approximation", tuple(design.layout.groups.sds), off[0]))
+    found = [*_edges(estimates, posterior), *_few(design), *_rough(estimates)]
     if posterior is not None and "mle" in answers:
         said = {name for finding in found for name in finding.terms}
         found += _skewed(answers["mle"], posterior, said)
@@ -31,17 +29,32 @@ def about_groups(design: Design, answers: Mapping[str, Answer]) -> list[Finding]
 
 
 def _edges(estimates: list[PointAnswer], posterior: Answer | None) -> Iterator[Finding]:
+    methods: dict[tuple[tuple[str, ...], str], list[str]] = {}
     for answer in estimates:
         values, layout = answer.wald.values, answer.layout
-        edges = [names for names in doubts.on_the_edge(layout, values) if names]
-        for names, why in zip(edges, doubts.at_the_edge(layout, values)):
-            message = f"By {METHODS[answer.method]}, {why}"
-            if posterior is not None:
-                lower, upper = summaries.parameters(posterior).loc[names[0], ["lower", "upper"]]
-                message += f" The posterior has it between {number(lower)} and {number(upper)}."
-            yield Finding("boundary", tuple(names), message)
-        if edges:
-            return
+        edges = [tuple(names) for names in doubts.on_the_edge(layout, values) if names]
+        for edge in zip(edges, doubts.at_the_edge(layout, values)):
+            methods.setdefault(edge, []).append(answer.method)
+    for (names, why), own in methods.items():
+        message = f"For {in_words(own)}: {why}"
+        if posterior is not None:
+            lower, upper = summaries.parameters(posterior).loc[names[0], ["lower", "upper"]]
+            message += (
+                f" The posterior makes no such assumption, and has {names[0]!r} between "
+                f"{number(lower)} and {number(upper)}."
+            )
+        yield Finding("boundary", names, message)
+
+
+def _rough(estimates: list[PointAnswer]) -> Iterator[Finding]:
+    methods: dict[str, list[str]] = {}
+    for answer in estimates:
+        for note in answer.notes:
+            if note.startswith(LAPLACE):
+                methods.setdefault(note, []).append(answer.method)
+    if methods:
+        message = " ".join(f"For {in_words(own)}: {note}" for note, own in methods.items())
+        yield Finding("approximation", tuple(estimates[0].layout.groups.sds), message)
 
 
 def _few(design: Design) -> Iterator[Finding]:
@@ -53,9 +66,9 @@ def _few(design: Design) -> Iterator[Finding]:
             yield Finding(
                 "few_groups",
                 tuple(sds),
-                f"{name!r} has only {len(grouping.levels)} levels, so {listing(sds)} is poorly "
-                "known. The MLE and the MAP tend to understate it, and the posterior depends on "
-                "its prior. Report the posterior, and check that prior.",
+                f"{name!r} has only {len(grouping.levels)} levels, which say little of "
+                f"{listing(sds)}. The MLE and the MAP tend to understate that spread, and the "
+                "posterior depends on its prior. Report the posterior, and check that prior.",
             )
 
 
