@@ -1,5 +1,7 @@
 """Measures of a posterior as a whole: the variance that it explains, and its debt to the prior."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -61,23 +63,48 @@ def log_priors(answer: SampledAnswer) -> Array:
     return values
 
 
+def _marginal_priors(answer: SampledAnswer) -> list[Any]:
+    """Each parameter's as a SciPy distribution, or None if it is flat."""
+    from scipy import stats
+
+    assert answer.priors is not None
+    layout = answer.layout
+    priors = dict(zip(layout.names, in_layout(answer.priors, layout)))
+    found = {name: frozen(prior) for name, prior in priors.items()}
+    for term in layout.groups.terms:
+        for name in term.cors:
+            shape = priors[name].eta - 1 + term.width / 2  # of one correlation under LKJ
+            found[name] = stats.beta(shape, shape, loc=-1, scale=2)
+    return list(found.values())
+
+
+def debt_to_priors(answer: SampledAnswer) -> pd.DataFrame:
+    """What needs no rows: ``prior``, ``diagnosis`` and ``width``."""
+    answer = answer.with_all_effects()
+    log_prior = log_priors(answer).sum(axis=2).ravel()
+    to_prior = sensitivity.sensitivity(answer.uncertainty.draws, log_prior)
+    anchored = answer.at_anchor().reshape(len(log_prior), -1)
+    widths, surprises = np.transpose(
+        [
+            (np.nan, np.nan) if prior is None else sensitivity.against_prior(draws, prior)
+            for draws, prior in zip(anchored.T, _marginal_priors(answer))
+        ]
+    )
+    diagnoses = [*map(sensitivity.diagnosis, to_prior, widths, surprises)]
+    return pd.DataFrame(
+        {"prior": to_prior, "diagnosis": diagnoses, "width": widths},
+        pd.Index(answer.layout.names, name="term"),
+    )
+
+
 def power_scaling(answer: SampledAnswer) -> pd.DataFrame:
     answer = answer.with_all_effects()
-    family, draws, rows = (
-        answer.family,
-        answer.uncertainty,
-        answer.source.training("sensitivity()").rows,
-    )
-    prior = log_priors(answer).sum(axis=2).ravel()
+    family, draws = answer.family, answer.uncertainty
+    rows = answer.source.training("sensitivity()").rows
+    table = debt_to_priors(answer)
     likelihood = rows.reduce(
         lambda block: block.frequency @ loo.log_likelihood(family, draws, block),
         size=draws.block_rows,
     )
-    table = pd.DataFrame(
-        {
-            "prior": sensitivity.sensitivity(draws.draws, prior),
-            "likelihood": sensitivity.sensitivity(draws.draws, likelihood),
-        },
-        pd.Index(answer.layout.names, name="term"),
-    )
-    return table.assign(diagnosis=[*map(sensitivity.diagnosis, table.prior, table.likelihood)])
+    table.insert(1, "likelihood", sensitivity.sensitivity(draws.draws, likelihood))
+    return table

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from probreg.results import appraisal, derived, replication, summaries
+from probreg.results import appraisal, derived, export, replication, summaries
 from probreg.results.answer import SampledAnswer
 from probreg.results.fit import Fit
 from probreg.results.loo import Loo, leave_one_out
@@ -57,7 +57,8 @@ class Posterior(Fit):
         """The draws in the installed ArviZ's own container.
 
         It has ``coef``, each other parameter, and the free variables of `Model.to_pymc`, so that
-        PyMC's own functions can use it with that model.
+        PyMC's own functions can use it with that model. For ArviZ alone,
+        ``to_arviz(free_variables=False)`` is tidier.
         """
         return self.to_arviz()
 
@@ -67,6 +68,9 @@ class Posterior(Fit):
         posterior_predictive: bool = False,
         seed: Any = None,
         log_prior: bool = False,
+        *,
+        prior: bool = False,
+        free_variables: bool | None = None,
     ) -> "InferenceData":
         """Give `idata`, with the groups that ArviZ's ``loo`` and predictive checks need.
 
@@ -75,18 +79,32 @@ class Posterior(Fit):
         Parameters
         ----------
         log_likelihood, posterior_predictive : bool, default False
-            Add that group, and ``observed_data``. The variable is ``y``.
+            Add that group, and ``observed_data``. The variable is ``y``. The log-likelihood of a
+            response such as ``log(y)`` is that of y itself, so that ``az.compare`` can set it beside
+            a model of y. The observed and predicted values stay logs.
         seed : int, optional
-            For the predictive draws; by default the posterior's own.
+            For the predictive and the prior's draws; by default the posterior's own.
         log_prior : bool, default False
             Add that group, which ArviZ's ``psense`` needs.
+        prior : bool, default False
+            Add that group: draws of the same variables from the prior.
+        free_variables : bool, optional
+            Keep ``theta_*`` and the other free variables of `Model.to_pymc`. They clutter ArviZ's
+            summaries and plots, but PyMC's functions need them, and would draw any that is missing
+            from its prior. By default they are kept, unless `prior` is true.
 
         Returns
         -------
         arviz.InferenceData or xarray.DataTree
         """
-        return replication.to_arviz(
-            self._answer, log_likelihood, posterior_predictive, seed, log_prior
+        return export.to_arviz(
+            self._answer,
+            log_likelihood=log_likelihood,
+            predictive=posterior_predictive,
+            seed=seed,
+            log_prior=log_prior,
+            prior=prior,
+            free_variables=not prior if free_variables is None else free_variables,
         )
 
     def predict_draws(
@@ -167,8 +185,10 @@ class Posterior(Fit):
         Returns
         -------
         DataFrame
-            ``prior`` and ``likelihood``, where 0.05 or more counts as sensitive, and a
-            ``diagnosis``.
+            ``prior`` and ``likelihood``, where 0.05 or more counts as sensitive; a
+            ``diagnosis``; and ``width``, the posterior's 90% interval over its own prior's. The
+            diagnosis is "the data decide", "the priors matter", "the prior decides" or "prior and
+            data conflict".
 
         References
         ----------
