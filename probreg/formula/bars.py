@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 
 from probreg.errors import FormulaError
+from probreg.formula.boundary import INSTRUMENTS
 
 _EXAMPLE = "as in 'y ~ x + (1 + x | g)'"
+_BARE = f" For fixed effects, add C(g). Or does the bar lead to instruments? {INSTRUMENTS}"
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def split_bars(right: str) -> tuple[str, list[Bar]]:
             if len(opened) != 1 or bar is not None:
                 raise FormulaError(
                     f"A group term has one bar, in brackets of its own, {_EXAMPLE}. "
-                    "For 'or', write I(a | b)."
+                    f"For 'or', write I(a | b).{'' if opened else _BARE}"
                 )
             bar = token
     rest += right[done:]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from probreg.errors import FormulaError, UnknownColumnError
+from probreg.formula import boundary
 from probreg.formula.expressions import CALLABLE
 from probreg.tables.spelling import TEXT
 from probreg.tables.table import suggestion
@@ -27,10 +28,16 @@ _PREFIXED = re.compile(
     rf"{_QUOTED}|(?P<prefix>[ic]|i?b\d+|[LFD]\d*)\.(?P<column>[\w.]+)|[\w.]+|(?P<cross>##?)"
 )
 _CROSSED_WITH_ITSELF = re.compile(r"\bc\.(\w+)\s*(##?)\s*c\.\1\b")
+_TILDE = re.compile(rf"{TEXT}(?!\s*~)|`[^`]+`(?!\s*~)|(?P<sides>(?:`[^`]+`|[\w)\]])\s*~)")
 _OPTIONS = {
     "offset": "Name an offset's column with offset=; for counts, exposure= adds a column's log.",
     "weights": "Name a column of weights with frequencies= or precisions=.",
 }
+_SHIFTS = ("lag", "Lag", "l", "lead", "diff", "shift", "L", "d")
+_SHIFT = (
+    "Sort the table by time and add one as a column, with pandas' shift() or diff(); in a panel, "
+    "after groupby()."
+)
 _REFERENCE_SLOPE = (
     "That estimates the reference level's slope too, which fixest holds at zero. To hold it there, "
     "as beside fixed effects, add a term I((factor == level) * variable) for each other level instead."
@@ -128,7 +135,9 @@ _REWRITTEN: dict[str, Callable[..., str]] = {
 
 
 def check_operators(text: str, available: tuple[str, ...]) -> None:
-    """Refuse R's test of membership and Stata's operators, and say what to write."""
+    """Refuse a first stage, R's test of membership and Stata's operators; say what to write."""
+    if ";" not in text and sum(bool(found["sides"]) for found in _TILDE.finditer(text)) > 1:
+        raise FormulaError(f"A formula has one ~, and no first stage. {boundary.INSTRUMENTS}")
     for found in _AMONG.finditer(text):
         if found["column"]:
             values, end = _arguments(text, found.end())
@@ -156,9 +165,8 @@ def _from_stata(text: str, available: tuple[str, ...]) -> str:
             return found[0]
         if prefix[0] in "LFD":
             raise FormulaError(
-                f"A formula has no lags, leads or differences, such as {found[0]}. Sort the table "
-                "by time and add one as a column, with pandas' shift() or diff(); in a panel, "
-                "after groupby()."
+                f"A formula has no lags, leads or differences, such as {found[0]}. {_SHIFT} "
+                f"{boundary.DYNAMICS}"
             )
         if "b" in prefix:
             return f"C({column}, Treatment({prefix.lstrip('ib')}))"
@@ -184,6 +192,10 @@ def _remedy(call: re.Match[str], available: tuple[str, ...], parse: Parser) -> s
             return f" Put backticks around such a name: `{column}`."
     if name in _TRIALS and "~" in text[end:]:
         return _trials(name, arguments, before=text[: call.start()], after=text[end:])
+    if name in _SHIFTS:
+        return f" {_SHIFT} {boundary.DYNAMICS}"
+    if (elsewhere := boundary.tool_for(name)) is not None:
+        return f" {elsewhere}"
     if name in _OPTIONS:
         return f" {_OPTIONS[name]}"
     before, after = text[: call.start()], text[end:]

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from probreg.distributions import LKJ, Prior
-from probreg.errors import OptionError, PriorError, listing
+from probreg.errors import OptionError, PriorError
 from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
+from probreg.generative.foreign import about_family
 from probreg.generative.priors import are_parameter_priors
 
 # The names of the model's other variables and dimensions, and of a saved fit's arrays.
@@ -92,8 +93,5 @@ def choose_family(family: str | Family | Likelihood) -> Likelihood:
 
         return Own(family)
     if not isinstance(family, str) or family not in FAMILIES:
-        raise OptionError(
-            f"family={family!r} is not available. Choose from {listing(FAMILIES)}, or write your "
-            "own as a pr.Family."
-        )
+        raise OptionError(about_family(family))
     return FAMILIES[family]

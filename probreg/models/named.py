@@ -4,6 +4,7 @@ from typing import Any, NoReturn, Self
 
 from probreg.errors import OptionError
 from probreg.generative.priors import Priors
+from probreg.models.keywords import advises_on_keywords
 from probreg.models.model import Model
 
 
@@ -54,6 +55,7 @@ class LinearModel(Model):
     irls: Any = _Absent("ols(), or with group terms reml()")
     firth: Any = _Absent("ols(), or with group terms reml()")
 
+    @advises_on_keywords
     def __init__(
         self,
         formula: str,
@@ -69,6 +71,7 @@ class LinearModel(Model):
         super().__init__(formula, data, "linear", priors=priors, missing=missing, **options)
 
     @classmethod
+    @advises_on_keywords
     def from_arrays(  # type: ignore[override]
         cls,
         X: Any,
@@ -128,6 +131,7 @@ class LogisticModel(Model):
     ols: Any = _Absent("irls(); with group terms, use mle()")
     reml: Any = _Absent("irls(); with group terms, use mle()")
 
+    @advises_on_keywords
     def __init__(
         self,
         formula: str,
@@ -144,6 +148,7 @@ class LogisticModel(Model):
         super().__init__(formula, data, "logistic", priors=priors, missing=missing, **options)
 
     @classmethod
+    @advises_on_keywords
     def from_arrays(  # type: ignore[override]
         cls,
         X: Any,
