@@ -4,12 +4,24 @@ import math
 
 _MOST_DIGITS = 8  # significant ones, however narrow an interval is
 _SMALLEST, _LARGEST = 1e-4, 1e9  # without an exponent
+_MOST_FURTHER = 4  # decimals, to tell a number from the null
+_STARS = {"***": 0.01, "**": 0.05, "*": 0.1}
+STARS_LEGEND = ", ".join(f"{mark} p < {limit}" for mark, limit in reversed(_STARS.items())) + "."
 
 
 def with_interval(
     estimate: float, lower: float, upper: float, is_ratio: bool, digits: int | None
 ) -> str:
     """Such as ``1.90 (1.30 to 2.78)``; the estimate alone if it has no interval."""
+    return " ".join(filter(None, and_interval(estimate, lower, upper, is_ratio, digits)))
+
+
+def and_interval(
+    estimate: float, lower: float, upper: float, is_ratio: bool, digits: int | None
+) -> tuple[str, str]:
+    """The estimate, and its interval in brackets. What is missing is blank."""
+    if math.isnan(estimate):
+        return "", ""
     numbers, width = (estimate, lower, upper), upper - lower
     if digits is not None:
         texts = [f"{value:z,.{digits}f}" for value in numbers]
@@ -17,7 +29,33 @@ def with_interval(
         # The ends of a ratio may be orders of magnitude apart, so each is sized by itself.
         largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0.0)
         texts = [_rounded(value, value if is_ratio else largest, width) for value in numbers]
-    return texts[0] if math.isnan(width) else "{} ({} to {})".format(*texts)
+    if math.isnan(width):
+        return texts[0], ""
+    null = float(is_ratio)
+    return texts[0], f"({_apart(texts[1], lower, null)} to {_apart(texts[2], upper, null)})"
+
+
+def and_error(estimate: float, se: float, digits: int | None) -> tuple[str, str]:
+    """The estimate, and its standard error in brackets, to the same decimal place."""
+    if math.isnan(estimate):
+        return "", ""
+    if digits is not None:
+        texts = [f"{value:z,.{digits}f}" for value in (estimate, se)]
+    else:
+        largest = max((abs(v) for v in (estimate, se) if math.isfinite(v)), default=0.0)
+        texts = [_rounded(value, largest, se) for value in (estimate, se)]
+    return texts[0], "" if math.isnan(se) else f"({_apart(texts[1], se, 0.0)})"
+
+
+def _apart(text: str, value: float, null: float) -> str:
+    """With more decimals, if rounding has hidden which side of the null the value is on."""
+    if value == null or float(text.replace(",", "")) != null:
+        return text
+    decimals = len(text.partition(".")[2])
+    for more in range(decimals + 1, decimals + _MOST_FURTHER + 1):
+        if round(value, more) != null:
+            return f"{value:.{more}f}"
+    return f"{value:.{decimals}f}"  # which keeps a minus sign
 
 
 def _rounded(value: float, size: float, width: float) -> str:
@@ -67,4 +105,17 @@ def p_value(p: float) -> str:
         return "<0.001"
     if p > 0.99:
         return ">0.99"
+    if 0.0495 <= p < 0.05:  # which would round to the other side of the usual threshold
+        return f"{min(p, 0.0499):.4f}"
     return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def stars(p: float) -> str:
+    return next((mark for mark, limit in _STARS.items() if p < limit), "")
+
+
+def of_column(value: object) -> str:
+    """A value that a column takes. It may be a year or a code, so it has no commas."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:z.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"

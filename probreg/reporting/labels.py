@@ -62,7 +62,7 @@ def readable(encoding: Encoding, labels: Labels | None = None) -> dict[str, str]
 
 
 def rows(encoding: Encoding, labels: Labels | None = None) -> list[Row]:
-    """The coefficients in order, with each reference level before its factor's others."""
+    """The coefficients in order, with each reference level in its place among the others."""
     given, layout = _respelled(labels or {}, encoding), encoding.layout
     found = [*_design_rows(encoding, given)][layout.used.start :]
     if layout.predictors is None:
@@ -130,7 +130,7 @@ def _design_rows(encoding: Encoding, given: Labels) -> Iterator[Row]:
         used = tuple(dict.fromkeys(name for coded in product for name in columns(coded.factor)))
         whole = _TIMES.join(of_factor(coded.factor, given) for coded in product)
         each = [_parts(coded, encoding, given) for coded in reversed(product)]
-        reference = _reference(product, encoding, given)
+        own = []
         # As in the design, the first factor varies fastest.
         for parts, (name, term) in zip(itertools.product(*each), design):
             words = _TIMES.join(part.words for part in reversed(parts))
@@ -145,20 +145,21 @@ def _design_rows(encoding: Encoding, given: Labels) -> Iterator[Row]:
                 columns=used,
                 column=name,
             )
-            if reference is not None:
-                key = frozenset([reference.key])
-                yield replace(row, name=None, column=None, label=reference.words, key=key)
-                reference = None
-            yield row
+            own.append(row)
+        if (place := _reference_place(product)) is not None:
+            factor = product[0].factor
+            level = _level(factor, str(encoding.levelled[factor][place]), encoding, given)
+            key = frozenset([level.key])
+            own.insert(place, replace(row, name=None, column=None, label=level.words, key=key))
+        yield from own
 
 
-def _reference(product: list[Coded], encoding: Encoding, given: Labels) -> _Part | None:
-    """The level of a main effect that its other levels are measured from."""
+def _reference_place(product: list[Coded]) -> int | None:
+    """Among a main effect's levels, that of the one that the others are measured from."""
     coded = product[0]
     if len(product) > 1 or coded.coding is None or _mark(coded) != "T.":
         return None
-    place = int(np.flatnonzero(~coded.coding.any(axis=1))[0])
-    return _level(coded.factor, str(encoding.levelled[coded.factor][place]), encoding, given)
+    return int(np.flatnonzero(~coded.coding.any(axis=1))[0])
 
 
 def _mark(coded: Coded) -> str:

@@ -83,10 +83,14 @@ def number(value: float, se: float | None = None) -> str:
     return f"{value:.{min(max(digits, 0), 14)}e}"
 
 
+def _or_blank(value: float, se: float) -> str:
+    return "" if math.isnan(value) else number(value, se)
+
+
 def summary_text(summary: pd.DataFrame) -> pd.DataFrame:
     def cell(column: str, value: float, se: float) -> str:
         if math.isnan(value):
-            return "-"
+            return ""
         if column == "p_value":
             return "<0.0001" if value < 1e-4 else f"{value:.4f}"
         if column == "df":
@@ -105,7 +109,8 @@ def side_by_side(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     finest = pd.DataFrame({method: s.se for method, s in summaries.items()}).min(axis=1)
 
     def cell(estimate: float, se: float, unit: float) -> str:
-        return f"{number(estimate, unit)} ({number(se, unit)})"
+        error = "" if math.isnan(se) else f" ({number(se, unit)})"
+        return _or_blank(estimate, unit) + error
 
     columns = {METHODS[m]: [*map(cell, s.estimate, s.se, finest)] for m, s in summaries.items()}
     return pd.DataFrame(columns, finest.index)
@@ -116,7 +121,7 @@ def by_term(summaries: Mapping[str, pd.DataFrame]) -> dict[str, list[list[str]]]
     finest = pd.DataFrame({method: s.se for method, s in summaries.items()}).min(axis=1)
     return {
         str(term): [
-            [METHODS[method], *(number(value, unit) for value in summary.loc[term])]
+            [METHODS[method], *(_or_blank(value, unit) for value in summary.loc[term])]
             for method, summary in summaries.items()
         ]
         for term, unit in finest.items()
@@ -147,6 +152,18 @@ def prior_lines(priors: Priors, has_cutpoints: bool = False) -> list[tuple[str, 
         named[f"{len(shrunk)} slopes, from {shrunk[0]} to {shrunk[-1]}"] = slopes[shrunk[0]]
     pairs = [*named.items(), *on_parameters(priors).items()]
     return [(name, str(prior)) for name, prior in pairs if prior is not None]
+
+
+def shared_notes(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """What holds for every model; then the rest of each one's, under its name."""
+    first = next(iter(notes.values()))
+    common = [note for note in first if all(note in each for each in notes.values())]
+    owners: dict[str, list[str]] = {}
+    for name, each in notes.items():
+        if rest := " ".join(note for note in each if note not in common):
+            owners.setdefault(rest, []).append(name)
+    own = [f"{', '.join(names)}: {rest}" for rest, names in owners.items()]
+    return [" ".join(common), *own] if common else own
 
 
 def printable(text: str) -> str:

@@ -1,16 +1,20 @@
-"""One fit as a column of a table to publish."""
+"""One fit, or one table of estimates, as a column of a table to publish."""
 
+import math
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from probreg.design.encoding import Encoding
 from probreg.design.keys import canonical_name
+from probreg.errors import OptionError
 from probreg.reporting import cells, labels, text
+from probreg.reporting.formats import Cell
 from probreg.reporting.labels import Labels, Row
 from probreg.results import sheets, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.tabulated import Estimates, Line, spread_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,14 +24,28 @@ class Style:
     level: float
     digits: int | None
     method: str | None
+    has_errors: bool  # in brackets, in place of intervals and p-values
+    has_stars: bool
+
+    def cell(self, numbers: Mapping[Any, float], is_ratio: bool) -> Cell:
+        """Of a row of a summary."""
+        estimate, p_value = numbers["estimate"], numbers.get("p_value", math.nan)
+        if self.has_errors:
+            shown, spread = cells.and_error(estimate, numbers["se"], self.digits)
+        else:
+            ends = numbers["lower"], numbers["upper"]
+            shown, spread = cells.and_interval(estimate, *ends, is_ratio, self.digits)
+        stars = cells.stars(p_value) if self.has_stars else ""
+        return Cell(shown + stars, spread, "" if self.has_errors else cells.p_value(p_value))
 
 
 class Entry(NamedTuple):
     key: Hashable  # equal for the same thing in another model
     label: str
-    cell: str
-    p_value: str = ""
+    cell: Cell
     term: Hashable = None  # whose rows stay together
+    under: str = ""  # a heading, under which alone its label is distinct
+    beside: Mapping[str, str] = {}  # further cells, by their headings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +66,10 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
 
     def entry(row: Row) -> Entry:
         term = row.predictor, row.term_label
-        if row.name is None:
-            return Entry(row.key, row.label, "Reference", term=term)
-        own = numbers[row.name]
-        ends = own["lower"], own["upper"]
-        cell = cells.with_interval(own["estimate"], *ends, exponentiate, style.digits)
-        p_value = cells.p_value(own["p_value"]) if "p_value" in own else ""
-        return Entry(row.key, row.label, cell, p_value, term)
+        cell = (
+            Cell("Reference") if row.name is None else style.cell(numbers[row.name], exponentiate)
+        )
+        return Entry(row.key, row.label, cell, term)
 
     rows = labels.rows(encoding, style.labels)
     visible = {(r.predictor, r.term) for r in rows if r.name is not None and r.name not in hidden}
@@ -62,18 +77,43 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
     parameters = _parameters(answer, style, hidden)
 
     percent = f"{100 * style.level:g}%"
-    notes = [*_model(answer, style.labels), *_uncertainty(answer, measure, percent, style.method)]
+    notes = [*_model(answer, style.labels), *_uncertainty(answer, measure, percent, style)]
     if exponentiate and parameters:
         notes.append("Parameters below the coefficients are not exponentiated.")
     if left_out := _left_out(rows, hidden, {term for _, term in visible}):
         notes.append(f"Included but not shown: {', '.join(left_out)}.")
-    kind = "CrI" if isinstance(answer, SampledAnswer) else "CI"
+    if exponentiate and style.has_errors and isinstance(answer, PointAnswer):
+        notes.append("A ratio's standard error is by the delta method, and its test is against 1.")
+    if style.has_stars and "p_value" not in summary:
+        notes.append("It has no p-values, and so no stars.")
+    spread = spread_name(style.level, isinstance(answer, SampledAnswer), style.has_errors)
     return Column(
-        heading=f"{measure.removesuffix('s').capitalize()} ({percent} {kind})",
+        heading=f"{measure.removesuffix('s').capitalize()} ({spread})",
         coefficients=_distinct([*map(entry, shown)], shown),
         parameters=parameters,
-        statistics=[Entry(name, name, cell) for name, cell in _statistics(answer).items()],
+        statistics=[Entry(name, name, Cell(cell)) for name, cell in _statistics(answer).items()],
         notes=notes,
+    )
+
+
+def of_estimates(estimates: Estimates, style: Style) -> Column:
+    if style.has_errors and any(
+        each.numbers and "se" not in each.numbers for each in estimates.lines
+    ):
+        raise OptionError("The table has no column 'se'. Leave out cells='se'.")
+
+    def entry(line: Line) -> Entry:
+        cell = style.cell(line.numbers, estimates.is_ratio) if line.numbers else Cell()
+        label = f"  {line.label}" if line.under else line.label
+        term = line.under or line.label
+        return Entry((line.under, label), label, cell, term, line.under, line.beside)
+
+    return Column(
+        heading=estimates.heading(style.has_errors),
+        coefficients=[*map(entry, estimates.lines)],
+        parameters=[],
+        statistics=[],
+        notes=[estimates.caption(style.has_errors), *estimates.notes],
     )
 
 
@@ -107,8 +147,8 @@ def _distinct(entries: list[Entry], rows: list[Row]) -> list[Entry]:
 def _parameters(answer: Answer, style: Style, hidden: set[str]) -> list[Entry]:
     words = labels.readable(answer.encoding, style.labels)
     return [
-        Entry(name, words[name], cells.with_interval(value, lower, upper, False, style.digits))
-        for name, value, _, lower, upper in summaries.parameters(answer, style.level).itertuples()
+        Entry(name, words[str(name)], style.cell(numbers, is_ratio=False))
+        for name, numbers in summaries.parameters(answer, style.level).to_dict("index").items()
         if name not in hidden
     ]
 
@@ -146,17 +186,23 @@ def _model(answer: Answer, given: Labels) -> list[str]:
     return [f"{family.title} model of {response}.", *options, *method]
 
 
-def _uncertainty(answer: Answer, measure: str, percent: str, method: str | None) -> list[str]:
+def _uncertainty(answer: Answer, measure: str, percent: str, style: Style) -> list[str]:
     if isinstance(answer, PointAnswer):
-        is_profile = method == "profile" or (method is None and answer.method == "firth")
+        is_profile = (style.method or ("profile" if answer.method == "firth" else "")) == "profile"
         kind = "profile-likelihood" if is_profile else "confidence"
         if answer.method == "map":
             kind = "approximate credible"
-        notes = [f"{measure.capitalize()} with {percent} {kind} intervals."]
-        if answer.method != "map" and not is_profile:
+        spread = (
+            "standard errors in brackets" if style.has_errors else f"{percent} {kind} intervals"
+        )
+        notes = [f"{measure.capitalize()} with {spread}."]
+        if answer.method != "map" and (style.has_errors or not is_profile):
             notes.append(f"Standard errors are {answer.errors or 'model-based'}.")
+        if is_profile and style.has_errors and style.has_stars:
+            notes.append("Stars are from likelihood-ratio tests.")
     else:
-        notes = [
-            f"{measure.capitalize()} at the posterior mean, with {percent} credible intervals."
-        ]
+        spread = (
+            "posterior SDs in brackets" if style.has_errors else f"{percent} credible intervals"
+        )
+        notes = [f"{measure.capitalize()} at the posterior mean, with {spread}."]
     return notes if answer.converged else [*notes, "The fit did not converge."]

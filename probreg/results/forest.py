@@ -1,9 +1,12 @@
-"""Several models in one figure."""
+"""Several models, or tables of estimates, in one figure."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from probreg.errors import OptionError
+from probreg.results import tabulated
 from probreg.results.fit import Fit, answer_of
 
 if TYPE_CHECKING:
@@ -11,19 +14,22 @@ if TYPE_CHECKING:
 
 
 def forest(
-    fits: Mapping[str, Fit] | Fit,
+    fits: Mapping[str, Fit | pd.DataFrame] | Fit | pd.DataFrame,
     exponentiate: bool = False,
     labels: Mapping[str, str] | None = None,
     hide: str | list[str] | None = None,
     *,
     show: str | list[str] | None = None,
-    level: float = 0.95,
+    level: float | None = None,
+    measure: str | None = None,
 ) -> "Figure":
     """Draw the coefficients of up to seven fits on one axis, with their intervals.
 
     Parameters
     ----------
-    fits : dict of str to Fit, or one Fit
+    fits : Fit, DataFrame or dict
+        In place of fits it takes tables of estimates, such as those of `Fit.effects` and
+        `Model.subgroups`. Ratios among them are drawn on a log scale.
     exponentiate : bool, default False
         Draw odds or rate ratios, say, on a log scale.
     labels : dict of str to str, optional
@@ -31,18 +37,29 @@ def forest(
     hide, show : str or list of str, optional
         The columns, terms or coefficients to leave out, or the only ones to draw. By default all
         are drawn but the intercept.
-    level : float, default 0.95
+    level : float, optional
+        By default 0.95. A table of estimates has its own.
+    measure : str, optional
+        As for `table`.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
-    from probreg.results.plots.forest import side_by_side
+    from probreg.results.plots.forest import of_estimates, side_by_side
 
-    given = {"": fits} if isinstance(fits, Fit) else fits
+    given: Any = {"": fits} if isinstance(fits, Fit | pd.DataFrame) else fits
+    if tabulated.are_tables(given):
+        tabulated.refuse_options(exponentiate)
+        tables = tabulated.read(given, labels, show=show, hide=hide, level=level, measure=measure)
+        return of_estimates(tables)
     if not (
         isinstance(given, Mapping) and given and all(isinstance(f, Fit) for f in given.values())
     ):
-        raise OptionError("Give one or more fits by name, as {'Crude': first, 'Adjusted': second}.")
+        raise OptionError(
+            "Give one or more fits by name, as {'Crude': first, 'Adjusted': second}; or else "
+            "tables of estimates, such as fit.effects()."
+        )
+    tabulated.refuse_measure(measure)
     answers = {name: answer_of(fit) for name, fit in given.items()}
-    return side_by_side(answers, exponentiate, labels, show, hide, level)
+    return side_by_side(answers, exponentiate, labels, show, hide, 0.95 if level is None else level)

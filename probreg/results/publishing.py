@@ -1,33 +1,32 @@
-"""Fits side by side, as a table to publish."""
+"""Fits side by side, or a table of estimates, as a table to publish."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from probreg.design.encoding import Encoding
-from probreg.errors import OptionError, check_share, check_whole, listing
-from probreg.formula.columns import INTERCEPT
+from probreg.errors import OptionError, check_choice, check_share, check_whole, listing
 from probreg.reporting import formats, text
 from probreg.reporting.atomic import PathLike, write_whole
 from probreg.reporting.labels import check_labels
+from probreg.results import tabulated
+from probreg.results.alignment import side_by_side
 from probreg.results.answer import Answer
-from probreg.results.columns import Column, Entry, Style, column, named
+from probreg.results.columns import Style, column, named, of_estimates
 from probreg.results.fit import Fit, answer_of
 from probreg.tables.table import suggestion
-
-# The order of the rows whose names contain these. Others follow.
-_STATISTICS = ("Observations", "Trials", "R\u00b2", "Log-likelihood", "AIC", "BIC")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """What `table` gives. It prints as text, and shows itself in a notebook."""
 
-    _grid: formats.Grid
-    _names: list[str]  # of the columns; unlike the headings, no two are the same
+    _grid: formats.Grid  # a line for each term
+    _names: list[str]  # of its columns; unlike the headings, no two are the same
+    _page: formats.Grid  # as it is printed, perhaps with brackets below their estimates
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -40,15 +39,15 @@ class Table:
 
     def to_markdown(self) -> str:
         """Give a pipe table, and the notes."""
-        return formats.markdown(self._grid)
+        return formats.markdown(self._page)
 
     def to_latex(self) -> str:
-        """Give a ``tabular`` and the notes. With ``graphicx`` loaded, it shrinks to fit."""
-        return formats.latex(self._grid)
+        """Give a ``tabular`` and the notes. It takes smaller type to fit the page."""
+        return formats.latex(self._page)
 
     def to_html(self) -> str:
         """Give a fragment of HTML with its own styles, and the notes."""
-        return formats.html(self._grid)
+        return formats.html(self._page)
 
     def save(self, path: PathLike) -> None:
         """Write the table and its notes. A failure leaves an old file whole.
@@ -64,81 +63,125 @@ class Table:
                 f"The name {str(path)!r} gives no format for a table. End it in one of "
                 f"{listing(formats.FILES)}."
             )
-        write_whole(path, write(self._grid))
+        write_whole(path, write(self._grid if write is formats.csv else self._page))
 
     def __repr__(self) -> str:
-        return text.render(self._grid.brief().sheet(), whole=True)
+        return text.render(self._page.brief().sheet(), whole=True)
 
     def _repr_html_(self) -> str:
-        return formats.html(self._grid.brief())
+        return formats.html(self._page.brief())
 
 
 def table(
-    fits: Fit | Sequence[Fit] | Mapping[str, Fit],
+    fits: Fit | pd.DataFrame | Sequence[Fit | pd.DataFrame] | Mapping[str, Fit | pd.DataFrame],
     exponentiate: bool | Sequence[str] = False,
     labels: Mapping[str, str] | None = None,
     hide: str | Sequence[str] | None = None,
     *,
-    level: float = 0.95,
+    level: float | None = None,
     digits: int | None = None,
     method: str | None = None,
+    cells: str = "interval",
+    stars: bool = False,
+    measure: str | None = None,
 ) -> Table:
     """Set fits side by side, with readable labels, reference rows and measures of fit.
 
     Parameters
     ----------
-    fits : Fit, list or dict
+    fits : Fit, DataFrame, list or dict
         A dict's keys head the columns, and a list's are numbered. No training rows are needed.
+        In place of fits it takes tables of estimates, such as those of `Fit.effects`.
     exponentiate : bool or list of str, default False
         Give odds or rate ratios, say, as in `Fit.summary`: for every fit, or for those named.
     labels : dict, optional
         Your words for columns, levels, terms, coefficients and other parameters.
     hide : str or list of str, optional
-        Terms, coefficients or other parameters to leave out; a note names the terms. A column
-        that is no term itself, such as that of ``C(firm)``, stands for all the terms that use it.
-    level : float, default 0.95
-        The level of the intervals.
+        Terms, coefficients or other parameters to leave out. A column that is no term itself
+        stands for all the terms that use it.
+    level : float, optional
+        The level of the intervals; by default 0.95. A table of estimates has its own.
     digits : int, optional
         Decimal places. By default they suit each estimate's size and its interval's width.
     method : {"wald", "profile"}, optional
         As for `Estimate.interval`.
+    cells : {"interval", "se"}
+        With each estimate, its interval and p-value, or its standard error in brackets below it.
+    stars : bool, default False
+        Mark p-values under 0.1, 0.05 and 0.01 with one, two and three stars.
+    measure : {"difference", "ratio", "odds_ratio", "slope", "mean", "contrast"}, optional
+        What a table of estimates holds, if it has lost its ``attrs``, as in ``pd.concat``.
 
     Returns
     -------
     Table
     """
-    answers = _by_name(fits)
-    check_share("level", level)
-    if digits is not None:
-        check_whole("digits", digits, 0, 15)
+    given = _by_name(fits)
+    _check_style(level, digits, method, cells, stars)
     style = Style(
-        labels=check_labels(labels, [answer.encoding for answer in answers.values()]),
-        hide=_checked_hide(hide, list(answers.values())),
-        level=level,
+        labels={},
+        hide=[],
+        level=0.95 if level is None else level,
         digits=digits,
         method=method,
+        has_errors=cells == "se",
+        has_stars=bool(stars),
     )
-    ratios = _exponentiated(exponentiate, list(answers))
-    columns = {name: column(answer, style, name in ratios) for name, answer in answers.items()}
-    if isinstance(fits, Fit):
+    if tabulated.are_tables(given):
+        tabulated.refuse_options(exponentiate, method)
+        tables = tabulated.read(given, labels, hide=hide, level=level, measure=measure)
+        columns = {name: of_estimates(each, style) for name, each in tables.items()}
+        is_tested = any("p_value" in line.numbers for t in tables.values() for line in t.lines)
+    else:
+        tabulated.refuse_measure(measure)
+        answers = {name: answer_of(fit) for name, fit in given.items()}
+        style = replace(
+            style,
+            labels=check_labels(labels, [answer.encoding for answer in answers.values()]),
+            hide=_checked_hide(hide, list(answers.values())),
+        )
+        ratios = _exponentiated(exponentiate, list(answers))
+        columns = {name: column(answer, style, name in ratios) for name, answer in answers.items()}
+        is_tested = any(answer.method not in ("map", "posterior") for answer in answers.values())
+    if stars and not is_tested:
+        raise OptionError(
+            "Stars mark p-values, and there are none here: a posterior, a MAP and a mean have "
+            "none. Leave out stars=True."
+        )
+    if isinstance(fits, Fit | pd.DataFrame):
         columns = {each.heading: each for each in columns.values()}
-    return _side_by_side(columns)
+    return Table(*side_by_side(columns, style))
 
 
-def _by_name(fits: Any) -> dict[str, Answer]:
-    if isinstance(fits, Fit):
+def _check_style(level: Any, digits: Any, method: Any, cells: Any, stars: Any) -> None:
+    check_choice("cells", cells, ("interval", "se"))
+    if level is not None:
+        check_share("level", level)
+    if digits is not None:
+        check_whole("digits", digits, 0, 15)
+    if not pd.api.types.is_bool(stars):
+        raise OptionError(f"stars={stars!r} must be True or False.")
+    if cells == "se" and level is not None:
+        raise OptionError("cells='se' shows no intervals. Leave out level=.")
+    if cells == "se" and method is not None and not stars:
+        raise OptionError("cells='se' shows no intervals or p-values. Leave out method=.")
+
+
+def _by_name(fits: Any) -> dict[str, Any]:
+    if isinstance(fits, Fit | pd.DataFrame):
         fits = [fits]
     if isinstance(fits, list | tuple):
         fits = {f"({number})": fit for number, fit in enumerate(fits, 1)}
-    if not (isinstance(fits, Mapping) and fits and all(isinstance(f, Fit) for f in fits.values())):
+    each = list(fits.values()) if isinstance(fits, Mapping) else []
+    if not each or not (all(isinstance(f, Fit) for f in each) or tabulated.are_tables(fits)):
         raise OptionError(
-            "Give a fit, or a list or dict of fits, as in table({'A': model.ols()}). For a "
-            "comparison, give its .fits."
+            "Give a fit, or a list or dict of fits, as in table({'A': model.ols()}); or else "
+            "tables of estimates, such as fit.effects(). For a comparison, give its .fits."
         )
-    answers = {str(name): answer_of(fit) for name, fit in fits.items()}
-    if len(answers) < len(fits):
+    renamed = {str(name): fit for name, fit in fits.items()}
+    if len(renamed) < len(fits):
         raise OptionError(f"Two of the names {listing(fits)} read the same. Rename one.")
-    return answers
+    return renamed
 
 
 def _checked_hide(hide: Any, answers: list[Answer]) -> list[str]:
@@ -170,72 +213,3 @@ def _exponentiated(exponentiate: Any, names: list[str]) -> list[str]:
             f"exponentiate={exponentiate!r} must be True, False or a list from {listing(names)}."
         )
     return list(exponentiate)
-
-
-def _side_by_side(columns: dict[str, Column]) -> Table:
-    each = list(columns.values())
-    has_p = [any(entry.p_value for entry in one.coefficients) for one in each]
-    headings, names = [], []
-    for name, tested in zip(map(text.printable, columns), has_p):
-        headings.append(name)
-        names.append(name)
-        if tested:
-            headings.append("p")
-            names.append("p" if len(each) == 1 else f"p ({name})")
-
-    def row(label: str, entries: dict[int, Entry]) -> list[str]:
-        cells = [text.printable(label)]
-        for place, tested in enumerate(has_p):
-            entry = entries.get(place, Entry(None, label, ""))
-            cells += [entry.cell, entry.p_value] if tested else [entry.cell]
-        return cells
-
-    sections = [
-        _aligned([one.coefficients for one in each]),
-        _aligned([one.parameters for one in each]),
-        dict(sorted(_aligned([one.statistics for one in each]).items(), key=_statistic_place)),
-    ]
-    grid = formats.Grid(
-        headings=headings,
-        sections=[[row(*line) for line in section.items()] for section in sections if section],
-        notes=[*map(text.printable, _notes(columns))],
-        terms=[next(iter(entries.values())).term for entries in sections[0].values()],
-    )
-    return Table(grid, names)
-
-
-def _statistic_place(line: tuple[str, Any]) -> int:
-    places = (place for place, part in enumerate(_STATISTICS) if part in line[0])
-    return next(places, len(_STATISTICS))
-
-
-def _aligned(columns: list[list[Entry]]) -> dict[str, dict[int, Entry]]:
-    """By label, each column's entry. Terms keep the order in which they first appear."""
-    lines: dict[str, dict[int, Entry]] = {}
-    labels: dict[Hashable, str] = {}
-    terms: dict[Hashable, list[str]] = {}
-    for place, entries in enumerate(columns):
-        own = {entry.label for entry in entries}
-        for entry in entries:
-            label = labels.setdefault(entry.key, entry.label)
-            if label in own:  # it is this entry's, or else another's that must not be lost
-                label = entry.label
-            if label not in lines:
-                terms.setdefault(entry.term, []).append(label)
-            lines.setdefault(label, {})[place] = entry
-    order = [label for term in terms.values() for label in term]
-    if (intercept := labels.get(INTERCEPT)) in lines:
-        order.sort(key=lambda label: label != intercept)
-    return {label: lines[label] for label in order}
-
-
-def _notes(columns: dict[str, Column]) -> list[str]:
-    """What holds for every model; then the rest of each one's, under its name."""
-    first = next(iter(columns.values()))
-    common = [note for note in first.notes if all(note in one.notes for one in columns.values())]
-    owners: dict[str, list[str]] = {}
-    for name, one in columns.items():
-        if rest := " ".join(note for note in one.notes if note not in common):
-            owners.setdefault(rest, []).append(name)
-    own = [f"{', '.join(names)}: {rest}" for rest, names in owners.items()]
-    return [" ".join(common), *own] if common else own

@@ -95,7 +95,7 @@ def test_p_values_are_never_zero_or_one():
     [
         (
             "C(edu, Treatment('none'))",
-            ["Education: none", "Education: school", "Education: college"],
+            ["Education: school", "Education: college", "Education: none"],
         ),
         ("sex * age", ["sex: f", "sex: m", "Age", "sex: m \u00d7 Age"]),
         ("cr(age, df=2)", ["Age: spline 1 of 2", "Age: spline 2 of 2"]),
@@ -263,7 +263,7 @@ def test_a_letter_keeps_its_own_accent_in_latex(people):
 
 
 def test_a_wide_table_shrinks_to_the_page(people, tmp_path):
-    table = pr.table([ols("y ~ age", people)] * 4)
+    table = pr.table([ols("y ~ age", people)] * 10)
     assert b"Overfull" in typeset(table, tmp_path)
     assert b"Overfull" not in typeset(table, tmp_path, r"\usepackage{graphicx}")
 

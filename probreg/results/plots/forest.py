@@ -1,18 +1,20 @@
-"""Which coefficients a forest plot shows, and in which words."""
+"""Which coefficients or estimates a forest plot shows, and in which words."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from probreg.errors import OptionError
+from probreg.errors import OptionError, listing
 from probreg.formula.columns import INTERCEPT
 from probreg.reporting.labels import Row, check_labels, rows
 from probreg.reporting.plots import forest as drawing
 from probreg.reporting.plots.canvas import PALETTE
+from probreg.reporting.text import shared_notes
 from probreg.results import summaries
 from probreg.results.answer import Answer
 from probreg.results.plots.axes import chosen
+from probreg.results.tabulated import COUNT, INTERACTION, Estimates, Line
 
 _MOST_ROWS = 48
 
@@ -31,8 +33,7 @@ def side_by_side(
     option: str = "show",
 ) -> Figure:
     """`option` is what the user knows `show` as."""
-    if len(answers) > len(PALETTE):
-        raise OptionError(f"A forest plot can show {len(PALETTE)} models, not {len(answers)}.")
+    _check_count(answers)
     labels = check_labels(labels, [answer.encoding for answer in answers.values()])
     own = {name: rows(answer.encoding, labels) for name, answer in answers.items()}
     kept = _kept([row for each in own.values() for row in each], show, hide, option)
@@ -47,10 +48,63 @@ def side_by_side(
             if row.key in places
         }
     measure = f"{' or '.join(dict.fromkeys(measures))}, with {100 * level:g}% intervals"
-    note = ""
-    if len(kept) > len(places):
-        note = f"The first {len(places)} of {len(kept):,} rows; choose others with {option}=."
-    return drawing.forest([kept[key].label for key in places], models, measure, exponentiate, note)
+    lines = [drawing.Row(kept[key].label) for key in places]
+    axis = drawing.Axis(measure, null=float(exponentiate), is_ratio=exponentiate)
+    return drawing.forest(lines, models, axis, _left_out(len(kept), option))
+
+
+def of_estimates(tables: Mapping[str, Estimates]) -> Figure:
+    _check_count(tables)
+    first = next(iter(tables.values()))
+    if len({(each.null, each.is_ratio) for each in tables.values()}) > 1:
+        kinds = listing(dict.fromkeys(each.name for each in tables.values()))
+        raise OptionError(
+            f"These tables hold {kinds}, which cannot share an axis. Draw each alone."
+        )
+    sections: dict[str, dict[tuple[str, str], Line]] = {}
+    for line in (line for each in tables.values() for line in each.lines):
+        sections.setdefault(line.under or line.label, {})[line.under, line.label] = line
+    every = [line for section in sections.values() for line in section.values()]
+    shown = every[:_MOST_ROWS]
+    places = {(line.under, line.label): place for place, line in enumerate(shown)}
+
+    models: dict[str, dict[int, drawing.Cell]] = {name: {} for name in tables}
+    beside: dict[str, dict[tuple[str, int], str]] = {COUNT: {}, INTERACTION: {}}
+    for name, each in tables.items():
+        for line in each.lines:
+            if (place := places.get((line.under, line.label))) is None:
+                continue
+            if numbers := line.numbers:
+                models[name][place] = numbers["estimate"], numbers["lower"], numbers["upper"]
+            for heading in beside.keys() & line.beside.keys():
+                beside[heading][name, place] = line.beside[heading]
+
+    above = {line.under for line in every}
+    captions = dict.fromkeys(each.caption().removesuffix(".") for each in tables.values())
+    headings = {each.heading() for each in tables.values()}
+    notes = shared_notes({name: each.notes for name, each in tables.items()})
+    return drawing.forest(
+        [
+            drawing.Row(line.label, not line.under and line.label in above, bool(line.under))
+            for line in shown
+        ],
+        models,
+        drawing.Axis("; ".join(captions), first.null, first.is_ratio),
+        " ".join([*notes, _left_out(len(every), "show")]).strip(),
+        heading=headings.pop() if len(headings) == 1 else "Estimate (interval)",
+        beside={heading: texts for heading, texts in beside.items() if texts},
+    )
+
+
+def _check_count(models: Mapping[str, Any]) -> None:
+    if len(models) > len(PALETTE):
+        raise OptionError(f"A forest plot can show {len(PALETTE)} models, not {len(models)}.")
+
+
+def _left_out(count: int, option: str) -> str:
+    if count <= _MOST_ROWS:
+        return ""
+    return f"The first {_MOST_ROWS} of {count:,} rows; choose others with {option}=."
 
 
 def _names(row: Row) -> list[str]:
