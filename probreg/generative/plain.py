@@ -21,11 +21,14 @@ from probreg.layout import Layout
 
 
 def plain_model(
-    family: Likelihood, layout: Layout, block: Block, prior: PriorArrays, variances: Sequence[Prior]
+    family: Likelihood,
+    layout: Layout,
+    block: Block,
+    prior: PriorArrays,
+    variances: Sequence[Prior],
+    effect_labels: Sequence[str] | None = None,
 ) -> Any:
-    coords, dims = coordinates(layout)
-    beliefs = Beliefs.of(prior)
-    present = {name: stated for name, stated in beliefs.groups.items() if beliefs.sizes[name]}
+    coords = coordinates(layout)[0]
     columns, eta_dims = "term", ["row"]
     if layout.predictors is not None:
         columns, eta_dims = "column", ["row", "level"]
@@ -33,11 +36,10 @@ def plain_model(
 
     with pm.Model(coords=coords, model=None) as model:
         X = pm.Data("X", np.array(block.X[:, layout.used]), dims=("row", columns))
-        theta, parameters = declare_priors(layout, replace(beliefs, groups=present))
-        coef, parameters = _uncentred(layout, theta, parameters, prior.anchor, dims)
+        coef, parameters = _parameters(layout, prior)
         eta = linear_predictor(layout, X, coef, _offset(block))
         if layout.groups:
-            eta += _groups(layout.groups, block, variances)
+            eta += _of_rows(layout.groups, _effects(layout.groups, variances, effect_labels), block)
         eta = pm.Deterministic("eta", eta, dims=eta_dims)
         weight = None
         if block.has_weight:
@@ -50,16 +52,37 @@ def plain_model(
     return model
 
 
-def _groups(groups: Groups, block: Block, priors: Sequence[Prior]) -> Any:
+def prior_model(layout: Layout, prior: PriorArrays, variances: Sequence[Prior]) -> Any:
+    """The same model without its rows."""
+    with pm.Model(coords=coordinates(layout)[0], model=None) as model:
+        _parameters(layout, prior)
+        if layout.groups:
+            _effects(layout.groups, variances, None)
+    return model
+
+
+def _parameters(layout: Layout, prior: PriorArrays) -> tuple[Any, dict[str, Any]]:
+    beliefs = Beliefs.of(prior)
+    present = {name: stated for name, stated in beliefs.groups.items() if beliefs.sizes[name]}
+    theta, parameters = declare_priors(layout, replace(beliefs, groups=present))
+    return _uncentred(layout, theta, parameters, prior.anchor, coordinates(layout)[1])
+
+
+def _effects(groups: Groups, priors: Sequence[Prior], labels: Sequence[str] | None) -> Any:
     sds = [Stated.of(prior) for prior in priors[: groups.width]]
     root = declare_root(groups, sds, beta_shapes(groups, priors))
     scales = pm.Deterministic("group_sd", pt.sqrt(pt.sum(root**2, axis=1)), dims="sd")
     if groups.cors:
         unit = root / scales[:, None]
         pm.Deterministic("group_cor", groups.of_pairs(pt.dot(unit, unit.T)), dims="cor")
-    pm.modelcontext(None).add_coord("effect", range(groups.size))
-    effects = declare_effects(groups, root, pt.constant(groups.kinds), dims="effect")
-    effects = pm.Deterministic(EFFECTS, effects, dims="effect")
+    pm.modelcontext(None).add_coord("effect", labels or range(groups.size))
+    # Were the shape left to dims, PyMC would redraw the effects of draws that are labelled otherwise.
+    shape = {"shape": (groups.size,), "dims": "effect"}
+    effects = declare_effects(groups, root, pt.constant(groups.kinds), **shape)
+    return pm.Deterministic(EFFECTS, effects, dims="effect")
+
+
+def _of_rows(groups: Groups, effects: Any, block: Block) -> Any:
     places = pm.Data("effect_of_row", groups.places(block.levels), dims=("row", "sd"))
     return group_eta(effects, places, pm.Data("slopes", np.array(block.slopes), dims=("row", "sd")))
 

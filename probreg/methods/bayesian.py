@@ -23,7 +23,7 @@ from probreg.compat.pymc import draw, quietly
 from probreg.distributions import Flat
 from probreg.errors import EdgeError, NoModeError, OptionError, PriorError, check_whole, listing
 from probreg.generative.arrays import in_layout
-from probreg.generative.names import coordinates
+from probreg.generative.names import coordinates, effect_labels
 from probreg.generative.plain import plain_model
 from probreg.layout import Layout
 from probreg.methods.average import moved_average
@@ -223,7 +223,8 @@ def to_pymc(problem: Problem) -> Any:
     block = design.whole("to_pymc()")[1]
     with quietly():
         variances = in_layout(problem.priors, design.layout)[design.layout.variances]
-        return plain_model(design.family, design.layout, block, problem.prior_arrays, variances)
+        labels, arrays = effect_labels(design.encoding), problem.prior_arrays
+        return plain_model(design.family, design.layout, block, arrays, variances, labels)
 
 
 def sample_prior(problem: Problem, draws: int, seed: int) -> Any:
