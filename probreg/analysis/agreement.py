@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from probreg import notebook
 from probreg.errors import listing
 
 _MISSED, _MOVED = 1e-3, 0.2  # gaps between two estimates, in standard errors
@@ -37,6 +38,9 @@ class Finding:
     code: str
     terms: tuple[str, ...]
     message: str
+
+    def _repr_html_(self) -> str:
+        return notebook.paragraphs([(self.code, self.message)])
 
 
 Tables = Mapping[str, pd.DataFrame]  # each method's summary of every parameter
