@@ -52,6 +52,7 @@ class Shown:
             "level": self.level,
             "method": answer.method,
             "response": answer.encoding.response,
+            "event": answer.event,
             "notes": notes,
         }
         return table
@@ -97,6 +98,8 @@ def _averaged(rows: Rows, ask: Ask, shown: Shown, measure: str) -> pd.DataFrame:
     if whole.answer is not rows.answer:  # as in predict(), an unseen level has the mean of all
         table["estimate"] = Shown().table(rows.answer, ask(rows), measure).estimate.to_numpy()
     table.attrs["notes"] += rows.notes
+    if any(each.scale.log for each in rows.populations):  # the log has been undone
+        table.attrs["response"] = rows.answer.encoding.formula.outcomes[0]
     return table
 
 

@@ -180,3 +180,11 @@ def test_the_reference_keeps_its_place_among_the_levels(rows):
     frame = pr.table(fit).to_frame()
     assert [*frame.index[1:5]] == order and frame.iloc[2, 0] == "Reference"
     assert [label.get_text() for label in pr.forest(fit).axes[0].get_yticklabels()] == order
+
+
+def test_the_caption_names_what_was_averaged(rows):
+    logged = pr.LinearModel("log(y) ~ arm", rows).ols()
+    assert pr.table(logged.means("arm")).notes[0].startswith("Mean of log(y),")
+    assert pr.table(logged.means("arm", back_transform=True)).notes[0].startswith("Mean of y,")
+    events = pr.LogisticModel("arm ~ x", rows, event="a").irls()
+    assert pr.table(events.effects()).notes[0].startswith("Difference in P(arm = a),")
