@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
+from probreg import notebook
 from probreg.analysis.agreement import Finding
 from probreg.reporting.text import WIDTH, printable
 
@@ -100,6 +101,10 @@ class Checks(list[Misfit]):
         lines = [f"[{each.code}] {each.message}" for each in self] + [self._checked.summary]
         fill = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False).fill
         return "\n".join(fill(printable(line)) for line in lines if line)
+
+    def _repr_html_(self) -> str:
+        found = [(each.code, each.message) for each in self]
+        return notebook.paragraphs([*found, ("", self._checked.summary)])
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
