@@ -59,6 +59,8 @@ class Checked:
     hinted: tuple[str, ...] = ()  # the codes of the checks that left a doubt among the notes
     # The unequal or excess variance that sandwich errors allow for, and an observation does not.
     unmodelled: str | None = None
+    # How far each coefficient would move without the rows that change the answer.
+    shifts: dict[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def summary(self) -> str:

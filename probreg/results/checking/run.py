@@ -131,7 +131,12 @@ def _examine(sample: Sample) -> Checked:
         small=tuple(tally.small),
         hinted=tuple(code for code, _ in tally.hints),
         unmodelled=tally.unmodelled,
+        shifts={} if strays is None else _shifts(sample.answer, strays),
     )
+
+
+def _shifts(answer: Answer, strays: Influence) -> dict[str, float]:
+    return dict(zip(answer.encoding.names, strays.shifts[:, answer.layout.used].ravel().tolist()))
 
 
 def _labels(sample: Sample, rows: Array) -> tuple[Any, ...]:
