@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def find_derived(design: Design) -> dict[str, DerivedColumn]:
     return found
 
 
-def _sums(table: Table, guess: _Guess) -> list[float]:
+def _sums(table: Table, guess: _Guess) -> list[Any]:
     name, factors = guess
     own, other = table.numbers(name), np.prod([factor.of(table) for factor in factors], axis=0)
     return [len(own), own.sum(), own @ own, own @ other, other @ other]

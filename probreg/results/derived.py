@@ -15,12 +15,9 @@ from probreg.design.encoding import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results import adjusting, cautions
 from probreg.results.answer import Answer
-from probreg.results.cautions import frozen_message
 from probreg.results.populations import Ask, Over, Rows
 from probreg.tables.parts import InMemory
 from probreg.tables.table import Table
-
-__all__ = ["frozen_message"]
 
 
 @dataclass(frozen=True, kw_only=True)

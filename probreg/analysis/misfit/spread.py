@@ -138,7 +138,7 @@ def _levene(scores: Array, name: str | None, parts: Array) -> tuple[float, float
         widest=used[at_least.argmax()],
         narrowest=used[at_most.argmin()],
         spreads=spreads,
-        is_large=at_least.max() > _WIDER * at_most.min(),
+        is_large=bool(at_least.max() > _WIDER * at_most.min()),
     )
     return float(fdtrc(*df, statistic)), -statistic, found
 
