@@ -226,6 +226,7 @@ class _Folded:
     def __init__(self, whole: Any) -> None:
         self.pdf = lambda x: 2 * whole.pdf(x) * (x >= 0)
         self.logpdf = lambda x: math.log(2) + whole.logpdf(x)
+        self.cdf = lambda x: 2 * whole.cdf(abs(x)) - 1
         self.ppf = lambda share: whole.ppf((1 + share) / 2)
 
 

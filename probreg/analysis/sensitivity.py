@@ -14,7 +14,7 @@ THRESHOLD = 0.05
 DATA, BOTH = "the data decide", "the priors matter"
 PRIOR, CONFLICT = "the prior decides", "prior and data conflict"
 _POWER = 1.01
-_ENDS = (0.05, 0.95)  # of the intervals whose widths are compared
+_ENDS = np.array([0.05, 0.95])  # of the intervals whose widths are compared
 # Widths at which a normal prior gives half of the posterior's precision, and a quarter.
 _PRIOR_LEADS, _PRIOR_COUNTS = 0.5**0.5, 0.5
 _SURPRISING = 2.5

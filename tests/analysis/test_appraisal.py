@@ -36,6 +36,30 @@ def test_sensitivity_tells_the_three_cases_apart(table):
     assert list(found.diagnosis[["x", "w"]]) == ["the data decide", "the prior decides"]
 
 
+@allow_warnings
+def test_the_diagnosis_agrees_with_the_widths():
+    """With sigma about 1 and n rows of x = 1 or -1, the width is 1 / sqrt(1 + n * scale**2)."""
+    x = np.tile([1, -1], 200)
+    data = {"x": x, "y": np.tile([1, 1, -1, -1], 100)}
+    for scale, diagnosis in ((0.02, "the prior decides"), (0.065, "the priors matter")):
+        priors = pr.Priors({"x": pr.Normal(0, scale)})
+        found = pr.LinearModel("y ~ x", data, priors=priors).sample(seed=1).sensitivity()
+        assert found.width.x == pytest.approx((1 + 400 * scale**2) ** -0.5, rel=0.06)  # 4 errors
+        assert list(found.diagnosis[["x", "sigma"]]) == [diagnosis, "the data decide"]
+
+
+@allow_warnings
+def test_a_correlation_that_the_data_leave_open_is_the_priors():
+    """Under LKJ(1) no power changes the prior, so its sensitivity is no guide."""
+    rng = np.random.default_rng(0)
+    data = {"g": np.repeat(np.arange(6), 10), "x": rng.normal(size=60), "y": rng.normal(size=60)}
+    model = pr.LinearModel("y ~ x + (1 + x | g)", data, priors=pr.Priors(group_cor=pr.LKJ(1)))
+    posterior, name = model.sample(seed=1), "cor(Intercept, x | g)"
+    found = posterior.sensitivity().loc[name]
+    assert found.width == pytest.approx(np.ptp(posterior.draws[name].quantile([0.05, 0.95])) / 1.8)
+    assert found.diagnosis == "the prior decides"
+
+
 def test_the_log_prior_is_each_priors_density_where_it_applies(table):
     priors = pr.Priors(pr.StudentT(3, 0, 1), pr.Normal(0, 0.5), pr.HalfCauchy(2))
     posterior = pr.LinearModel("y ~ z", table, priors=priors).sample(seed=1)
