@@ -43,14 +43,23 @@ def binned(block: Block, chance: Array, along: Array, group: Array) -> pd.DataFr
 
 
 def rootogram(block: Block, replicas: Array) -> pd.DataFrame:
-    """How often each count occurs, in the data and in the middle 95% of the replicas."""
-    largest = np.ceil(max(np.quantile(replicas, 0.995), np.quantile(block.y, 0.995)))
+    """How often each count occurs, in the data and in the middle 95% of the replicas.
+
+    A bar holds the counts from `least` to `most`. Zero is never pooled with another.
+    """
+    largest = np.ceil(max(np.quantile(replicas, 0.995), np.quantile(block.y, 0.995), 1))
     smallest = min(replicas.min(), block.y.min())
     width = np.ceil((largest - smallest + 1) / _MOST_BARS)
-    edges = np.arange(smallest, largest + width + 1, width)
+
+    def bar_of(counts: Any) -> Any:
+        return (np.sign(counts) * np.ceil(np.abs(counts) / width)).astype(int)
+
+    bars = np.arange(bar_of(smallest), bar_of(largest) + 1)
+    outer, inner = bars * width, bars * width - np.sign(bars) * (width - 1)
 
     def tally(counts: Array) -> Array:
-        return np.histogram(np.minimum(counts, largest), edges - 0.5, weights=block.frequency)[0]
+        places = bar_of(np.minimum(counts, largest)) - bars[0]
+        return np.bincount(places, block.frequency, len(bars))
 
     simulated = np.array([tally(replica) for replica in replicas])
     lower, upper = np.quantile(simulated, [0.025, 0.975], axis=0)
@@ -60,8 +69,10 @@ def rootogram(block: Block, replicas: Array) -> pd.DataFrame:
             "expected": simulated.mean(axis=0),
             "lower": lower,
             "upper": upper,
+            "least": np.minimum(inner, outer),
+            "most": np.maximum(inner, outer),
         },
-        edges[:-1] + (width - 1) / 2,
+        outer,
     )
 
 

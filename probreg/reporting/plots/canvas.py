@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from probreg.reporting.plots.ticks import ReadableLayout
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
     "#0072B2",
@@ -30,7 +32,7 @@ class _Figure(Figure):
 
 def panels(rows: int, columns: int, size: tuple[float, float], count: int | None = None) -> Any:
     """A figure, and the first `count` axes of a grid on it."""
-    figure = _Figure(figsize=size, layout="constrained")
+    figure = _Figure(figsize=size, layout=ReadableLayout())
     axes = [figure.add_subplot(rows, columns, i + 1) for i in range(count or rows * columns)]
     for one in axes:
         one.spines[["top", "right"]].set_visible(False)
@@ -52,7 +54,7 @@ def for_each(count: int, alone: tuple[float, float], share: bool = False) -> Any
 def name_y(axes: list[Any], label: str) -> None:
     for panel in axes:
         if panel.get_subplotspec().is_first_col():
-            panel.set_ylabel(wrap(label, 50 if len(axes) == 1 else 32))
+            panel.set_ylabel(wrap(label, 50 if len(axes) == 1 else 24))
 
 
 def legend(figure: Figure, handles: list[Any], labels: list[Any], title: str = "") -> None:
@@ -76,9 +78,18 @@ def legend(figure: Figure, handles: list[Any], labels: list[Any], title: str = "
 
 def tick(value: float, position: int = 0) -> str:
     """Each tick in full: a shared offset or power of ten is easily missed in a small panel."""
-    if value == 0 or 1e-4 <= abs(value) < 1e7:
+    if value == 0 or 1e-4 <= abs(value) < 1e4:  # without a comma, since it may be a year
+        return f"{value:z.10g}"
+    if 1e4 <= abs(value) < 1e7:
         return f"{value:z,.10g}"
     return np.format_float_scientific(float(f"{value:.9g}"), trim="-", exp_digits=1)
+
+
+def in_full(axis: Any, values: Any, most: int) -> None:
+    """Ticks for a column's numbers. Large ones are whole, so that no year is split."""
+    is_large = bool(np.abs(values).max() >= 1000)
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=is_large))
+    axis.set_major_formatter(FuncFormatter(tick))
 
 
 def ratio_scale(panel: Any, name: str) -> None:

@@ -20,6 +20,7 @@ from probreg.reporting.plots.canvas import (
     RED,
     finish,
     for_each,
+    in_full,
     legend,
     name_y,
     panels,
@@ -48,11 +49,12 @@ class Axis:
         if self.is_dates:
             axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
             axis.set_major_formatter(ConciseDateFormatter(locator))
+        elif self.levels is None:
+            in_full(axis, self.values, 7)
         if self.levels is not None:
             every = -(-len(self.levels) // _MOST_TICKS)
-            crowded = axis.axis_name == "x" and len(self.levels) > 6
             labels = [wrap(level, 18) for level in self.levels[::every]]
-            axis.set_ticks(range(0, len(self.levels), every), labels, rotation=90 * crowded)
+            axis.set_ticks(range(0, len(self.levels), every), labels)
 
 
 def dots(

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from probreg import distributions
 from probreg.arrays import Array
 from probreg.reporting.plots.canvas import BLUE, GREY, ORANGE, RED, finish, panels, wrap
+from probreg.reporting.plots.ticks import ReadableLayout
 
 MOST_PANELS = {"trace": 9, "rank": 12, "dist": 12, "prior": 12, "pair": 5}
 _MOST_DRAWS, _MOST_POINTS = 1000, 5000
@@ -39,6 +40,7 @@ def chains(
         figure = _arviz().trace(thinned, {k: v[:, ::every] for k, v in statistics.items()})
     else:
         figure = getattr(_arviz(), kind if len(draws) > 1 or kind != "pair" else "dist")(thinned)
+    figure.set_layout_engine(ReadableLayout())
     width = 22 if kind == "pair" else 34
     for text in figure.findobj(Text):
         text.set_text(re.sub(r"name\d{3}", lambda key: wrap(names[key[0]], width), text.get_text()))

@@ -1,5 +1,6 @@
 """A small figure for each variable: the average prediction as that variable alone changes."""
 
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from probreg.reporting.plots.canvas import PALETTE, finish, legend, panels, tick, wrap
+from probreg.reporting.plots.canvas import PALETTE, finish, in_full, legend, panels, tick, wrap
 from probreg.reporting.plots.curves import Curve
 from probreg.reporting.plots.data import Axis
 
 _SIZE = 3.5, 2.8
 _FARTHEST_BAND = 1.0  # beyond the estimates, in units of their range
-_LETTERS_ACROSS = 36
+_LETTERS_ACROSS, _MOST_LINES = 36, 3
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,11 @@ def on_one_scale(each: list[Panel], y: str, is_share: bool) -> list[Figure]:
 
 def _limits(means: Any) -> tuple[float, float] | None:
     """Room for the estimates and their bands, unless a band is so wide as to flatten the rest."""
-    means = means[np.isfinite(means).all(axis=1)]
+    means = means[np.isfinite(means[:, 0])]
+    estimates = means[:, 0]
+    means = np.where(np.isfinite(means), means, estimates[:, None])  # an interval may be blank
     if not len(means) or not np.ptp(means):
         return None
-    estimates = means[:, 0]
     reach = max(_FARTHEST_BAND * np.ptp(estimates), np.median(means[:, 2] - means[:, 1]))
     low, high = max(means.min(), estimates.min() - reach), min(means.max(), estimates.max() + reach)
     return low - 0.04 * (high - low), high + 0.04 * (high - low)
@@ -56,12 +58,9 @@ def _draw(one: Panel, y: str, limits: tuple[float, float] | None, is_share: bool
             panel.vlines(places, lower, upper, color=colour, lw=1.8)
             handles += panel.plot(places, estimate, "o", color=colour, ms=5)
     if levels is None:
-        panel.xaxis.set_major_locator(MaxNLocator(5))
-        panel.xaxis.set_major_formatter(FuncFormatter(tick))
+        in_full(panel.xaxis, one.x.values, 5)
     else:
-        is_crowded = max(map(len, levels)) * len(levels) > _LETTERS_ACROSS
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        panel.set_xticks(one.x.values, [_short(level) for level in levels], **slant)
+        panel.set_xticks(one.x.values, _short(levels))
         panel.set_xlim(-0.5, len(levels) - 0.5)
     panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     panel.yaxis.set_major_formatter(FuncFormatter(_percent if is_share else tick))
@@ -75,8 +74,13 @@ def _draw(one: Panel, y: str, limits: tuple[float, float] | None, is_share: bool
     return finish(figure, one.note)
 
 
-def _short(level: str) -> str:
-    return level if len(level) <= 16 else f"{level[:15]}\u2026"
+def _short(levels: list[str]) -> list[str]:
+    """On a few lines each, if their words fit side by side; and else cut, to be set upright."""
+    width = _LETTERS_ACROSS // len(levels)
+    lines = [textwrap.wrap(level, max(width, 1), break_long_words=False) for level in levels]
+    if all(len(each) <= _MOST_LINES and all(len(line) <= width for line in each) for each in lines):
+        return ["\n".join(each) for each in lines]
+    return [level if len(level) <= 16 else f"{level[:15]}\u2026" for level in levels]
 
 
 def _percent(value: float, position: int) -> str:

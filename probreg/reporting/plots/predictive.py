@@ -91,26 +91,27 @@ def rootogram(
         panel.plot(bars.index, bars.expected, "o", color=BLUE, **style)
         if labels is None:
             panel.set_yscale("function", functions=(lambda v: np.sqrt(np.maximum(v, 0)), np.square))
-            _tick_counts(panel, bars.index[-1], step)
+            _tick_counts(panel, bars, 5 if len(axes) == 1 else 3)
         else:
-            crowded = len(labels) > (8 if len(axes) == 1 else 4)
-            names = [wrap(label, 14) for label in labels]
-            panel.set_xticks(range(len(labels)), names, rotation=90 * crowded)
+            panel.set_xticks(range(len(labels)), [wrap(label, 14) for label in labels])
         panel.set_ylim(0)
     _titled(axes, groups, response, "rows" if labels else "rows, on a square-root scale")
     legend(figure, *axes[0].get_legend_handles_labels())
-    if any(np.any(np.diff(bars.index) > 1) for bars in groups.values()):
-        note += " A bar holds as many counts as it is wide."
+    if any(np.any(bars.most > bars.least) for bars in groups.values()):
+        has_zero = any(0 in bars.index for bars in groups.values())
+        note += f" A bar holds several counts{', but zero has its own' if has_zero else ''}."
     return finish(figure, note if labels else f"{note} The last bar holds all larger counts too.")
 
 
-def _tick_counts(panel: Any, last: float, step: float) -> None:
+def _tick_counts(panel: Any, bars: pd.DataFrame, most: int) -> None:
     """The last bar holds the whole tail, and would look astray without a tick that says so."""
-    left = panel.get_xlim()[0]
-    ticks = MaxNLocator(5, integer=True).tick_values(max(left, 0), last)
-    ticks = ticks[(ticks >= left) & (ticks < last - (last - left) / 8)]
-    labels = [f"{count:,.0f}" for count in ticks]
-    panel.set_xticks([*ticks, last], [*labels, f"{last - (step - 1) / 2:,.0f}+"])
+    first, last = bars.index[[0, -1]]
+    step = bars.index[1] - first if len(bars) > 1 else 1
+    ticks = MaxNLocator(most, integer=True).tick_values(first / step, last / step) * np.array(step)
+    ticks = ticks[(ticks >= first) & (ticks < last - (last - first) / (most + 1))]
+    ends = bars.loc[ticks, ["least", "most"]].to_numpy()
+    labels = ["\u2013".join(map(tick, np.unique(each))) for each in ends]
+    panel.set_xticks([*ticks, last], [*labels, f"{tick(bars.least.iloc[-1])}+"])
 
 
 def prior_responses(response: str, observed: Array, replicas: Array, note: str) -> Figure:

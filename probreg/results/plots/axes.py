@@ -1,5 +1,6 @@
 """Which rows a plot shows, and which predictors it puts on its axes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from probreg.analysis import checks
 from probreg.analysis.effects import levels_of
 from probreg.arrays import Array
+from probreg.design.encoding import labelled_part
 from probreg.design.rows import Block
 from probreg.errors import OptionError, listing
+from probreg.formula.expressions import column_name
 from probreg.reporting.plots.data import Axis
 from probreg.reporting.text import number
 from probreg.results.answer import Answer
@@ -32,9 +35,19 @@ def chosen(x: Any, known: list[str], most: int | None = None, option: str = "x")
 
 
 def shown(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e9 else number(value)
-    return str(value)
+    if not isinstance(value, float):
+        return str(value)
+    if value.is_integer() and abs(value) < 1e9:  # a year takes no comma
+        return f"{value:z.0f}" if abs(value) < 1e4 else f"{value:,.0f}"
+    return number(value)
+
+
+def in_own_order(answer: Answer, name: str, values: Iterable[Any]) -> list[Any]:
+    """Some of a column's values, with a factor's reference level in its place and not first."""
+    for factor, levels in answer.encoding.levelled.items():
+        if column_name(labelled_part(factor)) == name:
+            return sorted(values, key=levels.index)
+    return list(values)
 
 
 def rows_to_show(answer: Answer, new: Any, need: str, by: str | None = None) -> tuple[Table, str]:
@@ -64,6 +77,7 @@ def axis_of(answer: Answer, table: Table, name: str) -> Axis:
     levels = levels_of(answer.encoding, table, name)
     if levels is None:
         return Axis(name, table.numbers(name), is_dates=table.columns[name].is_dates)
+    levels = in_own_order(answer, name, levels)
     return Axis(name, checks.level_numbers(table, name, levels), levels)
 
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from probreg.analysis import checks
 from probreg.analysis.averages import COMPARISONS, Population
 from probreg.analysis.effects import doubt_changes
+from probreg.analysis.quantities import tabulate
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scales import Scale, logs_in_response
 from probreg.arrays import Array
@@ -21,8 +22,8 @@ from probreg.reporting.plots.canvas import PALETTE
 from probreg.reporting.plots.curves import Curve, Panels
 from probreg.reporting.plots.data import Axis
 from probreg.reporting.plots.groups import add_level_lines
-from probreg.results import derived
 from probreg.results.answer import Answer
+from probreg.results.checking.observations import doubt_observations
 from probreg.results.plots import groups
 from probreg.results.plots.axes import (
     axis_of,
@@ -172,6 +173,8 @@ def _predictions(
         mean = answer.uncertainty.predict(scale, grid, 0.95, noisy=False)
         spread = answer.uncertainty.predict(scale, grid, 0.95, noisy=True) if noisy else None
         found.append(Curve(each.label, positions, mean, spread))
+    if noisy and doubt_observations(answer):
+        note += " The band of observations rests on the model's variance, which is in doubt."
     label = "probability"
     if not family.has_levels:
         y = _response(answer, block, slices[0].held, [axis.label, key])
@@ -197,7 +200,7 @@ def _response(answer: Answer, block: Block, held: dict[str, Label], varied: list
     if (exposure := encoding.options.get("exposure")) is None or exposure in varied:
         return Axis(encoding.response, block.y)
     size = float(held[exposure])
-    label = f"{encoding.response} per {'unit' if size == 1 else shown(size)} of {exposure}"
+    label = f"{encoding.response} per {'unit' if size == 1 else f'{size:,.10g}'} of {exposure}"
     return Axis(label, block.y * size / block.extras["exposure"])
 
 
@@ -243,7 +246,8 @@ def _against(
             answer.encoding.pooling("none"), answer.uncertainty, Scale(family), row, {}
         )
         compared = person.compared([(axis.label, start, value) for value in values], how, 0.95)
-        ends = derived.table(answer, list(compared), 0.95, None, "")[["estimate", "lower", "upper"]]
+        ends = tabulate(answer.uncertainty, list(compared), 0.95, None, "")
+        ends = ends[["estimate", "lower", "upper"]]
         shape = (len(values), -1, 3) if family.has_levels else (-1, 3)
         found.append(Curve(each.label, positions, ends.to_numpy().reshape(shape)))
     what = f"mean {answer.encoding.response}"

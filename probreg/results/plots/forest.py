@@ -83,11 +83,12 @@ def of_estimates(tables: Mapping[str, Estimates]) -> Figure:
     captions = dict.fromkeys(each.caption().removesuffix(".") for each in tables.values())
     headings = {each.heading() for each in tables.values()}
     notes = shared_notes({name: each.notes for name, each in tables.items()})
+    lines = [
+        drawing.Row(line.label, not line.under and line.label in above, bool(line.under))
+        for line in shown
+    ]
     return drawing.forest(
-        [
-            drawing.Row(line.label, not line.under and line.label in above, bool(line.under))
-            for line in shown
-        ],
+        lines,
         models,
         drawing.Axis("; ".join(captions), first.null, first.is_ratio),
         " ".join([*notes, _left_out(len(every), "show")]).strip(),
