@@ -32,6 +32,9 @@ def classical(formula, data):
     [
         ("x + `a z`", lambda d: d.x * d["a z"], "x + `a z` + x:`a z`"),
         ("cr(x, df=3) + g", lambda d: d.x * (d.g == "b"), None),
+        ("scale(x) + g", lambda d: d.x * (d.g == "b"), "scale(x) + g + scale(x):g"),
+        ("I(x / 2) + poly(u, 2)", lambda d: d.x * d.u, None),
+        ("log(u + 5) + I(u**2) + g", lambda d: d.u * (d.g == "b"), None),
         ("g + C(h)", lambda d: 2 * (d.g == "b") * (d.h == 2), "g + C(h) + g:C(h)"),
         ("0 + g + C(h)", lambda d: 2 * (d.g == "b") * (d.h == 2), "0 + g + C(h) + g:C(h)"),
         ("x + u + (1 | site)", lambda d: d.level + d.x * d.u, "x + u + (1 | site) + x:u"),

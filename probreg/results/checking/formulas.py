@@ -78,9 +78,11 @@ def _is_shape_of(factor: ast.expr, axis: ast.expr) -> bool:
 
 def as_factor(sample: Sample, name: str) -> ast.expr:
     """A predictor as a product or a slope should name it."""
-    if name in sample.axes:
-        return sample.axes[name]
     encoding = sample.answer.encoding
+    if name in sample.axes:
+        axis = sample.axes[name]
+        rescaled = (f for f in encoding.formula.factors if called(f) in ("center", "scale"))
+        return next((f for f in rescaled if _is_shape_of(f, axis)), axis)
     own = (f for f in encoding.levelled if column_name(labelled_part(f)) == name)
     return next(own, ast.Name(spelled(name)))
 
@@ -89,8 +91,9 @@ def product_cells(sample: Sample, pair: tuple[str, str]) -> list[str]:
     """Each column of a product, as a term of its own."""
 
     def parts(name: str) -> list[str]:
-        if name in sample.axes:
-            return [f"({ast.unparse(sample.axes[name])})"]
+        if (axis := sample.axes.get(name)) is not None:
+            text = ast.unparse(axis)
+            return [text if isinstance(axis, ast.Name | ast.Call) else f"({text})"]
         return [f"({spelled(name)} == {level!r})" for level in sample.levels[name]]
 
     return [f"I({one} * {other})" for one in parts(pair[0]) for other in parts(pair[1])]
