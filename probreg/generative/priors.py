@@ -114,7 +114,7 @@ class Priors:
         pairs: list[tuple[str, Prior | None]] = [(intercept, self.intercept), *slopes.items()]
         pairs += on_parameters(self).items()
         pairs += [("Each group sd", self.group_sd), ("Group correlations", self.group_cor)]
-        note = f"Any parameter that is not listed has its default prior, with default_scale={self.default_scale:g}"
+        note = f"Any not listed has its default prior, with default_scale={self.default_scale:g}"
         if self.slope_scale is not None:
             note += f" and slope_scale={self.slope_scale:g}"
         rows = [(str(name), str(prior)) for name, prior in pairs if prior is not None]

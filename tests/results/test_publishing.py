@@ -147,7 +147,8 @@ def test_families_with_levels(people):
 
 
 def test_hidden_terms_are_noted(people):
-    fits = {"A": ols("y ~ age", people), "B": ols("y ~ age + C(firm)", people, cluster="firm")}
+    with pytest.warns(pr.ProbregWarning, match="clusters' own effects"):
+        fits = {"A": ols("y ~ age", people), "B": ols("y ~ age + C(firm)", people, cluster="firm")}
     table = pr.table(fits, hide=["firm", "sigma"], labels={"firm": "Firm"})
     assert list(table.to_frame().index[:3]) == ["Intercept", "age", "Observations"]
     assert table.notes[-1] == (
