@@ -43,6 +43,7 @@ with _warnings.catch_warnings():
     from probreg.results.anova import anova
     from probreg.results.checking.records import Checks, Misfit
     from probreg.results.comparison import Comparison
+    from probreg.results.displays import Report
     from probreg.results.estimate import Estimate
     from probreg.results.fit import Fit
     from probreg.results.forest import forest
@@ -87,6 +88,7 @@ __all__ = [
     "Priors",
     "ProbregError",
     "ProbregWarning",
+    "Report",
     "SeparationError",
     "StudentT",
     "Table",

@@ -1,15 +1,17 @@
 """The answers of all the methods, side by side."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from probreg.analysis.agreement import Finding
 from probreg.reporting import text
-from probreg.reporting.atomic import PathLike, check_destination, write_whole
+from probreg.reporting.atomic import PathLike, check_destination
 from probreg.results.checking.records import Checks
 from probreg.results.compared import Compared
+from probreg.results.displays import Findings, Report, written
 from probreg.results.estimate import Estimate
 from probreg.results.loading import as_fit
 from probreg.results.posterior import Posterior
@@ -32,7 +34,7 @@ class Comparison:
     @property
     def findings(self) -> list[Finding]:
         """Where the methods agree, why they differ, and why any is missing."""
-        return list(self._compared.findings)
+        return Findings(self._compared.findings)
 
     @property
     def checks(self) -> Checks:
@@ -55,18 +57,40 @@ class Comparison:
 
         return intervals(self._compared.summaries)
 
-    def report(self, path: PathLike) -> None:
+    def report(
+        self,
+        path: PathLike,
+        focus: str | Sequence[str] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        hide: str | Sequence[str] | None = None,
+    ) -> Report:
         """Write the answer, what threatens it, and the comparison as one HTML file.
 
         Parameters
         ----------
         path : str or path
             The file to write. A failure leaves an old one whole.
+        focus : str or list of str, optional
+            The variables that the study is about, in order. The report speaks of these alone, and
+            names the others as adjustments. A product, such as ``"treated:after"``, leads with how
+            far one variable's association depends on the other.
+        labels : dict, optional
+            Your words for columns, levels, terms and parameters, as in ``{"rx": "Treatment"}``.
+        hide : str or list of str, optional
+            Variables, terms or parameters to leave out of the sentences, their plots and the
+            tables. They stay in the model, and a note names them.
+
+        Returns
+        -------
+        Report
+            It shows the page in a notebook, and has its ``path`` and ``html``.
         """
         from probreg.results.report.page import of_comparison
+        from probreg.results.report.subject import Subject
 
         check_destination(path)
-        write_whole(path, of_comparison(self._compared).encode())
+        subject = Subject.checked(self._compared.main.encoding, focus, labels, hide)
+        return written(path, of_comparison(self._compared, subject))
 
     def __repr__(self) -> str:
         return text.render(self._compared.sheet())

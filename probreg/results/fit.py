@@ -1,6 +1,6 @@
 """What every fit can do, whichever method made it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +8,13 @@ import pandas as pd
 
 from probreg.generative.priors import Priors
 from probreg.reporting import text
-from probreg.reporting.atomic import PathLike, check_destination, write_whole
+from probreg.reporting.atomic import PathLike, check_destination
 from probreg.results import multilevel, sheets, storage, summaries
 from probreg.results.answer import Answer
 from probreg.results.asking import Questions
 from probreg.results.checking.records import Checks
 from probreg.results.checking.run import check
+from probreg.results.displays import Report, written
 from probreg.tables.table import Label
 
 if TYPE_CHECKING:
@@ -241,18 +242,40 @@ class Fit(Questions):
         """
         return Checks(check(self._answer))
 
-    def report(self, path: PathLike) -> None:
+    def report(
+        self,
+        path: PathLike,
+        focus: str | Sequence[str] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        hide: str | Sequence[str] | None = None,
+    ) -> Report:
         """Write the answer, what threatens it, and its tables and plots as one HTML file.
 
         Parameters
         ----------
         path : str or path
             The file to write. A failure leaves an old one whole.
+        focus : str or list of str, optional
+            The variables that the study is about, in order. The report speaks of these alone, and
+            names the others as adjustments. A product, such as ``"treated:after"``, leads with how
+            far one variable's association depends on the other.
+        labels : dict, optional
+            Your words for columns, levels, terms and parameters, as in ``{"rx": "Treatment"}``.
+        hide : str or list of str, optional
+            Variables, terms or parameters to leave out of the sentences, their plots and the
+            tables. They stay in the model, and a note names them.
+
+        Returns
+        -------
+        Report
+            It shows the page in a notebook, and has its ``path`` and ``html``.
         """
         from probreg.results.report.page import of_fit
+        from probreg.results.report.subject import Subject
 
         check_destination(path)
-        write_whole(path, of_fit(self._answer).encode())
+        subject = Subject.checked(self._answer.encoding, focus, labels, hide)
+        return written(path, of_fit(self._answer, subject))
 
     def save(self, path: PathLike, data: bool = False) -> None:
         """Write the fit to one netCDF file, for `load`. A failure leaves an old file whole.

@@ -12,7 +12,7 @@ from benchmarks.workloads import respond
 from tests.support import ROOT, allow_warnings
 
 FIGURES = (
-    r"([\d,.]+)(?: percentage points)? (higher|lower) where [^(]*\((?:95% interval )?([^)]*)\)"
+    r"([\d,.]+)(?: percentage points?)? (higher|lower) where [^(]*\((?:95% interval )?([^)]*)\)"
 )
 
 
@@ -31,7 +31,8 @@ def sentences(page):
 
 
 def about(page, name):
-    (found,) = (s for s in sentences(page) if re.search(rf"\b{name}\b", s.split(":")[0]))
+    subjects = {s: re.split("[:,]", s)[0] for s in sentences(page)}
+    (found,) = (s for s, subject in subjects.items() if re.search(rf"\b{name}\b", subject))
     return found
 
 
@@ -167,12 +168,12 @@ def test_a_fit_reports_with_its_own_clustered_errors(page):
 
 @allow_warnings
 @pytest.mark.parametrize("method", ["reml", "sample"])
-def test_a_multilevel_report_speaks_of_the_population_of_groups(page, method):
+def test_a_multilevel_report_speaks_of_the_groups_studied(page, method):
     states = pd.read_csv(ROOT / "data" / "homicides.csv")
     model = pr.LinearModel("log(homicide) ~ poverty + (1 | state)", states)
     fit = model.reml() if method == "reml" else model.sample(seed=1)
     text, share = page(fit), fit.variance_shares().estimate["state"]
-    assert_says(about(text, "poverty"), fit.effects(back_transform=True))
+    assert_says(about(text, "poverty"), fit.effects(back_transform=True, groups="own"))
     assert f"50 groups of state: they hold {share:.0%}" in about(text, "state")
     assert "<h2>The groups" in text
 
@@ -203,7 +204,7 @@ def test_fits_from_earlier_releases_report(page, file):
 def test_a_prior_that_decides_is_named(table, page):
     priors = pr.Priors({"x": pr.Normal(0, 0.05)})
     text = page(pr.LinearModel("y ~ x + z", table, priors=priors).sample(seed=1))
-    assert re.search(r">x</td><td>[\d.]+</td><td[^>]*>prior and data conflict", text)
+    assert re.search(r">x</td><td>[\d.]+</td><td>\d+%</td><td[^>]*>prior and data conflict", text)
     assert "The data decide" in page(pr.LinearModel("y ~ x + z", table).sample(seed=1))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from probreg.analysis.wald import Wald
-from probreg.results.answer import Answer
+from probreg.arrays import Array
+from probreg.results.answer import Answer, PointAnswer
 from probreg.results.report.averages import LEVEL, Averages, Estimate
 from probreg.tables.table import Label
 
@@ -21,6 +22,10 @@ class Contrast:
     start: Label
     end: Label
     estimate: Estimate
+    has_few_clusters: bool = False
+
+    def is_clear(self, widening: float) -> bool:
+        return self.estimate.is_clear(widening) and not self.has_few_clusters
 
 
 @dataclass(frozen=True)
@@ -29,75 +34,138 @@ class Association:
     level: int  # of a response whose levels have no order: the one that moves most
     contrasts: list[Contrast]
     is_of_extremes: bool  # of many levels, only the highest is set against the lowest
+    passed_over: int  # levels that could not be either, for want of a sound interval
     p_value: float | None  # of all its coefficients together, if it has several
     turn: tuple[Contrast, Contrast] | None  # from a peak or a trough to each side
     partner: str | None  # a variable that it interacts with
-    slices: dict[Label, Estimate]  # the largest contrast at its values, if they clearly differ
+    slices: dict[Label, Estimate]  # the main contrast at its values, if they clearly differ
+    in_population: Estimate | None  # the main contrast, over all groups like those studied
+
+    @property
+    def main(self) -> Contrast:
+        return _main(self.contrasts)
 
     @property
     def largest(self) -> Contrast:
-        return max([*self.contrasts, *(self.turn or ())], key=lambda c: abs(c.estimate.value))
+        return _main([*self.contrasts, *(self.turn or ())])
 
 
-def associations(averages: Averages, widening: float) -> list[Association]:
-    """`widening` is how many times too narrow the checks found the intervals to be."""
-    with_coefficients = set().union(*averages.answer.encoding.sources)  # not only in group terms
-    names = [n for n, ends in averages.usual.items() if len(ends) > 1 and n in with_coefficients]
-    return [_of(averages, name, widening) for name in names]
+@dataclass(frozen=True)
+class Product:
+    """How far one variable's main contrast differs between two values of another."""
+
+    association: Association
+    partner: str
+    contrast: Contrast  # between the partner's values
+    p_value: float  # of all the product's coefficients together
+
+
+def _main(contrasts: list[Contrast]) -> Contrast:
+    """The largest of those with the soundest intervals."""
+    return max(
+        contrasts,
+        key=lambda c: (c.estimate.has_interval, not c.has_few_clusters, abs(c.estimate.value)),
+    )
 
 
 def partner_values(averages: Averages, partner: str) -> list[Label]:
     return averages.usual[partner][:_MOST_SLICES]
 
 
-def _of(averages: Averages, name: str, widening: float) -> Association:
-    answer, (start, *ends) = averages.answer, averages.ends(name)
+def places_of(answer: Answer, *names: str) -> Array:
+    """Of the coefficients whose terms have all these columns."""
+    is_own = np.array([{*names} <= used for used in answer.encoding.sources])
+    return np.flatnonzero(answer.layout.for_each_coef(is_own))
+
+
+def association(averages: Averages, name: str, widening: float) -> Association:
+    """`widening` is how many times too narrow the checks found the intervals to be."""
+    answer, (start, *ends) = averages.answer, averages.usual[name]
     used = answer.encoding.sources
-    is_of_extremes = len(ends) > _MOST_LISTED
+    is_of_extremes, passed_over = len(ends) > _MOST_LISTED, 0
     if is_of_extremes:
-        means = averages.rough.means(name, averages.usual[name])[..., 0]
-        means = means[:, np.ptp(means, axis=0).argmax()]
-        start, ends = averages.usual[name][means.argmin()], [averages.usual[name][means.argmax()]]
+        ranked = _ranked(averages, name)
+        start, ends, passed_over = ranked[0], ranked[-1:], len(ends) + 1 - len(ranked)
     found = averages.differences(name, start, ends)
     level = int(np.abs(np.array(found)[..., 0]).max(axis=0).argmax())
-    contrasts = [Contrast(start, end, each[level]) for end, each in zip(ends, found)]
+    contrasts = [
+        Contrast(start, end, each[level], _has_few_clusters(averages, name, start, end))
+        for end, each in zip(ends, found)
+    ]
 
-    own = [name in names for names in used]
+    def main_of(rows: Averages) -> Estimate:
+        return rows.differences(name, start, [_main(contrasts).end])[0][level]
+
     is_curved = sum(names == {name} for names in used) > 1 and not averages.is_factor(name)
     others = dict.fromkeys(
         other for names in used if name in names for other in sorted(names - {name})
     )
-    chances = {
-        o: _p_value(answer, [{name, o} <= names for names in used], widening) for o in others
-    }
+    chances = {o: _p_value(answer, places_of(answer, name, o), widening) for o in others}
     partner, slices = min(chances, key=chances.__getitem__, default=None), {}
     if partner is not None and chances[partner] < 1 - LEVEL:
-        end = max(contrasts, key=lambda each: abs(each.estimate.value)).end
-        slices = {
-            value: averages.where(partner, value).differences(name, start, [end])[0][level]
-            for value in partner_values(averages, partner)
-        }
+        values = partner_values(averages, partner)
+        slices = {value: main_of(averages.where(partner, value)) for value in values}
+    own = places_of(answer, name)
     return Association(
         name=name,
         level=level,
         contrasts=contrasts,
         is_of_extremes=is_of_extremes,
-        p_value=_p_value(answer, own, widening) if sum(own) > 1 else None,
+        passed_over=passed_over,
+        p_value=_p_value(answer, own, widening) if len(own) > 1 else None,
         turn=_turn(averages, name, level, widening) if is_curved else None,
         partner=partner,
         slices=slices,
+        in_population=main_of(averages.over_new_groups) if answer.layout.groups else None,
     )
 
 
-def _p_value(answer: Answer, columns: list[bool], widening: float) -> float:
-    """Wald's, that the coefficients of these design columns are all zero."""
+def product(averages: Averages, found: Association, partner: str, widening: float) -> Product:
+    start, *ends = averages.usual[partner]
+    change = found.name, found.main.start, found.main.end
+    gaps = averages.differences_of_differences(change, partner, start, ends)
+    places = places_of(averages.answer, found.name, partner)
+    has_few = bool(_on_few_clusters(averages.answer)[places].any())
+    contrasts = [Contrast(start, end, gap[found.level], has_few) for end, gap in zip(ends, gaps)]
+    return Product(found, partner, _main(contrasts), _p_value(averages.answer, places, widening))
+
+
+def _on_few_clusters(answer: Answer) -> Array:
+    """For each parameter, whether few effective clusters decide it."""
+    few = answer.few_clusters if isinstance(answer, PointAnswer) else ()
+    return np.isin(answer.layout.names, few)
+
+
+def _has_few_clusters(averages: Averages, name: str, start: Label, end: Label) -> bool:
+    """Whether they decide any coefficient that the change brings in."""
+    answer, rows = averages.answer, averages.rough.population.table
+    if not (on_few := _on_few_clusters(answer)[answer.layout.coef]).any():
+        return False
+    before, after = (answer.encoding.matrix(rows.with_value(name, each)) for each in (start, end))
+    return bool(np.any(on_few & answer.layout.for_each_coef(np.any(before != after, axis=0))))
+
+
+def _ranked(averages: Averages, name: str) -> list[Label]:
+    """From the lowest level to the highest, of those with sound intervals if there are two."""
+    levels = averages.usual[name]
+    means = averages.rough.means(name, levels)
+    means = means[:, np.ptp(means[..., 0], axis=0).argmax()]
+    has_few = [_has_few_clusters(averages, name, levels[0], level) for level in levels]
+    is_sound = np.isfinite(means).all(axis=1) & ~np.array(has_few)
+    order = np.argsort(means[:, 0], kind="stable")
+    return [levels[k] for k in (order[is_sound[order]] if is_sound.sum() > 1 else order)]
+
+
+def _p_value(answer: Answer, places: Array, widening: float) -> float:
+    """Wald's, that these coefficients are all zero. Those with unsound errors are left out."""
     uncertainty = answer.uncertainty
-    places = np.flatnonzero(answer.layout.for_each_coef(np.array(columns)))
+    places = places[(uncertainty.se[places] > 0) & np.isfinite(uncertainty.se[places])]
+    if len(sound := places[~_on_few_clusters(answer)[places]]):
+        places = sound
+    if not len(places):
+        return 1.0
     se = uncertainty.se[places]
-    if not np.all((se > 0) & np.isfinite(se)):
-        return 0.0 if np.all(se == 0) else 1.0
-    root = uncertainty.root[places] / se[:, None]
-    sizes, axes = np.linalg.eigh(root @ root.T)
+    sizes, axes = np.linalg.eigh(uncertainty.covariance[np.ix_(places, places)] / np.outer(se, se))
     kept = sizes > _REDUNDANT
     along = (uncertainty.values[places] / se / widening) @ axes[:, kept]
     statistic, count = np.sum(along**2 / sizes[kept]), kept.sum()

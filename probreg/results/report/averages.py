@@ -9,7 +9,7 @@ import pandas as pd
 
 from probreg.analysis.averages import Population
 from probreg.analysis.draws import Draws
-from probreg.analysis.effects import Changes
+from probreg.analysis.effects import Change, Changes
 from probreg.analysis.quantities import Derived, tabulate
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scales import Scale, log_of_response
@@ -22,7 +22,7 @@ _NEUTRAL = {"offset": 0.0, "exposure": 1.0, "precisions": 1.0}
 _CELLS = 200_000_000  # of rows by draws by averages, for all the sentences
 _FEWEST_ROWS, _MOST_ROWS = 500, 20_000
 _ROUGH_ROWS, _ROUGH_DRAWS = 300, 400  # enough for a plot
-_INNER_SHARES = np.array([0.05, 0.95])
+_VANISHED = 1e-9  # an interval's width, over its estimate
 
 
 class Estimate(NamedTuple):
@@ -30,10 +30,18 @@ class Estimate(NamedTuple):
     lower: float
     upper: float
 
-    def is_clear(self, widening: float = 1.0) -> bool:
-        """Whether the interval leaves out zero, when it is made so many times as wide."""
+    @property
+    def has_interval(self) -> bool:
+        """An error that is blank or zero gives none."""
+        return self.upper - self.lower > _VANISHED * abs(self.value)
+
+    def sign(self, widening: float = 1.0) -> int:
+        """The side of zero that holds the interval, when it is made so many times as wide; or 0."""
         lower, upper = (self.value + widening * (end - self.value) for end in self[1:])
-        return lower > 0 or upper < 0
+        return int(lower > 0) - int(upper < 0) if self.has_interval else 0
+
+    def is_clear(self, widening: float = 1.0) -> bool:
+        return self.sign(widening) != 0
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,8 @@ class Averages:
 
     @classmethod
     def of(cls, answer: Answer) -> "Averages":
-        if answer.layout.groups:  # the groups at hand would hide how much the others may differ
-            answer = answer.pooling("new")
+        if answer.layout.groups:
+            answer = _in_groups_studied(answer)
         encoding, design, usual = answer.encoding, answer.source.design, answer.source.usual_changes
         assert usual is not None
         if design is None:
@@ -55,6 +63,8 @@ class Averages:
                 "This fit was saved without its rows, so the other numbers are held midway between "
                 "their quartiles, factors at their first level, any offset at 0 and exposure at 1."
             )
+            if answer.layout.groups:
+                note += " Its figures are for a typical group, whose own effects are zero."
         else:
             draws = len(answer.uncertainty.draws) if isinstance(answer.uncertainty, Draws) else 1
             cost = draws * sum(map(len, usual.values())) * len(answer.family.levels or [None])
@@ -64,6 +74,17 @@ class Averages:
         log = log_of_response(encoding) if answer.family.normal_noise else None
         scale = Scale(answer.family, log=log)
         return cls(answer, Population(encoding, answer.uncertainty, scale, table, {}), usual, note)
+
+    @property
+    def has_rows(self) -> bool:
+        return self.answer.source.design is not None
+
+    @functools.cached_property
+    def over_new_groups(self) -> "Averages":
+        """Over the population that the groups come from, as `effects` is by default."""
+        answer = self.answer.pooling("new")
+        population = replace(self.population, encoding=answer.encoding)
+        return replace(self, answer=answer, population=population)
 
     @functools.cached_property
     def rough(self) -> "Averages":
@@ -100,31 +121,24 @@ class Averages:
         values = self.population.table.numbers(name)
         return self.usual[name] == limits and len(np.unique(values)) == 2
 
-    def ends(self, name: str) -> list[Label]:
-        """As `effects` takes them; but where quartiles tie, not extremes that few rows reach."""
-        usual, table = self.usual[name], self.population.table
-        if usual != self.answer.source.ranges.get(name):
-            return usual
-        counted = Counted.of(table.numbers(name), self.answer.encoding.people(table))
-        low, high = counted.at(np.round((counted.counts.sum() - 1) * _INNER_SHARES)).tolist()
-        return [low, high] if low < high else usual
-
     def grid(self, name: str, points: int, margin: float) -> list[float]:
         """Across a number's range, without this share of the people at each end."""
         low, high = self.answer.source.ranges[name]
         table = self.population.table
-        if self.answer.source.design is not None:
+        is_whole = False
+        if self.has_rows:
             counted = Counted.of(table.numbers(name), self.answer.encoding.people(table))
             if len(counted.values) <= points:
                 return list(counted.values.tolist())
+            is_whole = bool(np.all(counted.values == counted.values.round()))
             inner = counted.at(
                 np.round((counted.counts.sum() - 1) * np.array([margin, 1 - margin]))
             )
             low, high = inner if inner[0] < inner[1] else (low, high)
         digits = 2 - int(np.floor(np.log10(high - low)))  # so that a sentence can name them
-        inside = np.round(np.linspace(low, high, points), digits) + 0.0
+        inside = np.round(np.linspace(low, high, points), min(digits, 0) if is_whole else digits)
         least, most = self.answer.source.ranges[name]
-        return list(np.clip(inside, least, most).tolist())
+        return list(np.unique(np.clip(inside + 0.0, least, most)).tolist())
 
     @functools.cached_property
     def middle_level(self) -> int:
@@ -141,6 +155,21 @@ class Averages:
         )
         return [[Estimate(*row) for row in end] for end in self._summary(found, len(ends))]
 
+    def differences_of_differences(
+        self, change: Change, partner: str, start: Label, ends: list[Label]
+    ) -> list[list[Estimate]]:
+        """How much more a change gives at each of the partner's `ends` than at its `start`."""
+        first, *others = (
+            list(self.where(partner, value).population.compared([change], "difference", LEVEL))
+            for value in (start, *ends)
+        )
+        found = [
+            replace(there, quantity=there.quantity - here.quantity, ends=None)
+            for each in others
+            for here, there in zip(first, each)
+        ]
+        return [[Estimate(*row) for row in end] for end in self._summary(found, len(ends))]
+
     def means(self, name: str, values: list[Any]) -> Array:
         """Values by levels, as for `differences`, by estimate, lower and upper."""
         return self._summary(list(self.population.means(name, values)), len(values))
@@ -154,6 +183,17 @@ class Averages:
             ]
         table = tabulate(self.population.uncertainty, found, LEVEL, None, "")
         return table[["estimate", "lower", "upper"]].to_numpy().reshape(count, -1, 3)
+
+
+def _in_groups_studied(answer: Answer) -> Answer:
+    """Each row with its own groups' effects; without rows, with none.
+
+    A grouping that is also a variable is averaged over, since its rows cannot keep their level.
+    """
+    if answer.source.design is None:
+        return answer.pooling("none")
+    formula = answer.encoding.formula
+    return answer.pooling("new", but=set(formula.grouping_columns) - set(formula.predictors))
 
 
 def _typical_row(answer: Answer, usual: Changes) -> Table:

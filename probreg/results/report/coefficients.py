@@ -3,32 +3,85 @@
 from dataclasses import replace
 
 from probreg.analysis.scales import log_of_response
+from probreg.formula.columns import INTERCEPT
 from probreg.formula.expressions import called, columns, label
 from probreg.reporting import labels
-from probreg.results.answer import Answer
-from probreg.results.columns import Column, Style, column
+from probreg.results.answer import Answer, PointAnswer
+from probreg.results.columns import Column, Entry, Style, column, named
 from probreg.results.report.averages import LEVEL
+from probreg.results.report.naming import Naming, joined
+from probreg.results.report.subject import Subject
 
 _SPLINES = ("bs", "cr", "cc")
 
 
-def table(answer: Answer) -> Column:
+def table(answer: Answer, subject: Subject) -> Column:
     encoding, log = answer.encoding, log_of_response(answer.encoding)
     is_of_log = answer.family.is_location and log is not None and log.rate == 1
     as_ratios = is_of_log or (answer.family.ratios or "").endswith("ratios")
-    terms = encoding.formula.terms
+    terms, naming = encoding.formula.terms, subject.naming
     splines = [":".join(map(label, t)) for t in terms if any(called(f) in _SPLINES for f in t)]
-    style = Style(labels={}, hide=splines, level=LEVEL, digits=None, method=None)
+    style = Style(
+        labels={**naming.labels, **_of_variances(naming)},
+        hide=[*splines, *subject.hide, *subject.clusters(answer)],
+        level=LEVEL,
+        digits=None,
+        method=None,
+        has_errors=False,
+        has_stars=False,
+    )
     found = column(answer, style, as_ratios)
+    statistics = [e._replace(label=_of_statistic(e.label, naming)) for e in found.statistics]
+    event = f"{labels.of_factor(encoding.formula.response, naming.labels)} = "
+    notes = [
+        note.replace(f"{event}{answer.event}", f"{event}{naming.level(str(answer.event))}")
+        for note in found.notes
+    ]
+    found = replace(found, statistics=statistics, notes=[*notes, *_of_clusters(answer, style)])
     if not (curved := _curved(answer)):
         return found
     pieces = {row.key for row in labels.rows(encoding) if set(row.columns) & set(curved)}
-    entries = [e._replace(p_value="") if e.key in pieces else e for e in found.coefficients]
+    entries = [
+        e._replace(cell=e.cell._replace(p_value="")) if e.key in pieces else e
+        for e in found.coefficients
+    ]
     note = (
-        f"The coefficients of a curve ({', '.join(curved)}) mean little one at a time, so read its "
-        "sentence and its plot."
+        f"The coefficients of a curve ({', '.join(map(naming.column, curved))}) mean little one "
+        "at a time, and only together give its shape."
     )
     return replace(found, coefficients=entries, notes=[*found.notes, note])
+
+
+def by_role(table: Column, subject: Subject) -> dict[str, list[Entry]]:
+    """The coefficients under headings, with those of the focus first."""
+    rows = labels.rows(subject.naming.encoding)
+    focused = {row.key for row in rows if set(row.columns) & set(subject.focused)}
+    first = [entry for entry in table.coefficients if entry.key in focused]
+    if not first:
+        return {"": table.coefficients}
+    rest = [entry for entry in table.coefficients if entry.key not in focused]
+    has_adjustments = any(entry.key != INTERCEPT for entry in rest)
+    return {"": first, "Adjustments": rest} if has_adjustments else {"": [*first, *rest]}
+
+
+def _of_clusters(answer: Answer, style: Style) -> list[str]:
+    hidden = set().union(*(named(key, answer.encoding) for key in style.hide))
+    few = answer.few_clusters if isinstance(answer, PointAnswer) else ()
+    words = labels.readable(answer.encoding, style.labels)
+    if not (shown := [words[name] for name in few if name not in hidden]):
+        return []
+    return [f"Few clusters decide {joined(shown)}: do not rely on such an interval or p-value."]
+
+
+def _of_variances(naming: Naming) -> dict[str, str]:
+    layout = naming.encoding.layout
+    names = layout.names[layout.variances] if naming.labels else []
+    return {name: naming.parameters[name] for name in names}
+
+
+def _of_statistic(words: str, naming: Naming) -> str:
+    of_groups = {f"Groups: {g}": f"Groups: {naming.grouping(g)}" for g in naming.encoding.groupings}
+    return of_groups.get(words, words)
 
 
 def _curved(answer: Answer) -> list[str]:

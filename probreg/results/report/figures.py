@@ -4,75 +4,100 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from probreg import progress
 from probreg.errors import NoMeanError
 from probreg.reporting.plots import effects
-from probreg.reporting.plots.canvas import PALETTE, data_url
+from probreg.reporting.plots.canvas import PALETTE, data_url, wrap
 from probreg.reporting.plots.coefficients import intervals
 from probreg.reporting.plots.curves import Curve
 from probreg.reporting.plots.data import Axis
 from probreg.results.answer import Answer, SampledAnswer
 from probreg.results.plots import plot
-from probreg.results.plots.axes import shown
+from probreg.results.plots.axes import in_own_order
 from probreg.results.report.associations import Association, partner_values
 from probreg.results.report.averages import Averages
-from probreg.results.report.sentences import outcome
+from probreg.results.report.naming import Naming
+from probreg.results.report.subject import Subject
+from probreg.results.report.wording import outcome
+from probreg.tables.table import Label
 
 MOST_EFFECTS = 36
+_ROOM = 20  # letters by which a line of a label may grow
 _POINTS, _MARGIN, _MOST_LEVELS = 21, 0.01, 12
 
 
-def of_effects(averages: Averages, found: list[Association]) -> dict[str, str]:
+def of_effects(averages: Averages, naming: Naming, found: list[Association]) -> dict[str, str]:
     """By variable, all on one scale."""
-    panels = [_panel(averages, each) for each in found[:MOST_EFFECTS]]
-    family = averages.answer.family
+    found, family = found[:MOST_EFFECTS], averages.answer.family
+    panels = [_panel(averages, naming, each) for each in found]
     is_share = family.has_event or family.has_levels
-    label = "chance" if family.has_levels and not family.needs_order else outcome(averages, 0)
+    is_nominal = family.has_levels and not family.needs_order
+    label = "chance" if is_nominal else outcome(averages, naming, 0)
     figures = effects.on_one_scale(panels, label if is_share else f"average {label}", is_share)
-    return {panel.x.label: data_url(figure) for panel, figure in zip(panels, figures)}
+    return {each.name: data_url(figure) for each, figure in zip(found, figures)}
 
 
-def _panel(averages: Averages, found: Association) -> effects.Panel:
+def _panel(averages: Averages, naming: Naming, found: Association) -> effects.Panel:
     name, family, rough = found.name, averages.answer.family, averages.rough
     if averages.is_factor(name):
-        values = averages.usual[name][:_MOST_LEVELS]
+        values = _levels_to_draw(averages, found)
         grid, rest = np.arange(len(values)), len(averages.usual[name]) - len(values)
-        x = Axis(name, grid, [*map(shown, values)])
+        x = Axis(naming.column(name), grid, [naming.value(name, value) for value in values])
         note = f"Without {rest:,} more levels." if rest else ""
     else:
         values = [*averages.grid(name, _POINTS, _MARGIN)]
         grid, note = np.array(values), ""
-        x = Axis(name, grid)
+        x = Axis(naming.column(name), grid)
     if family.has_levels and not family.needs_order:
         means, levels = rough.means(name, values), family.levels[: len(PALETTE)]
-        curves = [Curve(str(level), grid, means[:, k]) for k, level in enumerate(levels)]
-        return effects.Panel(x, curves, averages.answer.encoding.response, note)
-    if found.partner is None:
+        curves = [Curve(naming.level(level), grid, means[:, k]) for k, level in enumerate(levels)]
+        return effects.Panel(x, curves, naming.response, note)
+    if (partner := found.partner) is None:
         return effects.Panel(x, [Curve("", grid, rough.means(name, values)[:, 0])], "", note)
     curves = [
-        Curve(shown(value), grid, rough.where(found.partner, value).means(name, values)[:, 0])
-        for value in partner_values(averages, found.partner)
+        Curve(naming.value(partner, at), grid, rough.where(partner, at).means(name, values)[:, 0])
+        for at in partner_values(averages, partner)
     ]
-    return effects.Panel(x, curves, found.partner, note)
+    return effects.Panel(x, curves, naming.column(partner), note)
+
+
+def _levels_to_draw(averages: Averages, found: Association) -> list[Label]:
+    """In their own order, and with the two that the sentence compares."""
+    levels = averages.usual[found.name]
+    chosen = list(dict.fromkeys([found.main.start, found.main.end, *levels]))[:_MOST_LEVELS]
+    return in_own_order(averages.answer, found.name, (each for each in levels if each in chosen))
 
 
 def of_methods(tables: dict[str, pd.DataFrame]) -> dict[str, str]:
     return {"wide": data_url(intervals(tables)), "narrow": data_url(intervals(tables, columns=1))}
 
 
-def of_diagnostics(answer: Answer) -> dict[str, str]:
+def of_diagnostics(answer: Answer, subject: Subject) -> dict[str, str]:
     is_sampled, kinds = isinstance(answer, SampledAnswer), []
     if answer.source.design is not None:
         kinds += ["residuals", "ppc"] if is_sampled else ["residuals"]
         if answer.family.has_event or answer.family.has_levels:
             kinds.append("calibration")
-    if answer.layout.groups:
-        kinds.append("groups")
     if is_sampled:
         kinds.append("trace")
     images = {}
     for kind in progress.each(kinds, "Drawing", " plots"):
         with suppress(NoMeanError):  # residuals are drawn against the mean
-            images[kind] = data_url(plot(answer, kind))
+            images[kind] = data_url(_relabelled(plot(answer, kind), subject.naming))
+    if shown := [name for name in answer.encoding.groupings if name not in subject.hide]:
+        images["groups"] = data_url(_relabelled(plot(answer, "groups", x=shown), subject.naming))
     return images
+
+
+def _relabelled(figure: Figure, naming: Naming) -> Figure:
+    """With the user's words in its titles and along its axes."""
+    for panel in figure.axes:
+        titles = [each for each in panel.get_children() if isinstance(each, Text)]
+        for text in (*titles, panel.xaxis.label, panel.yaxis.label):
+            old = " ".join(text.get_text().split("\n"))
+            if (new := naming.parameters.get(old) or naming.in_prose(old)) != old:
+                text.set_text(wrap(new, max(map(len, text.get_text().split("\n"))) + _ROOM))
+    return figure

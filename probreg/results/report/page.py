@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from probreg.analysis.agreement import Finding
-from probreg.errors import ProbregError
 from probreg.reporting import pages, text
 from probreg.results import sheets, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.checking.records import NAMES, Checked
 from probreg.results.checking.run import check
 from probreg.results.compared import Compared
-from probreg.results.report import coefficients, figures, groups, sensitivity
-from probreg.results.report.associations import associations
-from probreg.results.report.averages import Averages
-from probreg.results.report.sentences import sentence
+from probreg.results.report import coefficients, figures, groups, methods, sensitivity
+from probreg.results.report.answers import answers
+from probreg.results.report.naming import Naming, joined
+from probreg.results.report.subject import Subject
 
 _NO_ROWS = (
     "This fit was saved without its rows, so the checks of its fit to them and their plots are "
@@ -43,101 +42,89 @@ class _Threat:
     is_grave: bool = False
 
 
-def of_fit(answer: Answer) -> str:
+def of_fit(answer: Answer, subject: Subject) -> str:
     checked = Checked(notes=(_NO_ROWS,)) if answer.source.design is None else check(answer)
     failure = [] if answer.converged else [Finding("computation", (), answer.notes[-1])]
     warnings = [note for note in answer.warnings if note not in [f.message for f in failure]]
-    return _page(answer, checked, failure, warnings, methods=None)
+    return _page(answer, subject, checked, failure, warnings, None)
 
 
-def of_comparison(compared: Compared) -> str:
-    tables, findings = compared.summaries, compared.findings
-    methods = {
-        "names": list(compared.answers),
-        "verdict": _verdict({finding.code for finding in findings}),
-        "agreements": [finding.message for finding in findings if finding.code == "agreement"],
-        "table": text.by_term(tables),
-        "images": figures.of_methods(tables),
-    }
-    disputes = [finding for finding in findings if finding.code != "agreement"]
-    warnings = list(compared.sheet().warnings)
-    return _page(compared.main, compared.checked, disputes, warnings, methods)
+def of_comparison(compared: Compared, subject: Subject) -> str:
+    disputes = [finding for finding in compared.findings if finding.code != "agreement"]
+    section = methods.section(compared, subject)
+    return _page(compared.main, subject, compared.checked, disputes, compared.warnings, section)
 
 
 def _page(
-    answer: Answer, checked: Checked, disputes: list[Finding], warnings: list[str], methods: Any
+    answer: Answer,
+    subject: Subject,
+    checked: Checked,
+    disputes: list[Finding],
+    warnings: list[str],
+    compared: methods.Methods | None,
 ) -> str:
-    threats = [
-        *(_Threat(NAMES[f.code].capitalize(), f.problem, f.advice, True) for f in checked.found),
-        *(_Threat(_TITLES[f.code], f.message, is_grave=f.code in _GRAVE) for f in disputes),
-    ]
-    encoding, has_cutpoints = answer.encoding, answer.family.needs_order
+    naming, priors = subject.naming, None
+    threats = _threats(checked, disputes, naming)
+    if isinstance(answer, SampledAnswer):
+        moved = {name for each in disputes if each.code == "prior" for name in each.terms}
+        priors = sensitivity.section(answer, naming, moved)
+        if not priors.of_prior <= moved:
+            threats.append(_Threat(_TITLES["prior"], priors.threat))
+    table = coefficients.table(answer, subject)
+    of_groups = groups.sentences(answer, subject)
+    errors = answer.errors if isinstance(answer, PointAnswer) else None
     return pages.report(
-        title=answer.source.title,
-        kind=answer.family.title,
-        response=encoding.response,
-        formula=encoding.formula.text,
-        facts=answer.source.facts,
+        title=_heading(answer, subject) if subject.focus or naming.labels else answer.source.title,
+        heading=_heading(answer, subject),
+        formula=answer.encoding.formula.text,
+        facts=[*map(naming.in_prose, answer.source.facts)],
         method=text.METHODS[answer.method],
-        errors=answer.errors if isinstance(answer, PointAnswer) else None,
+        errors=errors and naming.in_prose(errors),
+        has_focus=bool(subject.focus),
+        answers=answers(answer, subject, checked, priors.of_prior if priors else set()),
+        name_of=naming.column,
+        leading_groups=[each for name, each in of_groups.items() if name in subject.focused],
+        groups=[each for name, each in of_groups.items() if name not in subject.focused],
         threats=sorted(threats, key=lambda threat: not threat.is_grave),
-        quiet=checked.summary,
-        warnings=warnings,
-        table=coefficients.table(answer),
-        methods=methods,
-        likelihood=text.likelihood(encoding),
-        priors=None if answer.priors is None else text.prior_lines(answer.priors, has_cutpoints),
-        sensitivity=sensitivity.section(answer) if isinstance(answer, SampledAnswer) else None,
-        images=figures.of_diagnostics(answer),
-        sampling=_sampling(answer) if isinstance(answer, SampledAnswer) else None,
-        groups=groups.sentences(answer),
-        **_answers(answer, checked),
+        quiet=naming.in_prose(checked.summary),
+        warnings=[*map(naming.in_quotes, warnings)],
+        table=table,
+        coefficients=coefficients.by_role(table, subject),
+        methods=compared,
+        likelihood=text.likelihood(answer.encoding),
+        priors=_priors(answer, subject),
+        sensitivity=priors,
+        images=figures.of_diagnostics(answer, subject),
+        sampling=_sampling(answer, subject) if isinstance(answer, SampledAnswer) else None,
     )
 
 
-def _answers(answer: Answer, checked: Checked) -> dict[str, Any]:
-    """The sentences and plots: those that say most come first."""
-    nothing: dict[str, Any] = {"sentences": [], "effects": {}}
-    if not answer.encoding.formula.terms:
-        return nothing | {"about": "The model has no predictors. Its estimates are in the table."}
-    if answer.source.usual_changes is None:
-        return nothing | {
-            "about": "This fit was saved with too little to say what each variable does."
-        }
-    try:
-        averages = Averages.of(answer)
-        said = [
-            (sentence(averages, a, checked), a) for a in associations(averages, checked.widening)
-        ]
-        said.sort(key=lambda pair: (not pair[0].is_clear, -abs(pair[1].largest.estimate.value)))
-        effects = figures.of_effects(averages, [found for _, found in said])
-    except ProbregError as error:  # a family without a mean, or a value that a term cannot take
-        return nothing | {"about": f"The variables' effects cannot be worked out. {error}"}
-    about = " ".join(filter(None, [averages.note, _doubt(answer)]))
-    return {"sentences": [each for each, _ in said], "effects": effects, "about": about}
+def _heading(answer: Answer, subject: Subject) -> str:
+    naming = subject.naming
+    on = f" on {joined(map(naming.column, subject.focused))}" if subject.focus else ""
+    return f"{answer.family.title} regression of {naming.response}{on}"
 
 
-def _doubt(answer: Answer) -> str:
-    if isinstance(answer, PointAnswer) and answer.wald_is_poor:
-        return f"{answer.wald_is_poor}, so these intervals are not reliable. Use the table's."
-    return ""
+def _threats(checked: Checked, disputes: list[Finding], naming: Naming) -> list[_Threat]:
+    """The advice is code to paste, so it keeps the table's own names."""
+    of_misfits = [
+        _Threat(NAMES[f.code].capitalize(), naming.in_prose(f.problem), f.advice, is_grave=True)
+        for f in checked.found
+    ]
+    return of_misfits + [
+        _Threat(_TITLES[f.code], naming.in_quotes(f.message), is_grave=f.code in _GRAVE)
+        for f in disputes
+    ]
 
 
-def _sampling(answer: SampledAnswer) -> dict[str, Any]:
-    table = text.summary_text(summaries.diagnostics(answer))
+def _priors(answer: Answer, subject: Subject) -> list[tuple[str, str]] | None:
+    if answer.priors is None:
+        return None
+    lines = text.prior_lines(answer.priors, answer.family.needs_order)
+    words, hidden = subject.naming.parameters, subject.hidden_parameters
+    return [(words.get(name, name), prior) for name, prior in lines if name not in hidden]
+
+
+def _sampling(answer: SampledAnswer, subject: Subject) -> dict[str, Any]:
+    table = subject.shown(text.summary_text(summaries.diagnostics(answer)))
     return {"words": sheets.sampling(answer), "table": table, "seed": answer.seed}
-
-
-def _verdict(codes: set[str]) -> str:
-    if "computation" in codes:
-        return "A computation failed or has no answer. Read the findings before the numbers."
-    if codes & {"separation", "collinearity"}:
-        return "The data alone do not determine every coefficient, so some rest on the prior."
-    if "edge" in codes:
-        return "A parameter has no estimate from the data alone. Report the posterior."
-    if codes & {"prior", "skew", "width", "boundary", "few_groups", "approximation"}:
-        return "The choice of method matters, for the reasons above. Report the posterior."
-    return (
-        "The methods agree, so the choice among them does not matter here. They share one model, "
-        "so that says nothing of whether it fits."
-    )

@@ -1,41 +1,64 @@
 """What a report says of the posterior's debt to its priors."""
 
+import math
 from dataclasses import dataclass, field
 
-import pandas as pd
-
-from probreg.analysis.sensitivity import THRESHOLD, sensitivity
+from probreg.analysis.sensitivity import BOTH, CONFLICT, DATA, PRIOR, THRESHOLD
 from probreg.results import appraisal
 from probreg.results.answer import SampledAnswer
+from probreg.results.report.naming import Naming, joined
 
-_MOST_CELLS = 100_000_000  # of rows by draws, to score the likelihood
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
 class Section:
     words: str
-    rows: list[list[str]] = field(default_factory=list)  # a parameter, its measure and the cause
+    rows: list[list[str]] = field(default_factory=list)  # name, sensitivity, width and diagnosis
+    of_prior: set[str] = field(default_factory=set)  # the parameters that `threat` names
+    threat: str = ""
 
 
-def section(answer: SampledAnswer) -> Section:
+def section(answer: SampledAnswer, naming: Naming, moved: set[str]) -> Section:
+    """`moved` are the parameters that a comparison saw the priors move."""
     if answer.latent:
         return Section(
             "A horseshoe's pull is not measured here. Sample with another expected= to see it."
         )
-    draws, design = answer.uncertainty.draws, answer.source.design
-    to_prior = sensitivity(draws, appraisal.log_priors(answer).sum(axis=2).ravel())
-    moved = pd.Series(to_prior, answer.layout.names)
-    moved = moved[moved >= THRESHOLD]
-    if moved.empty:
+    table = appraisal.debt_to_priors(answer)
+    table.loc[table.index.isin(moved) & (table.diagnosis == DATA), "diagnosis"] = BOTH
+    owing = table[table.diagnosis != DATA]
+    if owing.empty:
         return Section(
-            "The data decide: making the priors a little stronger or weaker barely moves any "
-            f"parameter. The largest sensitivity is {to_prior.max():.3f}, and {THRESHOLD} would matter."
+            "The data decide: each posterior is much narrower than its prior, and making the "
+            "priors a little stronger or weaker barely moves it. The largest sensitivity is "
+            f"{table.prior.max():.3f}, and {THRESHOLD} would matter."
         )
-    causes = pd.Series("the prior matters", moved.index)
-    if design is not None and design.totals.rows * len(draws) <= _MOST_CELLS:
-        causes = appraisal.power_scaling(answer).diagnosis
+    decided, opposed = (list(table.index[table.diagnosis == each]) for each in (PRIOR, CONFLICT))
+    threats = []
+    if decided:
+        names = joined(map(naming.parameters.__getitem__, decided), _MOST_NAMED)
+        threats.append(f"The data say less than the prior does about {names}.")
+    if opposed:
+        names = joined(map(naming.parameters.__getitem__, opposed), _MOST_NAMED)
+        threats.append(f"The data pull {names} far from what the prior expects.")
     return Section(
-        "Making the priors a little stronger or weaker moves these parameters: their sensitivity "
-        f"is {THRESHOLD} or more. Check that their priors are what you believe.",
-        [[str(name), f"{size:.2f}", causes[str(name)]] for name, size in moved.items()],
+        words=(
+            f"These parameters owe something to the priors. A sensitivity of {THRESHOLD} or more "
+            "means that slightly stronger or weaker priors would move one. Its width is that of "
+            "its posterior over that of its own prior: near 100%, the data added little. Check "
+            "that the priors are what you believe."
+        ),
+        rows=[
+            [naming.parameters[name], f"{prior:.2f}", _percent(width), diagnosis]
+            for name, prior, diagnosis, width in owing.itertuples()
+        ],
+        of_prior={*decided, *opposed},
+        threat=" ".join(threats),
     )
+
+
+def _percent(width: float) -> str:
+    if math.isnan(width):
+        return "flat prior"
+    return f"{width:.0%}" if width >= 0.01 else "under 1%"

@@ -1,15 +1,27 @@
-"""Each variable's association with the response, as a sentence for a reader without statistics."""
+"""What may be claimed of each variable, as a headline over its figures."""
 
-from collections.abc import Sequence
+import enum
 from dataclasses import dataclass
 
-from probreg.formula.expressions import label, operands
-from probreg.reporting.cells import rough_pair, sizes
-from probreg.results.checking.records import NAMES, Checked
-from probreg.results.plots.axes import shown
-from probreg.results.report.associations import Association, Contrast
-from probreg.results.report.averages import LEVEL, Averages, Estimate
-from probreg.tables.table import Label
+from probreg.results.checking.records import NAMES
+from probreg.results.report.associations import Association, Product
+from probreg.results.report.averages import LEVEL
+from probreg.results.report.doubts import Doubts, keeps_direction
+from probreg.results.report.naming import joined
+from probreg.results.report.wording import Words
+
+_FEW_CLUSTERS = "Few clusters decide {}, so the interval may be much too narrow: see below."
+_JOINTLY = "That comes from a joint test of its coefficients: these figures alone are not clear."
+_BY_CHANCE = "Among several levels one may stand out by chance, and their joint test is not clear."
+_OF_PRIOR = "This rests much on the prior: see below."
+
+
+class Standing(enum.IntEnum):
+    """In the order of the page."""
+
+    CLEAR = 0
+    IN_DOUBT = 1
+    UNCLEAR = 2
 
 
 @dataclass(frozen=True)
@@ -17,147 +29,128 @@ class Sentence:
     headline: str
     figures: str
     asides: list[str]
-    is_clear: bool
+    standing: Standing
+
+    @property
+    def is_clear(self) -> bool:
+        return self.standing is Standing.CLEAR
+
+    @property
+    def is_unclear(self) -> bool:
+        return self.standing is Standing.UNCLEAR
 
 
-def outcome(averages: Averages, level: int) -> str:
-    """What the averages are of."""
-    family, encoding = averages.answer.family, averages.answer.encoding
-    if family.needs_order:
-        middle = averages.middle_level
-        above = " or above" if middle < len(family.levels) - 1 else ""
-        return f"chance that {encoding.response} is {family.levels[middle]}{above}"
-    if family.has_levels:
-        return f"chance that {encoding.response} is {family.levels[level]}"
-    if family.has_event:
-        event = averages.answer.event
-        return (
-            f"share of {encoding.response}"
-            if event is None
-            else f"chance that {encoding.response} is {event}"
-        )
-    if averages.population.scale.log is not None:
-        return label(operands(encoding.formula.response)[0])
-    return encoding.response
+def of_variable(words: Words, doubts: Doubts, widening: float) -> Sentence:
+    found, codes = words.found, [*doubts.codes]
+    is_apart = any(each.estimate.is_clear(widening) for each in found.contrasts)
+    is_clear = _is_clear(found, widening)
+    if not is_clear and found.main.estimate.is_clear() and not is_apart:
+        codes.append("dispersion")
+    may_be_hidden = not is_clear and bool({*codes} - {"influence"})
 
-
-def sentence(averages: Averages, found: Association, checked: Checked) -> Sentence:
-    words, name = _Words(averages, found), found.name
-    doubts = [f.code for f in checked.found if name in f.terms and f.code != "variance"]
-    is_apart = any(each.estimate.is_clear(checked.widening) for each in found.contrasts)
-    is_jointly_clear = found.p_value is not None and found.p_value < 1 - LEVEL
-    # Among several levels, one may stand out by chance.
-    is_chosen = found.is_of_extremes or len(found.contrasts) > 1
-    is_clear = is_jointly_clear or (is_apart and not is_chosen) or found.turn is not None
-    seems_clear = any(each.estimate.is_clear() for each in found.contrasts)
-    if checked.widening > 1 and seems_clear and not is_clear:
-        doubts.append("dispersion")
-
-    figures, asides = words.contrasts(), []
-    if "influence" in doubts or (doubts and not is_clear):
-        headline = f"The association between {name} and {words.the_outcome} is in doubt"
+    between, asides = f"between {words.name} and {words.outcome()}", []
+    figures = words.contrasts()
+    if doubts.rests_on_strays or may_be_hidden or (is_clear and found.main.has_few_clusters):
+        standing, headline = Standing.IN_DOUBT, f"The association {between} is in doubt"
     elif not is_clear:
-        headline = f"No clear association between {name} and {words.the_outcome}"
-    elif found.turn is not None and not is_apart:
-        headline, figures = (
-            f"{name} is associated with {words.the_outcome}, along a curve",
-            words.turn(),
-        )
-    elif is_apart and not (averages.is_factor(name) or found.turn):
-        direction = "higher" if found.contrasts[0].estimate.value > 0 else "lower"
-        headline = f"Higher {name} is associated with {words.article}{direction} {words.outcome}"
+        standing, headline = Standing.UNCLEAR, f"No clear association {between}"
+        asides += [_BY_CHANCE] if is_apart else []
     else:
-        headline = f"{name} is associated with {words.the_outcome}"
-        if not (is_apart or found.slices):
-            asides.append("Its plot shows where, since this one comparison does not.")
+        standing, headline = Standing.CLEAR, _claim(words, codes, widening)
+        if found.turn is not None and not is_apart:
+            figures = words.turn()
+        elif not (is_apart or found.slices):
+            asides.append(_JOINTLY)
+        if doubts.missed_partners:
+            partners = joined(map(words.naming.column, doubts.missed_partners))
+            headline += f", though that varies with {partners}"
+        elif "influence" in codes:
+            headline += ", by an amount that is in doubt"
+        if _differs_in_population(found, widening):
+            headline += f", {words.in_groups}"
+
+    if figures == words.contrasts() and (quartiles := words.between_values()):
+        asides.append(quartiles)
     if found.slices:
         asides.append(words.slices())
     if found.turn is not None and figures != words.turn():
         asides.append(f"It follows a curve: {words.turn()}.")
-    if doubts:
-        asides.append(f"See {' and '.join(NAMES[code] for code in dict.fromkeys(doubts))}, below.")
-    return Sentence(headline, figures, asides, is_clear or bool(doubts))
-
-
-@dataclass(frozen=True)
-class _Words:
-    averages: Averages
-    found: Association
-
-    @property
-    def is_share(self) -> bool:
-        return self.averages.answer.family.has_event or self.averages.answer.family.has_levels
-
-    @property
-    def outcome(self) -> str:
-        return outcome(self.averages, self.found.level)
-
-    @property
-    def article(self) -> str:
-        return "a " if self.is_share else ""
-
-    @property
-    def the_outcome(self) -> str:
-        return f"the {self.outcome}" if self.is_share else self.outcome
-
-    def _amount(self, estimate: Estimate) -> tuple[str, str]:
-        """Such as "12 lower", and "5 to 19" or "19 lower to 3 higher"."""
-        value, lower, upper = sizes(*(each * (100 if self.is_share else 1) for each in estimate))
-        unit = " percentage points" if self.is_share else ""
-        size = f"{value}{unit} {'lower' if estimate.value < 0 else 'higher'}"
-        if estimate.lower >= 0:
-            return size, f"{lower} to {upper}"
-        return (
-            size,
-            f"{upper} to {lower}" if estimate.upper <= 0 else f"{lower} lower to {upper} higher",
+    if _differs_in_population(found, widening):
+        asides.append(words.population())
+    if few := [each.end for each in found.contrasts if each.has_few_clusters]:
+        levels = joined(words.naming.value(found.name, end) for end in few)
+        is_alone = len(found.contrasts) == 1
+        asides.append(
+            _FEW_CLUSTERS.format("this figure" if is_alone else f"the figure for {levels}")
         )
+    return Sentence(headline, figures, [*asides, *_cautions(doubts, codes)], standing)
 
-    def _values(self, name: str, one: Label, other: Label) -> tuple[str, str]:
-        if self.averages.is_factor(name):
-            return shown(one), shown(other)
-        return rough_pair(float(one), float(other), digits=3)
 
-    def _compared(self, contrasts: Sequence[Contrast], against: bool) -> str:
-        name, parts = self.found.name, list[str]()
-        for each in contrasts:
-            size, ends = self._amount(each.estimate)
-            end, start = self._values(name, each.end, each.start)
-            if parts:
-                parts.append(f"{size} where it is {end} ({ends})")
-            else:
-                than = f" rather than {start}" if against else ""
-                parts.append(f"{size} where {name} is {end}{than} (95% interval {ends})")
-        return ", and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else parts[0]
+def of_product(words: Words, found: Product, doubts: Doubts, widening: float) -> Sentence:
+    """The product's coefficients and the figures must agree, since a link can part them."""
+    association = f"association between {words.name} and {words.outcome()}"
+    partner = words.naming.column(found.partner)
+    is_clear = found.p_value < 1 - LEVEL and found.contrast.estimate.is_clear(widening)
+    asides = _cautions(doubts, doubts.codes)
+    if found.contrast.has_few_clusters:
+        asides.insert(0, _FEW_CLUSTERS.format("this figure"))
+    if doubts.rests_on_strays or (is_clear and found.contrast.has_few_clusters):
+        standing = Standing.IN_DOUBT
+        headline = f"Whether the {association} depends on {partner} is in doubt"
+    elif is_clear:
+        standing, headline = Standing.CLEAR, f"The {association} depends on {partner}"
+    else:
+        standing = Standing.UNCLEAR
+        headline = f"The {association} does not clearly depend on {partner}"
+        if found.p_value < 1 - LEVEL:
+            asides.insert(0, "The table's product is clear, but these figures are not.")
+        elif found.contrast.estimate.is_clear(widening):
+            asides.insert(
+                0, "These figures leave out zero, but the table's product as a whole does not."
+            )
+    return Sentence(headline, words.product(found), asides, standing)
 
-    def contrasts(self) -> str:
-        said = f"on average {self._compared(self.found.contrasts, against=True)}"
-        if exposure := self.averages.answer.encoding.options.get("exposure"):
-            said += f", for as much {exposure} as the average row has"
-        if self.found.is_of_extremes:
-            count = len(self.averages.usual[self.found.name])
-            said += f", the two that lie farthest apart of its {count:,} levels"
-        return said
 
-    def turn(self) -> str:
-        assert self.found.turn is not None
-        first = self.found.turn[0]
-        which, near = (
-            "lowest" if first.estimate.value > 0 else "highest",
-            self._values(self.found.name, first.start, first.end)[0],
-        )
-        return (
-            f"{which} near {near}, and on average {self._compared(self.found.turn, against=False)}"
-        )
+def _is_clear(found: Association, widening: float) -> bool:
+    if found.turn is not None or (found.p_value is not None and found.p_value < 1 - LEVEL):
+        return True
+    # Among several levels, one may stand out by chance.
+    is_chosen = found.is_of_extremes or len(found.contrasts) > 1
+    return not is_chosen and found.main.estimate.is_clear(widening)
 
-    def slices(self) -> str:
-        partner, slices = str(self.found.partner), self.found.slices
-        least, *_, most = sorted(slices, key=lambda value: slices[value].value)
-        ends = [
-            f"{self._amount(slices[value])[0]} where {partner} is {shown}"
-            for value, shown in zip((least, most), self._values(partner, least, most))
-        ]
-        lead = "That difference"
-        if len(self.found.contrasts) > 1:
-            largest = max(self.found.contrasts, key=lambda each: abs(each.estimate.value))
-            lead = f"The difference for {largest.end}"
-        return f"{lead} depends on {partner}: from {ends[0]}, to {ends[1]}."
+
+def _differs_in_population(found: Association, widening: float) -> bool:
+    if found.in_population is None:
+        return False
+    return found.in_population.sign(widening) != found.main.estimate.sign(widening)
+
+
+def _claim(words: Words, codes: list[str], widening: float) -> str:
+    """For a clear association: with a direction only if it has one throughout."""
+    found, plain = words.found, f"{words.name} is associated with {words.outcome()}"
+    clear = [each for each in found.contrasts if each.is_clear(widening)]
+    sign = found.main.estimate.sign(widening)
+    if found.turn is not None:
+        return f"{plain}, along a curve"
+    if found.slices and (not clear or any(sign * e.value < 0 for e in found.slices.values())):
+        return f"{plain}, in a way that depends on {words.naming.column(str(found.partner))}"
+    if not clear:
+        return plain
+    if not words.averages.is_factor(found.name):
+        rising = f"Higher {words.name} is associated with {words.outcome(sign)}"
+        if "nonlinearity" not in codes:
+            return rising
+        if keeps_direction(words.averages, found.name, sign):
+            return f"{rising} overall, but along a curve that the model misses"
+        return f"{plain}, along a curve that the model and these figures miss"
+    if found.is_of_extremes or len(found.contrasts) > 1:
+        return f"{plain}, which is {words.levels_apart(clear)}"
+    level = words.naming.value(found.name, found.main.end)
+    return f"{words.name} = {level} is associated with {words.outcome(sign)}"
+
+
+def _cautions(doubts: Doubts, codes: list[str]) -> list[str]:
+    said = [_OF_PRIOR] if doubts.is_of_prior else []
+    if codes:
+        said.append(f"See {joined(NAMES[code] for code in dict.fromkeys(codes))}, below.")
+    return said

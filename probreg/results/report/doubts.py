@@ -1,0 +1,72 @@
+"""What the checks and the priors leave of each variable's conclusion."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from probreg.analysis.misfit.spread import in_parts
+from probreg.analysis.scales import Scale
+from probreg.results.answer import Answer
+from probreg.results.checking.records import Checked
+from probreg.results.report.associations import places_of
+from probreg.results.report.averages import LEVEL, Averages
+
+_ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS = 12, 3, 10
+_CLEAR_FALL = 2.5  # standard errors, which allows for the many pairs of parts
+
+
+@dataclass(frozen=True)
+class Doubts:
+    codes: list[str]  # of the checks that name it
+    missed_partners: list[str]  # what it depends on, by a product that the model lacks
+    rests_on_strays: bool  # without them the conclusion changes, and not only the size
+    is_of_prior: bool  # the prior decides a coefficient of it, or conflicts with the data
+
+
+def doubts_of(answer: Answer, checked: Checked, of_prior: set[str], *names: str) -> Doubts:
+    """Of a column, or of the product of several."""
+    places = places_of(answer, *names)
+    coefficients = {answer.layout.names[j] for j in places}
+    found = [f for f in checked.found if {*names} <= {*f.terms} and f.code != "variance"]
+    codes = [f.code for f in found]
+    partners = [name for f in found if f.code == "interaction" for name in f.terms]
+    values = answer.uncertainty.values[places]
+    shifts = np.array([checked.shifts.get(answer.layout.names[j], 0.0) for j in places])
+    reach = ndtri((1 + LEVEL) / 2) * checked.widening * answer.uncertainty.se[places]
+    before, after = (np.sign(each) * (np.abs(each) > reach) for each in (values, values + shifts))
+    if np.any(before != after):  # though another coefficient may move farther
+        codes.append("influence")
+    return Doubts(
+        codes=list(dict.fromkeys(codes)),
+        missed_partners=[name for name in dict.fromkeys(partners) if name not in names],
+        rests_on_strays=bool(np.any(before != after)),
+        is_of_prior=not coefficients.isdisjoint(of_prior),
+    )
+
+
+def keeps_direction(averages: Averages, name: str, sign: float) -> bool:
+    """Whether the data go one way along a number whose curve the model misses.
+
+    Each part of its range has the model's average there, plus what the model leaves of its rows.
+    """
+    answer, table = averages.answer, averages.population.table
+    encoding, family = answer.encoding.pooling("none"), answer.family
+    if family.has_levels:
+        return False
+    block, x = encoding.block(table, *encoding.options, response=True), table.numbers(name)
+    scale, people = Scale(family), block.people
+    left = family.as_mean(block.y, block.weight) - answer.uncertainty.mean(scale, block)
+    parts = in_parts(x, int(np.clip(len(x) // _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS)))
+    heights, errors = [], []
+    for part in np.unique(parts):
+        own = parts == part
+        moved = encoding.block(table.with_value(name, float(np.median(x[own]))))
+        gap = np.average(left[own], weights=people[own])
+        heights.append(np.average(answer.uncertainty.mean(scale, moved), weights=people) + gap)
+        errors.append(np.linalg.norm(people[own] * (left[own] - gap)) / people[own].sum())
+    return not any(
+        sign * (heights[i] - heights[j]) > _CLEAR_FALL * np.hypot(errors[i], errors[j])
+        for i, j in itertools.combinations(range(len(heights)), 2)
+    )
