@@ -21,6 +21,7 @@ from probreg.files.read import read_data
 from probreg.generative.priors import parse_priors
 from probreg.methods.robust import COVARIANCES
 from probreg.models import Model
+from probreg.models.model import problem_of
 from probreg.reporting import records
 from probreg.reporting.atomic import check_destination
 from probreg.reporting.text import printable
@@ -47,7 +48,9 @@ _MODEL = (
 )  # fmt: skip
 _ERRORS = ("cov", "cluster", "lags", "weights")
 _SAMPLING = ("draws", "chains", "seed", "sampler")
+_SUBJECT = ("focus", "labels", "hide")
 _FLAGS = {
+    "labels=": "--label",
     "firth()": "--method firth",
     "reml()": "--method reml",
     "mle()": "--method mle",
@@ -57,6 +60,7 @@ _FLAGS = {
     "missing='drop'": "--missing drop",
     **{f"{name}=": f"--{name}" for name in ("event", "trials", "precisions", "frequencies")},
     **{f"{name}=": f"--{name}" for name in ("exposure", "levels", "family", *_ERRORS)},
+    **{f"{name}=": f"--{name}" for name in ("focus", "hide")},
 }
 _EXAMPLES = """examples:
   probreg compare houses.csv "price ~ size + C(zone)" --report report.html
@@ -134,7 +138,7 @@ def _table(arguments: argparse.Namespace, **options: Any) -> Any:
 
 
 def _flag(name: str) -> str:
-    return "--" + {"priors": "prior"}.get(name, name).replace("_", "-")
+    return "--" + {"priors": "prior", "labels": "label"}.get(name, name).replace("_", "-")
 
 
 def _model(
@@ -187,11 +191,27 @@ def _show(arguments: argparse.Namespace, result: Comparison | Fit, note: str) ->
         print(f"{note}\n\n{result}" if note else result)
 
 
+def _subject(arguments: argparse.Namespace, model: Model) -> dict[str, Any]:
+    """The report's options, checked before a fit that may take long."""
+    options = _given(arguments, _SUBJECT)
+    if not options:
+        return options
+    if arguments.report is None:
+        raise OptionError(f"{_flag(next(iter(options)))} is for the report. Add --report FILE.")
+    from probreg.results.report.subject import Subject
+
+    if "labels" in options:
+        options["labels"] = dict(options["labels"])
+    Subject.checked(problem_of(model).design.encoding, **options)
+    return options
+
+
 def _compare(arguments: argparse.Namespace) -> None:
     model, note = _model(arguments, [arguments.report])
+    subject = _subject(arguments, model)
     comparison = model.compare(**_given(arguments, _SAMPLING))
     if arguments.report is not None:
-        comparison.report(arguments.report)
+        comparison.report(arguments.report, **subject)
         _say(f"wrote {arguments.report}")
     _show(arguments, comparison, note)
 
@@ -214,6 +234,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     if arguments.save_data and arguments.save is None:
         raise OptionError("--save-data needs --save FILE.")
     model, note = _model(arguments, [arguments.save, arguments.report], method)
+    subject = _subject(arguments, model)
     if method == "posterior":
         fit = model.sample(**_given(arguments, _SAMPLING))
     else:
@@ -222,7 +243,7 @@ def _fit(arguments: argparse.Namespace) -> None:
         fit.save(arguments.save, data=arguments.save_data)
         _say(f"wrote {arguments.save}")
     if arguments.report is not None:
-        fit.report(arguments.report)
+        fit.report(arguments.report, **subject)
         _say(f"wrote {arguments.report}")
     _show(arguments, fit, note)
 
@@ -276,7 +297,7 @@ def _parser() -> argparse.ArgumentParser:
     compare = command(
         "compare", _compare, "set the classical fit, MLE, MAP and posterior side by side"
     )
-    compare.add_argument("--report", metavar="FILE", help="write an HTML report")
+    _add_report(compare)
 
     fit = command("fit", _fit, "fit by one method, and optionally save the fit")
     methods = ("ols", "irls", "reml", "firth", "mle", "map", "posterior")
@@ -287,7 +308,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--cluster", nargs="+", metavar="COLUMN", help="one or two columns of cluster labels")
     add("--lags", type=int, help="for --cov HAC")
     add("--weights", metavar="COLUMN", help="sampling weights")
-    fit.add_argument("--report", metavar="FILE", help="write an HTML report")
+    _add_report(fit)
     fit.add_argument("--save", metavar="FILE", help="write the fit as netCDF")
     fit.add_argument("--save-data", action="store_true", help="keep the training rows in that file")
 
@@ -324,6 +345,18 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
     add("--label-rows", type=int, metavar="N", help="rows of labels or units under the header")
     add("--sheet", help="the name of a workbook's sheet, or of a table in an R or .xpt file")
     add("--na-values", nargs="+", metavar="WORD", help="more spellings of 'missing'")
+
+
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the report").add_argument
+    add("--report", metavar="FILE", help="write an HTML report")
+    names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+    add("--focus", **names, help="the variables that it is about; the others are adjustments")
+    add("--hide", **names, help="variables or terms to leave out of it")
+    add(
+        "--label", dest="labels", nargs=2, action="append", metavar=("NAME", "TEXT"),
+        help="your words for a column or a level; may be repeated",
+    )  # fmt: skip
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:

@@ -31,6 +31,18 @@ def test_fit_writes_a_report_with_its_own_errors(run, tmp_path):
         assert status == 2 and "would overwrite" in error
 
 
+def test_a_report_takes_a_focus_and_labels(run, tmp_path):
+    fit = "fit", "data.csv", "y ~ x + z + g", "--method", "ols"
+    options = "--focus", "z", "--label", "z", "Dose = mg", "--hide", "g"
+    assert run(*fit, "--report", "r.html", *options)[0] == 0
+    page = (tmp_path / "r.html").read_text()
+    assert "Higher Dose = mg" in page and "Adjusted for x and g" in page and "g: b" not in page
+    status, _, error = run(*fit, *options)
+    assert status == 2 and "Add --report" in error
+    status, _, error = run(*fit, "--report", "r.html", "--focus", "zz", "--save", "fit.nc")
+    assert status == 2 and "--focus" in error and not (tmp_path / "fit.nc").exists()
+
+
 def test_json_holds_the_librarys_numbers(run, table):
     options = "--precisions", "w", "--offset", "off", "--prior", "x=Normal(0, 0.1)", "--seed", "2"
     record = json.loads(run("compare", "data.csv", "y ~ x", "--json", *options)[1])
