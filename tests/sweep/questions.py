@@ -101,7 +101,6 @@ def loo(s):
 
 
 def findings(s):
-    """Those about groups judge their intercepts, which are at the zero of a varying slope."""
     return pd.Series(1.0, sorted(f"{each.code} {each.terms}" for each in s.fit.check()), float)
 
 
@@ -120,6 +119,9 @@ QUESTIONS = {
     "slope": Entry(lambda s: effects(s, ["x"], s.y_unit / s.x_unit, scale="slope")),
     "subgroups": Entry(lambda s: effects(s, {"x": s.x_unit / 4}, s.y_unit, by="g")),
     "means": Entry(means, needs="factor"),
+    "average": Entry(lambda s: averaged(s, s.fit.average(s.new, by="g").rename(index=s.labels), s.y_unit), needs="factor"),
+    "own_groups": Entry(lambda s: effects(s, ["x"], s.y_unit, groups="own"), needs="groups"),
+    "pairs": Entry(lambda s: s.fit.effects("g", s.new, pairs=True, adjust="holm").p_value.sort_values(ignore_index=True), needs="factor", shuns="prior"),
     "contrast": Entry(lambda s: per(s.fit.contrast(f"2 * `{z_name(s)}`"), eta_unit(s))),
     "test": Entry(lambda s: s.fit.test("x"), shuns="prior product+baseline shift+at_zero"),
     "anova": Entry(lambda s: s.fit.anova(), shuns="prior shift+at_zero"),
@@ -132,7 +134,7 @@ QUESTIONS = {
     "bayesian_r2": Entry(lambda s: s.fit.r2().to_frame().T, needs="draws", shuns="levels"),
     "loo": Entry(loo, needs="draws", shuns="dask single"),
     "influence": Entry(lambda s: by_row(s.fit.influence()), shuns="prior groups dask single own"),
-    "check": Entry(findings, shuns="draws single groups+shift"),
+    "check": Entry(findings, shuns="draws single"),
     "group_effects": Entry(group_effects, needs="groups", named=True),
     "variance_shares": Entry(lambda s: s.fit.variance_shares(), needs="groups", shuns="own"),
 }  # fmt: skip
