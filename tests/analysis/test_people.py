@@ -115,7 +115,8 @@ def test_effects_on_dask_go_between_the_training_quartiles(ordered, tmp_path):
     data = data.sort_values("x", ignore_index=True) if ordered else data
     fit = pr.LinearModel("y ~ x + d + rare", dd.from_pandas(data, 7), frequencies="f").ols()
     fit.save(tmp_path / "fit.nc")
-    expected = [np.quantile(data.x.repeat(data.f), [0.25, 0.75]), [0, 1], [0, 4]]
+    rare = data.rare.repeat(data.f).where(lambda values: values > 0).median()
+    expected = [np.quantile(data.x.repeat(data.f), [0.25, 0.75]), [0, 1], [0, rare]]
     for each in (fit, pr.load(tmp_path / "fit.nc")):
         assert_allclose(each.effects(new=data.head(5))[["from", "to"]], expected, rtol=1e-15)
 

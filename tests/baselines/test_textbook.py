@@ -90,7 +90,7 @@ def test_descent_says_when_it_fails(table, kind, formula, options, message):
     assert fit.aic is None and fit.bic is None and "AIC" not in str(fit)
     if kind is pr.LinearModel:
         (row,) = (line for line in str(fit).splitlines() if line.startswith("sigma"))
-        assert row.split()[2:] == ["-"] * 4
+        assert len(row.split()) == 2  # its estimate, and no error
 
 
 def test_simulated_responses_follow_the_model(table):

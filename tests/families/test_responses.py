@@ -45,7 +45,7 @@ def data(table):
         ("ordinal", list("abca"), {"levels": list("abcc")}, "must list each label"),
         ("multinomial", list("abca"), {"offset": "x"}, "takes no offset="),
         ("poisson", [1, 2, 3, 0], {"levels": [0, 1]}, "takes no levels="),
-        ("gauss", [1, 2, 3, 0], {}, "Choose from 'linear'"),
+        ("bell", [1, 2, 3, 0], {}, "Choose from 'linear'"),
     ],
 )
 def test_a_response_or_an_option_that_does_not_suit(family, y, options, message):

@@ -75,6 +75,7 @@ def test_an_effect_is_of_the_population_unless_by_names_the_group(fit):
     assert by_school.estimate.to_numpy() == pytest.approx(fit.coef["x"] + own.to_numpy())
 
 
+@pytest.mark.filterwarnings("ignore:.*ignores the new rows")
 @pytest.mark.parametrize("terms", ["(1 | school) + (1 | room)", "(1 | school/room)"])
 def test_a_mean_by_class_holds_its_schools_effect(terms, table):
     rng = np.random.default_rng(0)

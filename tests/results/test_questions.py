@@ -1,5 +1,7 @@
 """Tests, contrasts, means and effects."""
 
+import re
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -169,14 +171,17 @@ def test_a_subgroup_is_its_own_rows(table, method):
     data = table.assign(big=table.z > 5)
     model = pr.LogisticModel("k ~ x * g + z", data, trials="n")
     fit = getattr(model, method)(**{"seed": 1} if method == "sample" else {})
-    effects, means = fit.effects(["x"], by=["big", "g"]), fit.means("g", by="big")
+    with pytest.warns(pr.ProbregWarning, match="no product 'x:big'"):
+        effects = fit.effects(["x"], by=["big", "g"])
+    means = fit.means("g", by="big")
     for big in (False, True):
         rows = data[data.big == big]
         each = [fit.predict(rows.assign(g=level)).estimate for level in "abc"]
         assert_allclose(means[means.big == big].estimate, np.average(each, 1, rows.n))
         alone = fit.effects(["x"], rows[rows.g == "b"])
         assert_frame_equal(effects.query("big == @big and g == 'b'")[alone.columns], alone)
-    assert_frame_equal(fit.effects(["x"], data, by=["big", "g"]), effects)
+    with pytest.warns(pr.ProbregWarning, match="no product 'x:big'"):
+        assert_frame_equal(fit.effects(["x"], data, by=["big", "g"]), effects)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
@@ -256,7 +261,7 @@ def test_an_exponential_is_a_ratio(table, text, log):
         # Quantiles of draws are interpolated on either scale.
         assert_allclose(ratio[["lower", "upper"]], np.exp(plain[["lower", "upper"]]), rtol=1e-3)
         assert_allclose(ratio.iloc[:, -1], plain.iloc[:, -1], rtol=1e-5)
-        assert (ratio.columns.name[-4:], plain.columns.name[-4:]) == ("vs 1", "vs 0")
+        assert [re.findall(r"\d", each.columns.name) for each in (ratio, plain)] == [["1"], ["0"]]
 
 
 def test_a_positive_contrast_has_a_positive_interval(table):
@@ -276,8 +281,9 @@ def test_means_say_their_exposure_and_their_null(table):
 def test_mean_logs_are_not_divided(table):
     for response in "log10(z + 1)", "I(log(z) + 9)", "log(z)":
         fit = pr.LinearModel(f"{response} ~ x", table).ols()
-        with pytest.raises(pr.OptionError, match="back_transform=True"):
+        with pytest.raises(pr.OptionError, match="scale='difference'") as refusal:
             fit.effects(scale="ratio")
+        assert ("back_transform=True" in str(refusal.value)) == (response == "log(z)")
     ratio = fit.effects({"x": 1}, scale="ratio", back_transform=True)
     assert_allclose(ratio.estimate, np.exp(np.polyfit(table.x, np.log(table.z), 1)[0]))
 
@@ -300,7 +306,8 @@ def test_a_pareto_warning_names_its_model(table):
 
 def test_a_term_that_clusters_cannot_test_leaves_the_others(table):
     data = table.assign(town=table.index % 40)
-    fit = pr.LinearModel("y ~ x + C(town)", data).ols(cluster="town")
+    with pytest.warns(pr.ProbregWarning, match="the clusters' own effects"):
+        fit = pr.LinearModel("y ~ x + C(town)", data).ols(cluster="town")
     with pytest.warns(pr.ProbregWarning, match=r"test 'C\(town\)'"):
         found = fit.anova()
     assert_allclose(found.statistic, [(fit.coef.x / fit.se.x) ** 2, np.nan])
