@@ -96,7 +96,8 @@ def test_a_u_shape_is_not_called_no_association(page):
     (sentence,) = sentences(text)
     assert sentence.startswith("x is associated with y, along a curve: lowest near 0,")
     assert_says(sentence, pd.concat([fit.effects({"x": (0, end)}) for end in (-1.8, 1.8)]))
-    assert "in doubt" in sentences(page(pr.LinearModel("y ~ x", data).ols()))[0]
+    (straight,) = sentences(page(pr.LinearModel("y ~ x", data).ols()))
+    assert straight.startswith("x appears to be associated with y, along a curve that the model")
 
 
 def test_opposite_effects_are_not_averaged_away(table, page):

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import probreg as pr
 from probreg.reporting.plots import canvas
@@ -111,6 +112,7 @@ def test_the_groups_studied_may_differ_from_their_population(rng, page, tmp_path
     fit = pr.LinearModel("y ~ x + (1 + x | g)", data).reml()
     sentence = about(page(fit), "x")
     assert sentence.startswith("x = 1 is associated with higher y, in the groups studied")
+    assert sentence.count("in the groups studied") == 1
     assert figures(sentence)[0] == pytest.approx([1, 0.92, 1.08], abs=0.12)  # 3 standard errors
     assert re.search(r"wider population.*95% interval [\d.]+ lower to [\d.]+ higher", sentence)
 
@@ -226,3 +228,86 @@ def test_a_prior_that_decides_is_a_threat(table, page):
     text = page(pr.LinearModel("y ~ x + w", table, priors=priors).sample(seed=1))
     assert "The data say less than the prior does about w." in text
     assert "rests much on the prior" in about(text, "w") and "prior" not in about(text, "x")
+
+
+def test_levels_that_only_overdispersion_blurs_are_in_doubt(page):
+    """Each level's counts are its mean, 20 either way: the variance is about 13 times too large."""
+    g = np.repeat(np.arange(6), 20)
+    data = {"g": g, "y": np.where(g == 5, 44, 30) + np.tile([-20, 20], 60)}
+    fit = pr.Model("y ~ C(g)", data, "poisson").irls()
+    assert fit.test("C(g)").p_value < 1e-10
+    assert stats.f_oneway(*data["y"].reshape(6, 20)).pvalue > 0.1
+    text = page(fit)
+    assert "is in doubt" in about(text, "g") and "overdispersion" in about(text, "g")
+    assert "intervals do not allow for the overdispersion" in text
+
+
+def test_a_product_that_only_overdispersion_blurs_is_in_doubt(page):
+    a, b = np.repeat([0, 1], 60), np.tile(np.repeat([0, 1], 30), 2)
+    data = {"a": a, "b": b, "y": 30 + 10 * a * b + np.tile([-20, 20], 60)}  # t = 10 / 7.4
+    text = page(pr.Model("y ~ a * b", data, "poisson").irls(), focus="a:b")
+    assert "depends on b is in doubt" in sentences(text)[0]
+
+
+def test_a_missed_product_is_an_association_though_the_average_is_nil(page):
+    x, g = np.tile(np.linspace(-1, 1, 100), 2), np.repeat(["a", "b"], 100)
+    data = {"x": x, "g": g, "y": np.where(g == "a", x, -x) + np.tile([0.3, -0.3, -0.3, 0.3], 50)}
+    sentence = sentences(page(pr.LinearModel("y ~ x + g", data).ols(), focus="x"))[0]
+    assert sentence.startswith("x appears to be associated with y, in a way that depends on g")
+
+    data["y"] += 0.5 * x  # slopes of 1.5 and -0.5
+    sentence = sentences(page(pr.LinearModel("y ~ x + g", data).ols(), focus="x"))[0]
+    assert sentence.startswith("Higher x") and "may vanish or be reversed" in sentence
+
+
+def counted(counts):
+    """A row for each person of a table of x by the response's levels."""
+    rows = [(x, y) for x, each in counts.items() for y, n in enumerate(each) for _ in range(n)]
+    return pd.DataFrame(rows, columns=["x", "y"])
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+@pytest.mark.parametrize(("last", "has_direction"), [(60, True), (240, False)])
+def test_a_missed_curve_in_chances_keeps_its_direction(page, family, last, has_direction):
+    firsts = [360, 350, 80, 70, last]  # of 400, with the rest split evenly
+    data = counted({x: [n, 200 - n // 2, 200 - n // 2] for x, n in enumerate(firsts)})
+    (sentence,) = sentences(page(pr.Model("y ~ x", data, family).irls()))
+    assert "along a curve" in sentence and sentence.startswith("Higher x") == has_direction
+
+
+def test_an_ordinal_figure_is_in_doubt_where_the_levels_do_not_move_alike(page):
+    """Level 1 or above has 50% of both groups, yet the model must move it with level 2."""
+    data = counted({0: [1000, 900, 100], 1: [1000, 200, 800]})
+    (sentence,) = sentences(page(pr.Model("y ~ x", data, "ordinal").irls()))
+    assert figures(sentence)[0, 1] > 0 and "in doubt" in sentence
+
+
+def test_a_multinomial_sentence_says_where_the_chance_goes(page):
+    data = counted({0: [600, 200, 200], 1: [300, 250, 450]})
+    (sentence,) = sentences(page(pr.Model("y ~ x", data, "multinomial").irls()))
+    assert figures(sentence)[0, 0] == -30
+    assert re.search(r"y is 2 moves most the other way: 25(\.0)? percentage points high", sentence)
+
+
+def test_one_level_of_the_response_may_stand_out_by_chance(page):
+    counts = {0: [130, 94, 94, 94, 94, 94], 1: [100] * 6}
+    assert stats.chi2_contingency([*counts.values()]).pvalue > 0.4
+    (sentence,) = sentences(page(pr.Model("y ~ x", counted(counts), "multinomial").irls()))
+    assert figures(sentence)[0, 2] < 0 and sentence.startswith("No clear association")
+
+
+def test_products_are_all_named_and_their_main_rows_explained(rng, page):
+    data = pd.DataFrame(rng.integers(2, size=(400, 3)), columns=["x", "a", "b"])
+    data["y"] = rng.normal(data.x * (-1 + 6 * data.a + 3 * data.b), 0.2)
+    text = page(pr.LinearModel("y ~ x * a + x * b", data).ols(), focus="x")
+    assert "depends on a" in about(text, "x") and "It also depends on b." in about(text, "x")
+    assert "also in a product (x, a and b)" in text
+    assert "in a product" not in page(pr.LinearModel("y ~ x + a", data).ols())
+
+
+def test_labels_for_one_columns_levels_do_not_rename_anothers(rng, page):
+    data = {"vote": np.repeat(["N", "Y"], 30), "region": np.tile(["N", "S", "W"], 20)}
+    fit = pr.LinearModel("y ~ vote + region", data | {"y": rng.normal(size=60)}).ols()
+    with pytest.raises(pr.OptionError, match="would rename 'N' in 'region' too"):
+        page(fit, labels={"N": "No", "Y": "Yes"})
+    assert "region: West" in page(fit, labels={"W": "West"})

@@ -65,7 +65,7 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
     for names in subject.focus:
         if len(names) == 2 and {*names} <= {*found} and len(places_of(answer, *names)):
             words = found[names[0]]
-            gap = product(averages, words.found, names[1], widening)
+            gap = product(averages, words.found, names[1])
             if gap.contrast.estimate.has_interval:
                 doubts = doubts_of(answer, checked, of_prior, *names)
                 of_products.append(sentences.of_product(words, gap, doubts, widening))
@@ -77,7 +77,7 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
         unplotted=max(len(order) - figures.MOST_EFFECTS, 0),
         remarks=remarks,
         adjustments=joined(map(naming.column, adjustments)),
-        about=" ".join(filter(None, [averages.note, _doubt(answer)])),
+        about=" ".join(filter(None, [averages.note, _doubt(answer), _too_narrow(widening)])),
     )
 
 
@@ -99,6 +99,12 @@ def _without_interval(words: Words) -> str:
         f"Nothing can be concluded about {words.name}, since this fit cannot estimate the "
         f"uncertainty of its association with {words.outcome()}."
     )
+
+
+def _too_narrow(widening: float) -> str:
+    if widening <= 1:
+        return ""
+    return "These intervals do not allow for the overdispersion below, but the headlines do."
 
 
 def _doubt(answer: Answer) -> str:

@@ -29,15 +29,35 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class Joint:
+    """Wald's test that some coefficients are all zero."""
+
+    statistic: float = 0.0
+    count: int = 1
+    df: float = np.inf
+
+    def p_value(self, widening: float) -> float:
+        statistic, count = self.statistic / widening**2, self.count
+        if self.df < np.inf:
+            return float(fdtrc(count, self.df, statistic / count))
+        return float(chdtrc(count, statistic))
+
+    def is_clear(self, widening: float) -> bool:
+        return self.p_value(widening) < 1 - LEVEL
+
+
+@dataclass(frozen=True)
 class Association:
     name: str
     level: int  # of a response whose levels have no order: the one that moves most
     contrasts: list[Contrast]
     is_of_extremes: bool  # of many levels, only the highest is set against the lowest
     passed_over: int  # levels that could not be either, for want of a sound interval
-    p_value: float | None  # of all its coefficients together, if it has several
+    joint: Joint | None  # of all its coefficients together, if it has several
+    opposite: tuple[int, Estimate] | None  # the response's level that moves most the other way
     turn: tuple[Contrast, Contrast] | None  # from a peak or a trough to each side
     partner: str | None  # a variable that it interacts with
+    further_partners: list[str]  # the others with which it clearly does
     slices: dict[Label, Estimate]  # the main contrast at its values, if they clearly differ
     in_population: Estimate | None  # the main contrast, over all groups like those studied
 
@@ -57,7 +77,10 @@ class Product:
     association: Association
     partner: str
     contrast: Contrast  # between the partner's values
-    p_value: float  # of all the product's coefficients together
+    joint: Joint  # of all the product's coefficients together
+
+    def is_clear(self, widening: float) -> bool:
+        return self.joint.is_clear(widening) and self.contrast.estimate.is_clear(widening)
 
 
 def _main(contrasts: list[Contrast]) -> Contrast:
@@ -100,34 +123,37 @@ def association(averages: Averages, name: str, widening: float) -> Association:
     others = dict.fromkeys(
         other for names in used if name in names for other in sorted(names - {name})
     )
-    chances = {o: _p_value(answer, places_of(answer, name, o), widening) for o in others}
+    chances = {o: _joint(answer, places_of(answer, name, o)).p_value(widening) for o in others}
     partner, slices = min(chances, key=chances.__getitem__, default=None), {}
     if partner is not None and chances[partner] < 1 - LEVEL:
         values = partner_values(averages, partner)
         slices = {value: main_of(averages.where(partner, value)) for value in values}
-    own = places_of(answer, name)
+    own, by_level = places_of(answer, name), found[ends.index(_main(contrasts).end)]
+    other = int(np.argmin([each.value * by_level[level].value for each in by_level]))
     return Association(
         name=name,
         level=level,
         contrasts=contrasts,
         is_of_extremes=is_of_extremes,
         passed_over=passed_over,
-        p_value=_p_value(answer, own, widening) if len(own) > 1 else None,
+        joint=_joint(answer, own) if len(own) > 1 else None,
+        opposite=(other, by_level[other]) if other != level else None,
         turn=_turn(averages, name, level, widening) if is_curved else None,
         partner=partner,
+        further_partners=[o for o in others if o != partner and chances[o] < 1 - LEVEL],
         slices=slices,
         in_population=main_of(averages.over_new_groups) if answer.layout.groups else None,
     )
 
 
-def product(averages: Averages, found: Association, partner: str, widening: float) -> Product:
+def product(averages: Averages, found: Association, partner: str) -> Product:
     start, *ends = averages.usual[partner]
     change = found.name, found.main.start, found.main.end
     gaps = averages.differences_of_differences(change, partner, start, ends)
     places = places_of(averages.answer, found.name, partner)
     has_few = bool(_on_few_clusters(averages.answer)[places].any())
     contrasts = [Contrast(start, end, gap[found.level], has_few) for end, gap in zip(ends, gaps)]
-    return Product(found, partner, _main(contrasts), _p_value(averages.answer, places, widening))
+    return Product(found, partner, _main(contrasts), _joint(averages.answer, places))
 
 
 def _on_few_clusters(answer: Answer) -> Array:
@@ -156,23 +182,22 @@ def _ranked(averages: Averages, name: str) -> list[Label]:
     return [levels[k] for k in (order[is_sound[order]] if is_sound.sum() > 1 else order)]
 
 
-def _p_value(answer: Answer, places: Array, widening: float) -> float:
-    """Wald's, that these coefficients are all zero. Those with unsound errors are left out."""
+def _joint(answer: Answer, places: Array) -> Joint:
+    """Coefficients with unsound errors are left out."""
     uncertainty = answer.uncertainty
     places = places[(uncertainty.se[places] > 0) & np.isfinite(uncertainty.se[places])]
     if len(sound := places[~_on_few_clusters(answer)[places]]):
         places = sound
     if not len(places):
-        return 1.0
+        return Joint()
     se = uncertainty.se[places]
     sizes, axes = np.linalg.eigh(uncertainty.covariance[np.ix_(places, places)] / np.outer(se, se))
     kept = sizes > _REDUNDANT
-    along = (uncertainty.values[places] / se / widening) @ axes[:, kept]
-    statistic, count = np.sum(along**2 / sizes[kept]), kept.sum()
+    along = (uncertainty.values[places] / se) @ axes[:, kept]
     df = np.inf
     if isinstance(uncertainty, Wald):
         df = uncertainty.joint_df(np.array([uncertainty.parameter(int(j)) for j in places]))
-    return float(fdtrc(count, df, statistic / count) if df < np.inf else chdtrc(count, statistic))
+    return Joint(float(np.sum(along**2 / sizes[kept])), int(kept.sum()), df)
 
 
 def _turn(

@@ -148,6 +148,11 @@ class Averages:
         shares = np.average(each, axis=0, weights=rows.encoding.people(rows.table))
         return 1 + int(np.abs(np.cumsum(shares)[:-1] - 0.5).argmin())
 
+    def levels_spoken_of(self, level: int) -> list[int]:
+        """The response's levels whose chances add up to a sentence's figure."""
+        family = self.answer.family
+        return [*range(self.middle_level, len(family.levels))] if family.needs_order else [level]
+
     def differences(self, name: str, start: Label, ends: list[Label]) -> list[list[Estimate]]:
         """By end; then by level of the response, if it has several without an order."""
         found = list(

@@ -37,7 +37,10 @@ def table(answer: Answer, subject: Subject) -> Column:
         note.replace(f"{event}{answer.event}", f"{event}{naming.level(str(answer.event))}")
         for note in found.notes
     ]
-    found = replace(found, statistics=statistics, notes=[*notes, *_of_clusters(answer, style)])
+    if as_ratios and any(entry.key == INTERCEPT for entry in found.coefficients):
+        notes.append("The intercept is no ratio, but the baseline that the ratios multiply.")
+    notes += [*_of_products(answer, subject), *_of_clusters(answer, style)]
+    found = replace(found, statistics=statistics, notes=notes)
     if not (curved := _curved(answer)):
         return found
     pieces = {row.key for row in labels.rows(encoding) if set(row.columns) & set(curved)}
@@ -62,6 +65,23 @@ def by_role(table: Column, subject: Subject) -> dict[str, list[Entry]]:
     rest = [entry for entry in table.coefficients if entry.key not in focused]
     has_adjustments = any(entry.key != INTERCEPT for entry in rest)
     return {"": first, "Adjustments": rest} if has_adjustments else {"": [*first, *rest]}
+
+
+def _of_products(answer: Answer, subject: Subject) -> list[str]:
+    """Such a row is easily read as the variable's whole effect, which may have the other sign."""
+    sources = answer.encoding.sources
+    names = [
+        subject.naming.column(name)
+        for name in answer.encoding.formula.predictors
+        if {name} in sources and any({name} < used for used in sources)
+    ]
+    if not names:
+        return []
+    return [
+        f"A row for a variable that is also in a product ({joined(names)}) holds only where the "
+        "product's other terms are zero, or at their reference level. It may differ from the "
+        "average in the sentence, even in sign."
+    ]
 
 
 def _of_clusters(answer: Answer, style: Style) -> list[str]:

@@ -8,6 +8,8 @@ from scipy.special import ndtri
 
 from probreg.analysis.misfit.spread import in_parts
 from probreg.analysis.scales import Scale
+from probreg.arrays import Array
+from probreg.design.rows import Block
 from probreg.results.answer import Answer
 from probreg.results.checking.records import Checked
 from probreg.results.report.associations import places_of
@@ -29,7 +31,9 @@ def doubts_of(answer: Answer, checked: Checked, of_prior: set[str], *names: str)
     """Of a column, or of the product of several."""
     places = places_of(answer, *names)
     coefficients = {answer.layout.names[j] for j in places}
-    found = [f for f in checked.found if {*names} <= {*f.terms} and f.code != "variance"]
+    # Unequal variance leaves an average as it is, but not the chances of ordered levels.
+    harmless = () if answer.family.needs_order else ("variance",)
+    found = [f for f in checked.found if {*names} <= {*f.terms} and f.code not in harmless]
     codes = [f.code for f in found]
     partners = [name for f in found if f.code == "interaction" for name in f.terms]
     values = answer.uncertainty.values[places]
@@ -46,25 +50,32 @@ def doubts_of(answer: Answer, checked: Checked, of_prior: set[str], *names: str)
     )
 
 
-def keeps_direction(averages: Averages, name: str, sign: float) -> bool:
+def keeps_direction(averages: Averages, name: str, level: int, sign: float) -> bool:
     """Whether the data go one way along a number whose curve the model misses.
 
     Each part of its range has the model's average there, plus what the model leaves of its rows.
     """
     answer, table = averages.answer, averages.population.table
     encoding, family = answer.encoding.pooling("none"), answer.family
-    if family.has_levels:
-        return False
     block, x = encoding.block(table, *encoding.options, response=True), table.numbers(name)
     scale, people = Scale(family), block.people
-    left = family.as_mean(block.y, block.weight) - answer.uncertainty.mean(scale, block)
+    spoken_of = averages.levels_spoken_of(level)
+
+    def predicted(rows: Block) -> Array:
+        means = answer.uncertainty.mean(scale, rows)
+        return means[:, spoken_of].sum(axis=1) if family.has_levels else means
+
+    seen = (
+        np.isin(block.y, spoken_of) if family.has_levels else family.as_mean(block.y, block.weight)
+    )
+    left = seen - predicted(block)
     parts = in_parts(x, int(np.clip(len(x) // _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS)))
     heights, errors = [], []
     for part in np.unique(parts):
         own = parts == part
         moved = encoding.block(table.with_value(name, float(np.median(x[own]))))
         gap = np.average(left[own], weights=people[own])
-        heights.append(np.average(answer.uncertainty.mean(scale, moved), weights=people) + gap)
+        heights.append(np.average(predicted(moved), weights=people) + gap)
         errors.append(np.linalg.norm(people[own] * (left[own] - gap)) / people[own].sum())
     return not any(
         sign * (heights[i] - heights[j]) > _CLEAR_FALL * np.hypot(errors[i], errors[j])

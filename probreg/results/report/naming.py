@@ -1,6 +1,7 @@
 """The user's own words for a report's columns, levels and parameters."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 from probreg.design.encoding import Encoding, labelled_part
 from probreg.design.keys import canonical_name
+from probreg.errors import OptionError, listing
 from probreg.formula.expressions import column_name, label, operands
 from probreg.reporting import labels as worded
 from probreg.reporting.labels import Labels
@@ -42,7 +44,24 @@ class Naming:
             labels = {key: words for key, words in labels.items() if str(key) not in own}
         given = worded.check_labels(labels, [encoding])
         respelled = {canonical_name(key, encoding): words for key, words in given.items()}
-        return cls(encoding, {**respelled, **given, **own})
+        naming = cls(encoding, {**respelled, **given, **own})
+        naming._refuse_strayed_labels()
+        return naming
+
+    def _refuse_strayed_labels(self) -> None:
+        """A level's label serves every column, so one meant for a vote "N" would name a region."""
+        encoding = self.encoding
+        levels = {label(labelled_part(f)): {*map(str, v)} for f, v in encoding.levelled.items()}
+        events = (encoding.classes.event, encoding.classes.other) if encoding.classes else ()
+        levels[encoding.response] = {*map(str, (*encoding.family.levels, *events))}
+        keys = self.labels.keys() - {*encoding.formula.predictors, *encoding.formula.outcomes}
+        for (meant, whole), (other, part) in itertools.permutations(levels.items(), 2):
+            if whole <= keys and part - keys and (shared := part & keys) and shared <= whole:
+                raise OptionError(
+                    f"labels= names the levels of {meant!r}, and so would rename "
+                    f"{listing(sorted(shared))} in {other!r} too. If that is right, label the "
+                    f"other levels of {other!r}. If not, rename the levels of {meant!r} in the data."
+                )
 
     def column(self, name: str) -> str:
         """A label for `C(arm)` serves for `arm`."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from probreg.results.checking.records import NAMES
 from probreg.results.report.associations import Association, Product
-from probreg.results.report.averages import LEVEL
 from probreg.results.report.doubts import Doubts, keeps_direction
 from probreg.results.report.naming import joined
 from probreg.results.report.wording import Words
@@ -13,6 +12,7 @@ from probreg.results.report.wording import Words
 _FEW_CLUSTERS = "Few clusters decide {}, so the interval may be much too narrow: see below."
 _JOINTLY = "That comes from a joint test of its coefficients: these figures alone are not clear."
 _BY_CHANCE = "Among several levels one may stand out by chance, and their joint test is not clear."
+_MISSED = " that the model and these figures miss"
 _OF_PRIOR = "This rests much on the prior: see below."
 
 
@@ -44,13 +44,23 @@ def of_variable(words: Words, doubts: Doubts, widening: float) -> Sentence:
     found, codes = words.found, [*doubts.codes]
     is_apart = any(each.estimate.is_clear(widening) for each in found.contrasts)
     is_clear = _is_clear(found, widening)
-    if not is_clear and found.main.estimate.is_clear() and not is_apart:
+    if not is_clear and _is_clear(found, 1.0):
         codes.append("dispersion")
     may_be_hidden = not is_clear and bool({*codes} - {"influence"})
+    # A curve or a product that the checks found is itself an association, whatever the average;
+    # but no fit has measured it yet, and a check can raise a false alarm.
+    is_missed = not is_clear and bool(codes) and {*codes} <= {"nonlinearity", "interaction"}
+    partners = joined(map(words.naming.column, doubts.missed_partners))
 
     between, asides = f"between {words.name} and {words.outcome()}", []
     figures = words.contrasts()
-    if doubts.rests_on_strays or may_be_hidden or (is_clear and found.main.has_few_clusters):
+    if is_missed and not found.main.has_few_clusters:
+        how = f"along a curve{_MISSED}"
+        if "nonlinearity" not in codes:
+            how = f"in a way that depends on {partners}, which these figures miss"
+        standing = Standing.IN_DOUBT
+        headline = f"{words.name} appears to be associated with {words.outcome()}, {how}"
+    elif doubts.rests_on_strays or may_be_hidden or (is_clear and found.main.has_few_clusters):
         standing, headline = Standing.IN_DOUBT, f"The association {between} is in doubt"
     elif not is_clear:
         standing, headline = Standing.UNCLEAR, f"No clear association {between}"
@@ -61,16 +71,17 @@ def of_variable(words: Words, doubts: Doubts, widening: float) -> Sentence:
             figures = words.turn()
         elif not (is_apart or found.slices):
             asides.append(_JOINTLY)
-        if doubts.missed_partners:
-            partners = joined(map(words.naming.column, doubts.missed_partners))
-            headline += f", though that varies with {partners}"
-        elif "influence" in codes:
+        if {"influence", "variance"} & {*codes}:
             headline += ", by an amount that is in doubt"
+        if partners:
+            headline += f", though that varies with {partners}"
+            asides.append(f"Depending on {partners}, the difference may vanish or be reversed.")
         if _differs_in_population(found, widening):
             headline += f", {words.in_groups}"
+            figures = figures.removesuffix(f", {words.in_groups}")
 
-    if figures == words.contrasts() and (quartiles := words.between_values()):
-        asides.append(quartiles)
+    if words.contrasts().startswith(figures):
+        asides += filter(None, [words.between_values(), words.opposite()])
     if found.slices:
         asides.append(words.slices())
     if found.turn is not None and figures != words.turn():
@@ -90,11 +101,12 @@ def of_product(words: Words, found: Product, doubts: Doubts, widening: float) ->
     """The product's coefficients and the figures must agree, since a link can part them."""
     association = f"association between {words.name} and {words.outcome()}"
     partner = words.naming.column(found.partner)
-    is_clear = found.p_value < 1 - LEVEL and found.contrast.estimate.is_clear(widening)
-    asides = _cautions(doubts, doubts.codes)
+    is_clear = found.is_clear(widening)
+    is_overstated = not is_clear and found.is_clear(1.0)
+    asides = _cautions(doubts, [*doubts.codes, *(["dispersion"] if is_overstated else [])])
     if found.contrast.has_few_clusters:
         asides.insert(0, _FEW_CLUSTERS.format("this figure"))
-    if doubts.rests_on_strays or (is_clear and found.contrast.has_few_clusters):
+    if doubts.rests_on_strays or is_overstated or (is_clear and found.contrast.has_few_clusters):
         standing = Standing.IN_DOUBT
         headline = f"Whether the {association} depends on {partner} is in doubt"
     elif is_clear:
@@ -102,7 +114,7 @@ def of_product(words: Words, found: Product, doubts: Doubts, widening: float) ->
     else:
         standing = Standing.UNCLEAR
         headline = f"The {association} does not clearly depend on {partner}"
-        if found.p_value < 1 - LEVEL:
+        if found.joint.is_clear(widening):
             asides.insert(0, "The table's product is clear, but these figures are not.")
         elif found.contrast.estimate.is_clear(widening):
             asides.insert(
@@ -112,10 +124,10 @@ def of_product(words: Words, found: Product, doubts: Doubts, widening: float) ->
 
 
 def _is_clear(found: Association, widening: float) -> bool:
-    if found.turn is not None or (found.p_value is not None and found.p_value < 1 - LEVEL):
+    if found.turn is not None or (found.joint is not None and found.joint.is_clear(widening)):
         return True
-    # Among several levels, one may stand out by chance.
-    is_chosen = found.is_of_extremes or len(found.contrasts) > 1
+    # Among several levels, its own or the response's, one may stand out by chance.
+    is_chosen = found.is_of_extremes or len(found.contrasts) > 1 or found.opposite is not None
     return not is_chosen and found.main.estimate.is_clear(widening)
 
 
@@ -140,9 +152,9 @@ def _claim(words: Words, codes: list[str], widening: float) -> str:
         rising = f"Higher {words.name} is associated with {words.outcome(sign)}"
         if "nonlinearity" not in codes:
             return rising
-        if keeps_direction(words.averages, found.name, sign):
+        if keeps_direction(words.averages, found.name, found.level, sign):
             return f"{rising} overall, but along a curve that the model misses"
-        return f"{plain}, along a curve that the model and these figures miss"
+        return f"{plain}, along a curve{_MISSED}"
     if found.is_of_extremes or len(found.contrasts) > 1:
         return f"{plain}, which is {words.levels_apart(clear)}"
     level = words.naming.value(found.name, found.main.end)

@@ -8,7 +8,7 @@ import numpy as np
 from probreg.reporting.cells import rough, rough_pair, sizes
 from probreg.results.report.associations import Association, Contrast, Product
 from probreg.results.report.averages import Averages, Estimate
-from probreg.results.report.naming import Naming, as_written
+from probreg.results.report.naming import Naming, as_written, joined
 from probreg.tables.table import Label
 
 _MOST_STEPS, _ROWS_OF_A_STEP = 30, 4  # for a number to count as going in steps
@@ -128,7 +128,8 @@ class Words:
             return None
         values = self.averages.population.table.numbers(name)
         seen, ends = np.unique(values), np.array([main.start, main.end], dtype=float)
-        is_split = np.all(seen == seen.round()) and np.any(ends != ends.round())
+        shown = self.values(name, main.start, main.end)
+        is_split = np.all(seen == seen.round()) and any("." in each for each in shown)
         has_steps = len(seen) <= min(_MOST_STEPS, len(values) / _ROWS_OF_A_STEP)
         if not (is_split or has_steps) or np.isin(ends, seen).all():
             return None
@@ -159,7 +160,18 @@ class Words:
     def _that_difference(self) -> str:
         if len(self.found.contrasts) == 1:
             return "that difference"
-        return f"the difference for {self.naming.value(self.found.name, self.found.main.end)}"
+        level = self.naming.value(self.found.name, self.found.main.end)
+        return f"the difference for {self.name} = {level}"
+
+    def opposite(self) -> str | None:
+        """Chances add up to one, so half of the story is where they go."""
+        if self.found.opposite is None:
+            return None
+        level, estimate = self.found.opposite
+        return (
+            f"Against {self._that_difference}, the {outcome(self.averages, self.naming, level)} "
+            f"moves most the other way: {self.size(estimate)} {self._interval(estimate)}."
+        )
 
     def slices(self) -> str:
         partner, slices = str(self.found.partner), self.found.slices
@@ -176,6 +188,8 @@ class Words:
             )
         if (count := len(self.averages.usual[partner])) > len(slices):
             said += f" That is among the first {len(slices)} of its {count:,} levels."
+        if further := self.found.further_partners:
+            said += f" It also depends on {joined(map(self.naming.column, further))}."
         return said
 
     def population(self) -> str:
