@@ -3,19 +3,22 @@
 import json
 import pickle
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.linalg import block_diag
 
 import probreg as pr
 from benchmarks import checks as simulation
 from probreg.analysis.misfit import curves
 from probreg.analysis.misfit.residuals import Residuals, orthonormal
 from probreg.families import FAMILIES
-from probreg.results.checking import observations
+from probreg.results.checking import groups, observations
 from probreg.results.checking.records import NAMES
+from probreg.results.checking.sample import sample_of
 from tests.support import ROOT, allow_warnings
 
 KINDS = simulation.KINDS
@@ -407,6 +410,37 @@ def test_a_far_group_is_judged_where_the_rows_are(sites):
     data = sites.assign(y=sites.y + 12 * (sites["the site"] == 17), x=sites.x + 2010)
     finding = only(pr.LinearModel("y ~ x + u + (x | `the site`)", data).reml(), "tails")
     assert "deviations: 17" in finding.problem
+
+
+@allow_warnings
+@pytest.mark.parametrize("others", ["", " + (1 | rater)"])
+def test_a_shift_of_a_slopes_column_leaves_each_rows_drawn_effect(sites, others):
+    sites["rater"] = np.arange(480) % 7
+    sites["y"] += np.sin(sites.rater)
+
+    def etas(shift):
+        data = sites.assign(x=sites.x + shift)
+        answer = pr.LinearModel(f"y ~ x + u + (x | `the site`){others}", data).reml()._answer
+        return sample_of(answer, answer.source.design).rows.eta
+
+    assert etas(2010) == pytest.approx(etas(0), abs=1e-3)  # of the noise's sd, as in the sweep
+
+
+def test_drawn_effects_have_the_covariance_that_the_rows_leave(sites):
+    fit = pr.LinearModel("y ~ x + (x | `the site`)", sites.head(80)).reml()
+    wald = fit._answer.uncertainty
+    units = [SimpleNamespace(standard_normal=lambda size, z=z: z) for z in np.eye(20)]
+    root = np.array([groups._wherever_zero_is(wald, each) for each in units])
+    sds, cor = (
+        fit.parameters.estimate.filter(like="sd("),
+        fit.parameters.estimate.filter(like="cor("),
+    )
+    prior = np.outer(sds, sds) * np.where(np.eye(2), 1, cor.item())
+    Zs = np.column_stack([np.ones(80), sites.x[:80]]).reshape(10, 8, 2) / fit.sigma
+    expected = [
+        prior - prior @ Z.T @ np.linalg.solve(Z @ prior @ Z.T + np.eye(8), Z @ prior) for Z in Zs
+    ]
+    assert root.T @ root == pytest.approx(block_diag(*expected), abs=1e-8)
 
 
 def test_a_factor_is_not_said_to_bend(table):

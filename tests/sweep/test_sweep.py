@@ -33,6 +33,7 @@ QUICK = SPACE.sample(28, seed=0, wanted=compiles_nothing)
 SLOW = SPACE.sample(60, seed=1, wanted=compiles_nothing)
 FOUND = [  # cases that once failed
     "cloglog-trials,frequencies,offset-bs-slopes-map-single_trials",
+    "linear-precisions-cr-slopes-reml-shifted_x",
 ]
 SLOW += [Case(*name.split("-")) for name in FOUND]
 FURTHER = int(os.environ.get("PROBREG_SWEEP", 0))
