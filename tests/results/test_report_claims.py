@@ -257,7 +257,7 @@ def test_a_missed_product_is_an_association_though_the_average_is_nil(page):
 
     data["y"] += 0.5 * x  # slopes of 1.5 and -0.5
     sentence = sentences(page(pr.LinearModel("y ~ x + g", data).ols(), focus="x"))[0]
-    assert sentence.startswith("Higher x") and "may vanish or be reversed" in sentence
+    assert sentence.startswith("Higher x") and "whether g can change its direction" in sentence
 
 
 def counted(counts):
@@ -267,10 +267,12 @@ def counted(counts):
 
 
 @pytest.mark.parametrize("family", ["ordinal", "multinomial"])
-@pytest.mark.parametrize(("last", "has_direction"), [(60, True), (240, False)])
+@pytest.mark.parametrize(("last", "has_direction"), [(1.8, True), (-0.4, False)])
 def test_a_missed_curve_in_chances_keeps_its_direction(page, family, last, has_direction):
-    firsts = [360, 350, 80, 70, last]  # of 400, with the rest split evenly
-    data = counted({x: [n, 200 - n // 2, 200 - n // 2] for x, n in enumerate(firsts)})
+    """The odds are proportional, so the curve is the ordinal model's only fault."""
+    etas = np.array([-2.2, -2, 1.4, 1.6, last])
+    below = stats.logistic.cdf([-np.inf, 0, 1.5, np.inf], loc=etas[:, None])
+    data = counted(dict(enumerate(np.rint(400 * np.diff(below)).astype(int))))
     (sentence,) = sentences(page(pr.Model("y ~ x", data, family).irls()))
     assert "along a curve" in sentence and sentence.startswith("Higher x") == has_direction
 
@@ -280,6 +282,7 @@ def test_an_ordinal_figure_is_in_doubt_where_the_levels_do_not_move_alike(page):
     data = counted({0: [1000, 900, 100], 1: [1000, 200, 800]})
     (sentence,) = sentences(page(pr.Model("y ~ x", data, "ordinal").irls()))
     assert figures(sentence)[0, 1] > 0 and "in doubt" in sentence
+    assert sentence.startswith("x is associated with y, but does not move its levels alike")
 
 
 def test_a_multinomial_sentence_says_where_the_chance_goes(page):
@@ -311,3 +314,14 @@ def test_labels_for_one_columns_levels_do_not_rename_anothers(rng, page):
     with pytest.raises(pr.OptionError, match="would rename 'N' in 'region' too"):
         page(fit, labels={"N": "No", "Y": "Yes"})
     assert "region: West" in page(fit, labels={"W": "West"})
+
+
+def test_overdispersion_within_groups_does_not_blur_what_differs_between_them(page):
+    """The groups' means do not feel the rows' excess, so a t test of them is the judge."""
+    arm = np.repeat([0, 1], 20)
+    means = np.tile([40, 50, 60, 70], 10) + 12 * arm
+    assert stats.ttest_ind(means[:20], means[20:]).pvalue < 0.01
+    data = {"g": np.repeat(np.arange(40), 8), "arm": np.repeat(arm, 8)}
+    data["y"] = np.repeat(means, 8) + np.tile([-25, 25], 160)
+    text = page(pr.Model("y ~ arm + (1 | g)", data, "poisson").mle())
+    assert "Overdispersion." in text and about(text, "arm").startswith("arm = 1 is associated")

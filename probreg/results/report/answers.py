@@ -9,7 +9,7 @@ from probreg.results.checking.records import Checked
 from probreg.results.report import figures, sentences
 from probreg.results.report.associations import association, places_of, product
 from probreg.results.report.averages import Averages
-from probreg.results.report.doubts import doubts_of
+from probreg.results.report.doubts import doubts_of, widening_of
 from probreg.results.report.naming import joined
 from probreg.results.report.sentences import Sentence
 from probreg.results.report.subject import Subject
@@ -39,11 +39,12 @@ def answers(answer: Answer, subject: Subject, checked: Checked, of_prior: set[st
 
 
 def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: set[str]) -> Answers:
-    answer, naming, widening = averages.answer, subject.naming, checked.widening
+    answer, naming = averages.answer, subject.naming
     spoken, adjustments = subject.variables(answer)
     tied = [name for name in spoken if _is_tied(averages, name)]
+    widenings = {name: widening_of(averages, checked, name) for name in spoken}
     found = {
-        name: Words(averages, naming, association(averages, name, widening))
+        name: Words(averages, naming, association(averages, name, widenings[name]))
         for name in spoken
         if name not in tied and len(averages.usual[name]) > 1
     }
@@ -53,7 +54,9 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
         remarks.insert(0, _of_tied(answer, subject, tied))
 
     said = {
-        name: sentences.of_variable(words, doubts_of(answer, checked, of_prior, name), widening)
+        name: sentences.of_variable(
+            words, doubts_of(answer, checked, of_prior, name), widenings[name]
+        )
         for name, words in found.items()
         if words.found.main.estimate.has_interval
     }
@@ -68,6 +71,7 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
             gap = product(averages, words.found, names[1])
             if gap.contrast.estimate.has_interval:
                 doubts = doubts_of(answer, checked, of_prior, *names)
+                widening = widening_of(averages, checked, *names)
                 of_products.append(sentences.of_product(words, gap, doubts, widening))
 
     effects = figures.of_effects(averages, naming, [found[name].found for name in order])
@@ -77,7 +81,7 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
         unplotted=max(len(order) - figures.MOST_EFFECTS, 0),
         remarks=remarks,
         adjustments=joined(map(naming.column, adjustments)),
-        about=" ".join(filter(None, [averages.note, _doubt(answer), _too_narrow(widening)])),
+        about=" ".join(filter(None, [averages.note, _doubt(answer), _too_narrow(widenings)])),
     )
 
 
@@ -101,8 +105,8 @@ def _without_interval(words: Words) -> str:
     )
 
 
-def _too_narrow(widening: float) -> str:
-    if widening <= 1:
+def _too_narrow(widenings: dict[str, float]) -> str:
+    if max(widenings.values(), default=1) <= 1:
         return ""
     return "These intervals do not allow for the overdispersion below, but the headlines do."
 

@@ -10,6 +10,7 @@ from probreg.analysis.misfit.spread import in_parts
 from probreg.analysis.scales import Scale
 from probreg.arrays import Array
 from probreg.design.rows import Block
+from probreg.formula.columns import INTERCEPT
 from probreg.results.answer import Answer
 from probreg.results.checking.records import Checked
 from probreg.results.report.associations import places_of
@@ -35,6 +36,8 @@ def doubts_of(answer: Answer, checked: Checked, of_prior: set[str], *names: str)
     harmless = () if answer.family.needs_order else ("variance",)
     found = [f for f in checked.found if {*names} <= {*f.terms} and f.code not in harmless]
     codes = [f.code for f in found]
+    if "nonlinearity" in codes:  # which is enough to make the levels seem to move unevenly
+        codes = [code for code in codes if code != "variance"]
     partners = [name for f in found if f.code == "interaction" for name in f.terms]
     values = answer.uncertainty.values[places]
     shifts = np.array([checked.shifts.get(answer.layout.names[j], 0.0) for j in places])
@@ -48,6 +51,23 @@ def doubts_of(answer: Answer, checked: Checked, of_prior: set[str], *names: str)
         rests_on_strays=bool(np.any(before != after)),
         is_of_prior=not coefficients.isdisjoint(of_prior),
     )
+
+
+def widening_of(averages: Averages, checked: Checked, *names: str) -> float:
+    """How many times too narrow overdispersion makes the interval of a column, or a product.
+
+    One that is constant in each group is judged by the groups' spread, which takes in the excess.
+    """
+    encoding = averages.answer.encoding
+    if checked.widening == 1 or not averages.has_rows:
+        return checked.widening
+    rows = averages.population.table.to_frame()
+    for term in encoding.layout.groups.terms:
+        if INTERCEPT in term.columns:
+            by = list(encoding.groupings[term.group].by)
+            if len(rows.drop_duplicates(by)) == len(rows.drop_duplicates([*by, *names])):
+                return 1.0
+    return checked.widening
 
 
 def keeps_direction(averages: Averages, name: str, level: int, sign: float) -> bool:

@@ -71,11 +71,11 @@ def of_variable(words: Words, doubts: Doubts, widening: float) -> Sentence:
             figures = words.turn()
         elif not (is_apart or found.slices):
             asides.append(_JOINTLY)
-        if {"influence", "variance"} & {*codes}:
+        if "influence" in codes and "variance" not in codes:
             headline += ", by an amount that is in doubt"
-        if partners:
+        if partners and "variance" not in codes:
             headline += f", though that varies with {partners}"
-            asides.append(f"Depending on {partners}, the difference may vanish or be reversed.")
+            asides.append(f"This fit cannot say whether {partners} can change its direction.")
         if _differs_in_population(found, widening):
             headline += f", {words.in_groups}"
             figures = figures.removesuffix(f", {words.in_groups}")
@@ -142,6 +142,11 @@ def _claim(words: Words, codes: list[str], widening: float) -> str:
     found, plain = words.found, f"{words.name} is associated with {words.outcome()}"
     clear = [each for each in found.contrasts if each.is_clear(widening)]
     sign = found.main.estimate.sign(widening)
+    if "variance" in codes:  # of ordered levels, where the figure at one cut may be all error
+        return (
+            f"{words.name} is associated with {words.naming.response}, but does not move its "
+            f"levels alike, so these figures for {words.outcome()} are in doubt"
+        )
     if found.turn is not None:
         return f"{plain}, along a curve"
     if found.slices and (not clear or any(sign * e.value < 0 for e in found.slices.values())):
