@@ -2,21 +2,35 @@
 
 import ast
 import copy
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from probreg.design.derived_columns import DerivedColumn
 from probreg.errors import listing, warn
+from probreg.formula.columns import INTERCEPT
 from probreg.formula.expressions import column_name, columns
 from probreg.formula.parser import Formula, parse_expression
 from probreg.reporting.text import number
-from probreg.results.answer import Answer
+from probreg.results.answer import Answer, PointAnswer
 from probreg.results.checking.formulas import rewritten
 from probreg.results.populations import Over, Rows
 from probreg.tables.spelling import spelled
 
 _VISIBLE = 0.1  # a move, in widths of an interval
+
+
+def few_cluster_notes(answer: Answer, used: Mapping[Any, str]) -> list[str]:
+    """A table or a figure travels without the fit's warnings. `used` labels its coefficients."""
+    few = {*answer.few_clusters} if isinstance(answer, PointAnswer) else set()
+    if not (names := [label for name, label in used.items() if name in few - {INTERCEPT}]):
+        return []
+    return [
+        f"Few effective clusters decide {listing(names, 4)}, so the uncertainty shown can be far "
+        "too small."
+    ]
 
 
 def about_moving(answer: Answer, names: list[str]) -> None:

@@ -12,7 +12,7 @@ from probreg.errors import OptionError
 from probreg.reporting import cells, labels, text
 from probreg.reporting.formats import Cell
 from probreg.reporting.labels import Labels, Row
-from probreg.results import sheets, summaries
+from probreg.results import cautions, sheets, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.tabulated import Estimates, Line, spread_name
 
@@ -78,6 +78,7 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
 
     percent = f"{100 * style.level:g}%"
     notes = [*_model(answer, style.labels), *_uncertainty(answer, measure, percent, style)]
+    notes += cautions.few_cluster_notes(answer, {row.name: row.label for row in shown})
     if exponentiate and parameters:
         notes.append("Parameters below the coefficients are not exponentiated.")
     if left_out := _left_out(rows, hidden, {term for _, term in visible}):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from probreg.design.derivatives import has_slope, has_steps
 from probreg.design.encoding import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results import adjusting, cautions
-from probreg.results.answer import Answer
+from probreg.results.answer import Answer, PointAnswer
 from probreg.results.populations import Ask, Over, Rows
 from probreg.tables.parts import InMemory
 from probreg.tables.table import Table
@@ -43,6 +44,10 @@ class Shown:
         if self.adjust is not None and derived:
             table, note = adjusting.adjusted(table, answer, derived, self.level, self.adjust)
             notes.append(note)
+        if isinstance(answer, PointAnswer) and answer.few_clusters and derived:
+            is_used = np.any([each.quantity[1:] for each in derived], axis=0)  # by the gradients
+            used = {name: name for name in compress(answer.layout.names, is_used)}
+            notes += cautions.few_cluster_notes(answer, used)
         table.attrs = {
             "measure": measure,
             "null": nulls.pop() if len(nulls) == 1 and measure != "mean" else None,
@@ -50,6 +55,7 @@ class Shown:
             "method": answer.method,
             "response": answer.encoding.response,
             "event": answer.event,
+            "trials": answer.encoding.options.get("trials"),
             "notes": notes,
         }
         return table

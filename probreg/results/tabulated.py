@@ -111,7 +111,9 @@ def read(
     tables = {name: _named_rows(_as_measure(table, measure)) for name, table in tables.items()}
     in_rows = [name for table in tables.values() for row in _names(table) for name in row]
     subjects = [
-        t.attrs.get(key) for t in tables.values() for key in ("response", "event", "variable")
+        t.attrs.get(key)
+        for t in tables.values()
+        for key in ("response", "event", "trials", "variable")
     ]
     axes = [name for table in tables.values() for name in table.index.names]
     words = _words(labels, [*in_rows, *filter(None, [*subjects, *axes])])
@@ -229,6 +231,8 @@ def _estimates(table: pd.DataFrame, lines: list[Line], words: Words) -> Estimate
         response = words(attrs["response"])
         if attrs.get("event") is not None:
             response = f"P({response} = {words(attrs['event'])})"
+        elif attrs.get("trials"):  # the averages are shares, not counts
+            response = f"{response} / {words(attrs['trials'])}"
         subject = f" {_LINKS[measure]} {response}"
     if attrs.get("variable"):
         changes = _changes(table, words)

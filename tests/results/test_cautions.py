@@ -114,3 +114,15 @@ def test_rare_indicators_and_near_copies_are_not_taken_for_products():
     table = table.assign(year=rng.integers(1990, 2011, 5000), y=rng.normal(size=5000))
     table["age"] = table.year - 1950 + rng.normal(size=5000)
     assert len(pr.LinearModel("y ~ .", table).ols().effects()) == 14
+
+
+@allow_warnings
+def test_what_is_published_says_that_one_treated_cluster_decides_it():
+    model = pr.LinearModel("y ~ policy + x + C(state) + C(year)", panel(treated=1))
+    fit, said = model.ols(cluster="state"), "Few effective clusters decide 'policy'"
+    for given, options in ((fit, {"hide": "state"}), (fit.effects(["policy"]), {})):
+        assert said in " ".join(pr.table(given, **options).notes)
+        assert said in pr.forest(given, **options).get_supxlabel()
+    # Every state has its share of x.
+    for table in (pr.table(fit.effects(["x"])), pr.table(fit, hide=["policy", "state"])):
+        assert "Few" not in " ".join(table.notes)

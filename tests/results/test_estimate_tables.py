@@ -188,3 +188,9 @@ def test_the_caption_names_what_was_averaged(rows):
     assert pr.table(logged.means("arm", back_transform=True)).notes[0].startswith("Mean of y,")
     events = pr.LogisticModel("arm ~ x", rows, event="a").irls()
     assert pr.table(events.effects()).notes[0].startswith("Difference in P(arm = a),")
+
+
+def test_an_average_of_successes_is_captioned_as_a_share():
+    fit = pr.LogisticModel("k ~ 1", {"k": [2, 7], "n": [10, 20]}, trials="n").irls()
+    assert fit.average().estimate.item() == pytest.approx(9 / 30)
+    assert pr.table(fit.average(), labels={"n": "asked"}).notes[0].startswith("Mean of k / asked,")

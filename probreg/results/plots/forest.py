@@ -11,7 +11,7 @@ from probreg.reporting.labels import Row, check_labels, rows
 from probreg.reporting.plots import forest as drawing
 from probreg.reporting.plots.canvas import PALETTE
 from probreg.reporting.text import shared_notes
-from probreg.results import summaries
+from probreg.results import cautions, summaries
 from probreg.results.answer import Answer
 from probreg.results.plots.axes import chosen
 from probreg.results.tabulated import COUNT, INTERACTION, Estimates, Line
@@ -38,7 +38,7 @@ def side_by_side(
     own = {name: rows(answer.encoding, labels) for name, answer in answers.items()}
     kept = _kept([row for each in own.values() for row in each], show, hide, option)
     places = {key: place for place, key in enumerate([*kept][:_MOST_ROWS])}
-    models, measures = {}, []
+    models, measures, notes = {}, [], {}
     for name, answer in answers.items():
         table = summaries.summary(answer, level, exponentiate)[["estimate", "lower", "upper"]]
         measures.append(table.columns.name or "coefficients")
@@ -47,10 +47,13 @@ def side_by_side(
             for row in own[name]
             if row.key in places
         }
+        drawn = {row.name: row.label for row in own[name] if row.key in places}
+        notes[name] = cautions.few_cluster_notes(answer, drawn)
     measure = f"{' or '.join(dict.fromkeys(measures))}, with {100 * level:g}% intervals"
     lines = [drawing.Row(kept[key].label) for key in places]
     axis = drawing.Axis(measure, null=float(exponentiate), is_ratio=exponentiate)
-    return drawing.forest(lines, models, axis, _left_out(len(kept), option))
+    note = " ".join([*shared_notes(notes), _left_out(len(kept), option)]).strip()
+    return drawing.forest(lines, models, axis, note)
 
 
 def of_estimates(tables: Mapping[str, Estimates]) -> Figure:
