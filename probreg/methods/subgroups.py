@@ -57,11 +57,16 @@ def subgroups(problem: Problem, by: Any, request: Request) -> pd.DataFrame:
     tables = [_Split.of(problem, name, request).table(asked) for name in dict.fromkeys(names)]
     attrs = tables[0].attrs | {"variable": request.variable}
     attrs["notes"] = [
-        *attrs["notes"],
+        *dict.fromkeys(note for each in tables for note in each.attrs["notes"]),
         "Each set of subgroups comes from a refit with its product, which p for interaction tests "
         "on the scale of the linear predictor.",
     ]
     table = pd.concat(tables)
+    if table.estimate.isna().any():
+        attrs["notes"].append(
+            "A blank subgroup has no estimate: one of the values compared has no rows there, or "
+            "only one outcome."
+        )
     table.attrs = attrs
     return table
 

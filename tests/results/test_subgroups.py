@@ -68,6 +68,7 @@ def test_a_subgroup_without_events_in_one_arm_is_blank_but_still_tested(trial):
     with pytest.warns(pr.ProbregWarning, match="Where 'site' is 2.*left blank"):
         found = pr.LogisticModel("hit ~ arm", trial).subgroups("arm", by="site").loc["site"]
     assert found.estimate.isna().tolist() == [False, True, False, False]
+    assert "A blank subgroup has no estimate" in " ".join(pr.table(found).notes)
     # The product model is saturated, so its likelihood is that of each cell's own share.
     shares = trial.groupby(["site", "arm"]).hit.transform("mean")
     top = stats.bernoulli.logpmf(trial.hit, shares).sum()
