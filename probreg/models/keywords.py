@@ -55,6 +55,11 @@ _ADVICE = {
     "order seasonal_order correlation lags": boundary.DYNAMICS,
 }
 _BY_KEYWORD = {keyword: advice for names, advice in _ADVICE.items() for keyword in names.split()}
+_WEIGHTS = (
+    "For rows that stand for several, give the model frequencies=; to weight a fitted model's "
+    "predictions to a population, use fit.average(weights=)."
+)
+_DEPENDENCE = "For rows that belong together, a group term such as (1 | g) also serves."
 _OF_SOME_FAMILIES = ("precisions", "trials", "event", "exposure", "levels")
 
 
@@ -75,6 +80,22 @@ def advises_on_keywords(function: Function) -> Function:
                     f"{owner.__name__} takes no {keyword}=. {_advice(keyword, value, own)}"
                 )
         return function(model, *arguments, **keywords)
+
+    return cast(Function, checked)
+
+
+def takes_no_sandwich(method: Function) -> Function:
+    """Say where weights and robust errors go, if this way of fitting is given them."""
+
+    @functools.wraps(method)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for keyword in ("weights", "cov", "cluster"):
+            if keyword in keywords:
+                raise KeywordError(
+                    f"{method.__name__}() takes no {keyword}=. Only ols() and irls() do, in a model "
+                    "without group terms. " + (_WEIGHTS if keyword == "weights" else _DEPENDENCE)
+                )
+        return method(*arguments, **keywords)
 
     return cast(Function, checked)
 

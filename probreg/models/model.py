@@ -17,7 +17,7 @@ from probreg.methods import classical
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
-from probreg.models.keywords import advises_on_keywords
+from probreg.models.keywords import advises_on_keywords, takes_no_sandwich
 from probreg.models.statement import Statement, bayesian
 from probreg.results.answer import Answer
 from probreg.results.comparison import Comparison
@@ -223,6 +223,7 @@ class Model(Statement):
         """
         return Estimate(self._run(classical.irls, Errors.checked(cov, cluster, lags, weights)))
 
+    @takes_no_sandwich
     def reml(self) -> Estimate:
         """Fit a linear model with group terms by restricted maximum likelihood, without PyMC.
 
@@ -236,6 +237,7 @@ class Model(Statement):
         """
         return Estimate(self._run(classical.reml))
 
+    @takes_no_sandwich
     def firth(self) -> Estimate:
         """Fit a logistic model by Firth's penalised likelihood, which stays finite under separation.
 
@@ -251,6 +253,7 @@ class Model(Statement):
         """
         return Estimate(self._run(classical.firth_estimate))
 
+    @takes_no_sandwich
     def mle(self, quadrature: int | None = None) -> Estimate:
         """Maximise the PyMC model's likelihood, by ``pm.find_MAP`` with flat priors.
 
@@ -276,6 +279,7 @@ class Model(Statement):
         """
         return Estimate(self._run(bayesian().mle, quadrature))
 
+    @takes_no_sandwich
     def map(self) -> Estimate:
         """Find the posterior's mode by ``pm.find_MAP``; standard errors come from its curvature.
 
@@ -313,6 +317,7 @@ class Model(Statement):
         """
         return Estimate(self._run(classical.gradient_descent, step, max_iter, standardize))
 
+    @takes_no_sandwich
     def sample(
         self,
         draws: int = 1000,
@@ -348,6 +353,7 @@ class Model(Statement):
         with bars.wanted(progress):
             return Posterior(self._run(bayesian().sample, settings))
 
+    @takes_no_sandwich
     def compare(
         self,
         draws: int = 1000,

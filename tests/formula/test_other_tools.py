@@ -81,3 +81,10 @@ def test_a_model_outside_the_boundary_gets_a_tool(formula, tool):
 def test_a_tilde_in_a_name_or_a_level_is_no_first_stage():
     rows = ROWS | {"a~b": ROWS["z"], "g": ["u~v", "t", "t", "u~v", "t"]}
     assert len(pr.Model("y ~ `a~b` + I(g == 'u~v')", rows).terms) == 3
+
+
+@pytest.mark.parametrize("method", ["reml", "firth", "mle", "map", "sample", "compare"])
+@pytest.mark.parametrize("keyword", ["weights", "cov", "cluster"])
+def test_a_fit_without_a_sandwich_names_those_with_one(method, keyword):
+    with pytest.raises(TypeError, match=rf"{method}\(\) takes no {keyword}=. Only ols"):
+        getattr(pr.Model("y ~ x", ROWS, "logistic"), method)(**{keyword: "w"})
