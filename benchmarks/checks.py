@@ -110,12 +110,17 @@ def fit(kind, data):
         return model.map()
 
 
-def rate(name, fault, runs, rows=ROWS):
-    """The share of fits with any finding if the model is sound, and else with the fault's."""
+def found(name, fault, runs, rows=ROWS):
+    """The codes of each fit's findings."""
     rng = np.random.default_rng([*f"{name} {fault}".encode()])
     with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
         fits = (fit(KINDS[name], simulate(KINDS[name], fault, rng, rows)) for _ in range(runs))
-        codes = [{finding.code for finding in each.check()} for each in fits]
+        return [{finding.code for finding in each.check()} for each in fits]
+
+
+def rate(name, fault, runs, rows=ROWS):
+    """The share of fits with any finding if the model is sound, and else with the fault's."""
+    codes = found(name, fault, runs, rows)
     return np.mean([_CODES.get(fault, fault) in each if fault else bool(each) for each in codes])
 
 
@@ -125,9 +130,12 @@ def main():
     parser.add_argument("--runs", type=int, default=200, help="for each fault; twice that if sound")
     parser.add_argument("--rows", type=int, default=ROWS)
     options = parser.parse_args()
-    print(f"| Model | Sound | {' | '.join(FAULTS)} |\n{'| --- ' * (len(FAULTS) + 2)}|")
+    headings = "Model", "Sound: any finding", "Sound: interaction", *FAULTS
+    print(f"| {' | '.join(headings)} |\n{'| --- ' * len(headings)}|")
     for name in options.kinds or KINDS:
-        cells = [f"{rate(name, None, 2 * options.runs, options.rows):.1%}"] + [
+        sound = found(name, None, 2 * options.runs, options.rows)
+        alarms = np.mean([(bool(each), "interaction" in each) for each in sound], axis=0)
+        cells = [f"{share:.1%}" for share in alarms] + [
             f"{rate(name, f, options.runs, options.rows):.0%}" if f in KINDS[name].faults else ""
             for f in FAULTS
         ]
