@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from probreg.errors import PriorError
-from probreg.layout import CORRELATION, POSITIVE, REAL, SHARE, Range
+from probreg.ranges import CORRELATION, POSITIVE, REAL, SHARE, Range
 
 
 def check_number(owner: str, name: str, value: Any, positive: bool) -> float:

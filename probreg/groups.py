@@ -86,13 +86,14 @@ class Groups:
     @functools.cached_property
     def owners(self) -> Array:
         """The term of each of the slopes' columns."""
-        return np.repeat(np.arange(len(self.terms)), [term.width for term in self.terms])
+        return np.array([k for k, term in enumerate(self.terms) for _ in term.columns], dtype=int)
 
     @functools.cached_property
     def kinds(self) -> Array:
         """The slopes' column of each effect."""
         columns = np.arange(self.width)
-        return np.concatenate([np.tile(columns[at.columns], at.term.levels) for at in self.placed])
+        each = [np.tile(columns[at.columns], at.term.levels) for at in self.placed]
+        return np.concatenate([columns[:0], *each])
 
     def places(self, levels: Array) -> Array:
         """From rows by terms of levels, rows by columns of the effects' positions."""
@@ -100,8 +101,10 @@ class Groups:
         widths = np.array([term.width for term in self.terms])
         return (levels * widths)[:, self.owners] + firsts
 
-    def matrix(self, levels: Array, slopes: Array) -> sparse.csr_array:
-        """Rows by effects. A level below zero has no effect of its own."""
+    def matrix(self, levels: Array, slopes: Array) -> Any:
+        """Rows by effects, sparse if there are any. A level below zero has no effect of its own."""
+        if not self.terms:
+            return slopes
         values = np.where(levels[:, self.owners] < 0, 0.0, slopes)
         starts = self.width * np.arange(len(levels) + 1)
         entries = values.ravel(), self.places(np.maximum(levels, 0)).ravel(), starts
@@ -179,7 +182,7 @@ class Groups:
 
     def scaled(self, root: Array, standard: Array) -> Array:
         """The effects that a root makes of standard normal ones."""
-        lead, each = standard.shape[:-1], []
+        lead, each = standard.shape[:-1], [standard[..., :0]]
         for at in self.placed:
             by_level = standard[..., at.effects].reshape(*lead, -1, at.term.width)
             own = np.swapaxes(root[..., at.columns, at.columns], -1, -2)

@@ -9,112 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
 from probreg.arrays import Array
 from probreg.groups import Groups
+from probreg.ranges import CORRELATION, POSITIVE, Correlations, Range
 
 Parameters = dict[str, Any]  # all that is not a coefficient, by name: numbers, arrays or symbols
-
-
-@dataclass(frozen=True)
-class Range:
-    """The whole real line. Each range has the transform that PyMC gives it."""
-
-    words: str
-
-    def constrain(self, point: Array) -> Array:
-        return point
-
-    def unconstrain(self, values: Array) -> Array:
-        return values
-
-    def jacobian(self, point: Array) -> Array:
-        return np.eye(len(point))
-
-    def bend(self, point: Array) -> Array:
-        """The transform's second derivative over its first, along each axis."""
-        return np.zeros(len(point))
-
-    def interval(self, values: Array, reach: Array) -> Array:
-        """Parameters by lower and upper, for ends that would be `reach` away without a range."""
-        point = self.unconstrain(values)
-        step = reach / np.diag(self.jacobian(point))
-        return self.constrain(np.column_stack([point - step, point + step]))
-
-
-class Positive(Range):
-    def constrain(self, point: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.exp(point)
-
-    def unconstrain(self, values: Array) -> Array:
-        return np.log(values)
-
-    def jacobian(self, point: Array) -> Array:
-        return np.diag(self.constrain(point))
-
-    def bend(self, point: Array) -> Array:
-        return np.ones(len(point))
-
-
-class Share(Range):
-    def constrain(self, point: Array) -> Array:
-        return expit(point)
-
-    def unconstrain(self, values: Array) -> Array:
-        return logit(values)
-
-    def jacobian(self, point: Array) -> Array:
-        return np.diag(expit(point) * expit(-point))
-
-    def bend(self, point: Array) -> Array:
-        return 1 - 2 * expit(point)
-
-
-class Rising(Range):
-    """The first value, then the log of each step up."""
-
-    def constrain(self, point: Array) -> Array:
-        with np.errstate(over="ignore"):
-            steps = np.concatenate([point[..., :1], np.exp(point[..., 1:])], axis=-1)
-        return np.cumsum(steps, axis=-1)
-
-    def unconstrain(self, values: Array) -> Array:
-        return np.concatenate([values[..., :1], np.log(np.diff(values))], axis=-1)
-
-    def jacobian(self, point: Array) -> Array:
-        return np.tri(len(point)) * np.append(1.0, np.exp(point[1:]))
-
-    def bend(self, point: Array) -> Array:
-        return np.append(0.0, np.ones(len(point) - 1))
-
-    def interval(self, values: Array, reach: Array) -> Array:
-        return np.column_stack([values - reach, values + reach])
-
-
-@dataclass(frozen=True)
-class Correlations(Range):
-    """Those of all the group terms. A point holds each partial correlation's Fisher's z, doubled."""
-
-    groups: Groups
-
-    def constrain(self, point: Array) -> Array:
-        return self.groups.from_partials(np.tanh(point / 2))
-
-    def unconstrain(self, values: Array) -> Array:
-        return 2 * np.arctanh(self.groups.partials(values))
-
-    def interval(self, values: Array, reach: Array) -> Array:
-        point, step = np.arctanh(values), reach / (1 - values**2)
-        return np.tanh(np.column_stack([point - step, point + step]))
-
-
-REAL = Range("any number")
-POSITIVE = Positive("above zero")
-SHARE = Share("between 0 and 1")
-RISING = Rising("in rising order")
-CORRELATION = Range("between -1 and 1")
 
 
 @dataclass(frozen=True)
@@ -133,12 +33,28 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Predictor:
+    """Columns times coefficients: the mean's eta, or one entry of it."""
+
+    prefix: str | None  # of its coefficients' names
+    columns: tuple[str, ...]  # those that have coefficients
+    coef: slice  # among the values
+    span: slice  # of its columns, among the design's
+
+    @property
+    def names(self) -> list[str]:
+        if self.prefix is None:
+            return list(self.columns)
+        return [f"{self.prefix} ~ {column}" for column in self.columns]
+
+
+@dataclass(frozen=True)
 class Layout:
     """The coefficients, one linear predictor after another; the family's blocks; the groups'."""
 
     columns: tuple[str, ...]  # of the design
     others: tuple[Parameter, ...] = ()
-    predictors: tuple[str, ...] | None = None  # the labels of eta's entries; None for one
+    levels: tuple[str, ...] | None = None  # the labels of eta's entries; None for one
     groups: Groups = Groups()  # noqa: RUF009  (it is frozen)
 
     @classmethod
@@ -153,14 +69,17 @@ class Layout:
         return slice(1 if has_own_intercept else 0, len(self.columns))
 
     @functools.cached_property
-    def per_predictor(self) -> list[slice]:
-        width = len(self.columns[self.used])
-        count = 1 if self.predictors is None else len(self.predictors)
-        return [slice(k * width, (k + 1) * width) for k in range(count)]
+    def predictors(self) -> list[Predictor]:
+        columns = self.columns[self.used]
+        width = len(columns)
+        return [
+            Predictor(level, columns, coef=slice(k * width, (k + 1) * width), span=self.used)
+            for k, level in enumerate(self.levels or [None])
+        ]
 
     @functools.cached_property
     def coef(self) -> slice:
-        return slice(0, self.per_predictor[-1].stop)
+        return slice(0, self.predictors[-1].coef.stop)
 
     @functools.cached_property
     def rest(self) -> slice:
@@ -200,9 +119,7 @@ class Layout:
 
     @functools.cached_property
     def names(self) -> list[str]:
-        names = list(self.columns[self.used])
-        if self.predictors is not None:
-            names = [f"{predictor} ~ {name}" for predictor in self.predictors for name in names]
+        names = [name for predictor in self.predictors for name in predictor.names]
         names += [name for parameter in self.others for name in parameter.names]
         return names + self.groups.sds + self.groups.cors
 
@@ -211,19 +128,19 @@ class Layout:
         return len(self.names)
 
     @property
-    def inputs(self) -> int:
+    def input_count(self) -> int:
         """How many numbers a row's distribution depends on: eta's, and the other parameters."""
-        return len(self.per_predictor) + self.rest.stop - self.coef.stop
+        return len(self.predictors) + self.rest.stop - self.coef.stop
 
     @property
     def intercepts(self) -> tuple[list[int], list[int]]:
         """Where the intercepts, or what takes their place, are among the values and the inputs."""
-        count = len(self.per_predictor)
+        count = len(self.predictors)
         for parameter, place in self.blocks.items():
             if parameter.is_intercept:
                 places = list(range(place.start, place.stop))
                 return places, [j - self.coef.stop + count for j in places]
-        return [place.start for place in self.per_predictor], list(range(count))
+        return [each.coef.start for each in self.predictors], list(range(count))
 
     @property
     def outcomes(self) -> int:
@@ -233,16 +150,16 @@ class Layout:
     @property
     def is_plain(self) -> bool:
         """Whether a row's distribution depends on one number alone, its eta."""
-        return self.predictors is None and not self.others
+        return self.levels is None and not self.others
 
     def for_each_coef(self, by_column: Array) -> Array:
-        return np.tile(by_column[self.used], len(self.per_predictor))
+        return np.tile(by_column[self.used], len(self.predictors))
 
     def split(self, values: Array) -> tuple[Array, Parameters]:
         """Coefficients as [predictors by] design columns, and the other parameters by name."""
         coef = values[..., self.coef]
-        if self.predictors is not None:
-            coef = coef.reshape(*coef.shape[:-1], len(self.predictors), -1)
+        if self.levels is not None:
+            coef = coef.reshape(*coef.shape[:-1], len(self.levels), -1)
         if self.used.start:
             coef = np.concatenate([np.zeros((*coef.shape[:-1], 1)), coef], axis=-1)
         parameters = {
@@ -292,22 +209,15 @@ class Layout:
             bend[place] = parameter.range.bend(point[place])
         return bend
 
-    def sum_rows(self, X: Array, slopes: Array) -> Array:
-        """The gradient in the values of a sum of rows, from their slopes in eta and the rest."""
-        count = len(self.per_predictor)
-        # Unlike @, np.dot lets go of the GIL when its result is short.
-        in_coef = [np.dot(slope, X[:, self.used]) for slope in slopes[:count]]
-        return np.concatenate([*in_coef, slopes[count:].sum(axis=1)])
-
     def uncentre(self, point: Array, anchor: Array) -> Array:
         """The point for columns X, from that for X - anchor. It is linear, so it suits steps too."""
         moved = point.copy()
-        for place in self.per_predictor:
-            shift = point[..., place] @ anchor[self.used]
+        for each in self.predictors:
+            shift = point[..., each.coef] @ anchor[each.span]
             if self.used.start:
                 moved[..., self.intercepts[0][0]] += shift  # the others are steps from the first
             else:
-                moved[..., place.start] -= shift
+                moved[..., each.coef.start] -= shift
         return moved
 
     def centre(self, point: Array, anchor: Array) -> Array:

@@ -19,7 +19,7 @@ from probreg.design.derivatives import derivative
 from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
-from probreg.layout import POSITIVE, REAL, SHARE, Range
+from probreg.ranges import POSITIVE, REAL, SHARE, Range
 from probreg.tables.levels import Tally, match_labels
 from probreg.tables.table import Label, Table
 from probreg.threads import thread_map

@@ -15,7 +15,7 @@ from probreg.design.keys import canonical_name
 from probreg.errors import DataError, FormulaError, OptionError, UnknownColumnError, listing
 from probreg.formula import expressions
 from probreg.formula.parser import parse_expression
-from probreg.layout import POSITIVE, REAL
+from probreg.ranges import POSITIVE, REAL
 from probreg.tables.spelling import TEXT, spelled
 from probreg.tables.table import Table
 

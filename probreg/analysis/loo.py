@@ -19,15 +19,15 @@ def pareto_k_limit(draws: int) -> float:
 
 def log_likelihood(family: Likelihood, draws: Draws, block: Block) -> Array:
     """Rows by draws, for one observation of each row."""
-    etas = draws.etas(block)
-    return family.loglik(block.y[:, None], etas, block.weight[:, None], **draws.parameters)
+    etas, parameters = draws.by_draw(block)
+    return family.loglik(block.y[:, None], etas, block.weight[:, None], **parameters)
 
 
 def pointwise(family: Likelihood, draws: Draws, block: Block, r_eff: float) -> Array:
     """For each row: the held-out log score, the in-sample one, and Pareto k."""
     from probreg.compat.arviz import TAIL_HAS_TIES, pareto_tail
 
-    tail = pareto_tail(len(draws.coefs), r_eff)
+    tail = pareto_tail(draws.count, r_eff)
 
     def score(part: Block) -> tuple[Array, ...]:
         return psis.scores(log_likelihood(family, draws, part), tail, TAIL_HAS_TIES)

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 from probreg.arrays import Array
 from probreg.families.base import Likelihood
 from probreg.layout import Parameters
+from probreg.seeds import steady_rng
 
 _NODES = 256
 _SDS_PAST_THE_END = 2.5
@@ -96,3 +97,10 @@ def exact_interval(
             low, high = np.where(short, middle, low), np.where(short, high, middle)
         ends.append((low + high) / 2)
     return np.column_stack(ends)
+
+
+@functools.lru_cache(maxsize=4)
+def new_group_scores(count: int, columns: int) -> Array:
+    """Evenly spread. All new groups share them, so that no row's interval depends on another row."""
+    scores = ndtri((np.arange(count) + 0.5) / count)
+    return steady_rng(stream=8).permuted(np.tile(scores[:, None], columns), axis=0)

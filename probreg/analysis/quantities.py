@@ -10,7 +10,7 @@ import pandas as pd
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.errors import OptionError
-from probreg.layout import REAL, Range
+from probreg.ranges import REAL, Range
 
 SUMMARY = ["estimate", "se", "lower", "upper"]
 

@@ -1,4 +1,7 @@
-"""What a fit knows of its parameters, and so predicts: as a covariance, or as draws."""
+"""What a fit knows of its parameters and effects, and so predicts: as a covariance, or as draws.
+
+A row takes its levels' own effects, or else those of a new group. There may be no effects at all.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,9 +11,11 @@ import numpy as np
 
 from probreg.analysis.scales import Scale
 from probreg.arrays import Array
+from probreg.design.predictors import Inputs, Predictors
 from probreg.design.rows import Block
 from probreg.errors import NoMeanError, warn
-from probreg.layout import Layout, Parameters, Range
+from probreg.layout import Layout
+from probreg.ranges import Range
 
 
 class Uncertainty(ABC):
@@ -18,6 +23,11 @@ class Uncertainty(ABC):
     values: Array  # the estimate of every parameter
     root: Array  # root @ root.T is their covariance; kept as a root, since x'Vx would cancel
     has_draws = False
+
+    @property
+    @abstractmethod
+    def estimate(self) -> Predictors:
+        """At `values`, with the estimates of any effects."""
 
     @property
     @abstractmethod
@@ -39,14 +49,21 @@ class Uncertainty(ABC):
     def doubt_level(self, level: float) -> None:  # noqa: B027
         """Warn if the interval of a coefficient, a mean or an effect cannot reach this level."""
 
+    @abstractmethod
+    def effect_summary(self, level: float) -> Array:
+        """Group effects by estimate, se, lower and upper."""
+
+    @abstractmethod
+    def drawn(self) -> Predictors:
+        """Plausible effects, with parameters that go with them; the same on every call."""
+
     def eta(self, block: Block) -> Array:
         """Each row's, at the estimate."""
-        return block.eta(self.layout.split(self.values)[0])
+        return self.estimate.eta(block)
 
-    def some_etas(self, block: Block, count: int) -> tuple[Array, Parameters]:
+    @abstractmethod
+    def some_etas(self, block: Block, count: int) -> Inputs:
         """Rows by plausible etas, and the other parameters that go with each column."""
-        coefs, parameters = self.layout.split(self.some_draws(count))
-        return block.eta(coefs), parameters
 
     @abstractmethod
     def mean(self, scale: Scale, block: Block) -> Array:

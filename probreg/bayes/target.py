@@ -12,6 +12,7 @@ from probreg.classical import newton
 from probreg.classical.edges import Edges
 from probreg.classical.newton import Quadratic
 from probreg.classical.qr import inverse, triangle
+from probreg.design.predictors import Predictors
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import TILE, TILE_ROWS, Likelihood
@@ -73,8 +74,10 @@ class Target:
         curvature = np.where(np.isfinite(curvature) & (curvature > 0), curvature, weight)
         pull, R = np.sqrt(self.prior.precision(point[layout.coef])), self.R[:, layout.used]
         each = [
-            inverse(triangle(np.concatenate([R * np.sqrt(total / weight), np.diag(pull[place])])))
-            for place, total in zip(layout.per_predictor, curvature)
+            inverse(
+                triangle(np.concatenate([R * np.sqrt(total / weight), np.diag(pull[own.coef])]))
+            )
+            for own, total in zip(layout.predictors, curvature)
         ]
         return block_diag(*each, np.eye(len(point[layout.rest])) / np.sqrt(self.nobs))
 
@@ -192,7 +195,9 @@ class _Kernels:
             frequency, tiles = np.ascontiguousarray(block.frequency), []
             draws = TILE * max(TILE_ROWS // max(len(block), 1), 1)
             for start in range(0, len(self.values), draws):
-                coef, parameters = self.layout.split(self.values[start : start + draws])
-                each = family.kernel(y[:, None], block.eta(coef), weight[:, None], **parameters)
+                etas, parameters = Predictors(self.layout, self.values[start : start + draws]).at(
+                    block
+                )
+                each = family.kernel(y[:, None], etas, weight[:, None], **parameters)
                 tiles.append(frequency @ each)
         return np.concatenate(tiles)

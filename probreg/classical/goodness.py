@@ -7,6 +7,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical.newton import likelihood, maximise
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors
 from probreg.design.rows import Block, Rows
 from probreg.tables.moments import Moments
 
@@ -34,10 +35,11 @@ def of_least_squares(design: Design, rss: float) -> Goodness:
 
 
 def at(design: Design, values: Array) -> Goodness:
-    family, (coef, parameters) = design.family, design.layout.split(values)
+    family, predictors = design.family, Predictors(design.layout, values)
 
     def sums(block: Block) -> tuple[float, float]:
-        given = block.y, block.eta(coef), block.weight
+        eta, parameters = predictors.at(block)
+        given = block.y, eta, block.weight
         deviance = block.counted(family.deviance(*given, **parameters)).sum()
         if family.least_squares:
             return 0.0, deviance
@@ -69,10 +71,11 @@ def _null_deviance(design: Design, values: Array) -> float:
             if layout.used.start:
                 point = design.baseline_point()[design.layout.rest]
         point = maximise(likelihood(searched, family, layout), point, basis).point
-    coef, parameters = layout.split(layout.constrain(point))
+    null = Predictors(layout, layout.constrain(point))
 
     def deviance(block: Block) -> float:
-        each = family.deviance(block.y, block.eta(coef), block.weight, **parameters)
+        eta, parameters = null.at(block)
+        each = family.deviance(block.y, eta, block.weight, **parameters)
         return block.counted(each).sum()
 
     with np.errstate(all="ignore"):

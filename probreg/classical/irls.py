@@ -102,7 +102,7 @@ def first_guess(design: Design, factor: Array) -> tuple[Array, Array]:
         return coef, root
     baseline = design.baseline
     point = layout.unconstrain(layout.join(coef, baseline.parameters))
-    each = [baseline.unit * root[layout.used, layout.used]] * len(layout.per_predictor)
+    each = [baseline.unit * root[layout.used, layout.used]] * len(layout.predictors)
     basis = block_diag(*each, np.eye(len(point[layout.rest])) / np.sqrt(design.totals.nobs))
     if layout.used.start:  # without the intercept's row, the root is that of centred columns
         basis = layout.uncentre(basis.T, design.anchor).T

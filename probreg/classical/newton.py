@@ -6,13 +6,14 @@ identity, and the condition of X is never squared.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.qr import inverse
+from probreg.design.predictors import Predictors, designs, summed_gradient
 from probreg.design.rows import Block, Rows
 from probreg.families.base import Derivatives, Likelihood
 from probreg.layout import Layout
@@ -51,9 +52,8 @@ def weighted_square(Z: Array, weight: Array) -> Array:
 
 def row_derivatives(family: Likelihood, layout: Layout, values: Array, block: Block) -> Derivatives:
     """Counting frequencies. A far step may overflow, and is then turned down for its value."""
-    coef, parameters = layout.split(values)
     with np.errstate(all="ignore"):
-        each = family.derivatives(block.y, block.eta(coef), block.weight, **parameters)
+        each = Predictors(layout, values).derivatives(family, block)
         return Derivatives(*map(block.counted, each))
 
 
@@ -62,7 +62,7 @@ def value_and_gradient(
 ) -> tuple[float, Array]:
     """Of the kernel of the log-likelihood."""
     kernel, slopes, _ = row_derivatives(family, layout, layout.constrain(point), block)
-    return float(kernel.sum()), layout.pull_back(point, layout.sum_rows(block.X, slopes))
+    return float(kernel.sum()), layout.pull_back(point, summed_gradient(layout, block, slopes))
 
 
 def likelihood(rows: Rows, family: Likelihood, layout: Layout) -> Objective:
@@ -70,14 +70,13 @@ def likelihood(rows: Rows, family: Likelihood, layout: Layout) -> Objective:
 
     def objective(point: Array, basis: Array) -> Quadratic:
         values, moves = layout.constrain(point), layout.carry(point, basis)
-        frames, mixes = zip(*(_factored(moves[place]) for place in layout.per_predictor))
+        frames, mixes = zip(*(_factored(moves[each.coef]) for each in layout.predictors))
         mix = np.concatenate([*mixes, moves[layout.rest]])
 
         def part(block: Block) -> Quadratic:
-            columns = replace(block, X=block.X[:, layout.used])
             with np.errstate(all="ignore"):
-                designs = [in_basis(columns, frame) for frame in frames]
-                return _summed(designs, row_derivatives(family, layout, values, block))
+                framed = [(frame.T @ X.T).T for frame, X in zip(frames, designs(layout, block))]
+                return _summed(framed, row_derivatives(family, layout, values, block))
 
         value, gradient, curvature = rows.reduce(part)
         if layout.is_plain:
@@ -102,17 +101,17 @@ def _factored(moves: Array) -> tuple[Array, Array]:
     return R.T, Q.T
 
 
-def _summed(designs: list[Array], rows: Derivatives) -> Quadratic:
+def _summed(framed: list[Array], rows: Derivatives) -> Quadratic:
     """Add up the rows, in each predictor's design and then in the other parameters."""
-    count = len(designs)
-    gradient = [slope @ Z for slope, Z in zip(rows.slopes, designs)]
+    count = len(framed)
+    gradient = [slope @ Z for slope, Z in zip(rows.slopes, framed)]
     gradient.append(rows.slopes[count:].sum(axis=1))
     blocks: list[list[Any]] = [[None] * (count + 1) for _ in range(count + 1)]
     blocks[count][count] = rows.curvature[count:, count:].sum(axis=2)
-    for j, Z in enumerate(designs):
+    for j, Z in enumerate(framed):
         blocks[j][count] = (rows.curvature[j, count:] @ Z).T
         for k in range(j + 1, count):
-            blocks[j][k] = np.dot(Z.T, designs[k] * rows.curvature[j, k][:, None])
+            blocks[j][k] = np.dot(Z.T, framed[k] * rows.curvature[j, k][:, None])
         for k in range(j + 1, count + 1):
             blocks[k][j] = blocks[j][k].T
         blocks[j][j] = weighted_square(Z, rows.curvature[j, j])

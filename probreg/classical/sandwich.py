@@ -9,7 +9,9 @@ import pandas as pd
 from probreg.arrays import Array
 from probreg.classical.newton import in_basis
 from probreg.classical.qr import inverse, stack, triangle
+from probreg.design.design import Design
 from probreg.design.encoding import Encoding
+from probreg.design.predictors import Predictors, input_moves
 from probreg.design.rows import BLOCK_ROWS, Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import Likelihood
@@ -40,12 +42,15 @@ class Pull(NamedTuple):
 
 @dataclass(frozen=True)
 class Bread:
-    family: Likelihood
-    layout: Layout
+    design: Design
     values: Array
     # Of the inverse information: the expected, of the coefficients alone, where the family has
     # one; else the observed, of every parameter.
     root: Array
+
+    @property
+    def layout(self) -> Layout:
+        return self.design.layout
 
     def pull(self, block: Block) -> Pull:
         return Pull(*map(np.concatenate, zip(*map(self._pull, self._parts(block)))))
@@ -56,11 +61,11 @@ class Bread:
 
     def _parts(self, block: Block) -> list[Block]:
         """Each predictor has its own array of rows by parameters."""
-        return block.split(max(BLOCK_ROWS // len(self.layout.per_predictor), 1))
+        return block.split(max(BLOCK_ROWS // len(self.layout.predictors), 1))
 
     def _variances(self, block: Block) -> Array:
-        (_, curvature, moves), weights = self._inputs(block), block.extras.get("weights", 1.0)
-        in_coefs = [move @ self.root[self.layout.coef].T for move in moves]
+        (_, curvature, moved), weights = self._inputs(block), block.extras.get("weights", 1.0)
+        in_coefs = [move @ self.root[self.layout.coef].T for move in moved]
         each = sum(
             (weights**2 * curvature[j, k])[:, None] * one * other
             for j, one in enumerate(in_coefs)
@@ -70,24 +75,26 @@ class Bread:
 
     def _inputs(self, block: Block) -> tuple[Array, Array, list[Array]]:
         """The rows' slopes and curvatures in their inputs, and how each moves along the axes."""
-        layout, (coef, parameters) = self.layout, self.layout.split(self.values)
-        eta = block.eta(coef)
-        each = self.family.derivatives(block.y, eta, block.weight, **parameters)
-        moves = [block.X[:, layout.used] @ self.root[place] for place in layout.per_predictor]
-        moves += list(self.root[layout.rest, None])
-        curvature = each.curvature
-        if (expected := self.family.information(eta, block.weight, **parameters)) is not None:
-            curvature, moves = expected[None, None], moves[:1]
-        return each.slopes, curvature, moves
+        predictors = Predictors(self.layout, self.values)
+        each, moved = (
+            predictors.derivatives(self.design.family, block),
+            input_moves(self.layout, block, self.root),
+        )
+        if not self.design.has_expected_information:
+            return each.slopes, each.curvature, moved
+        eta, parameters = predictors.at(block)
+        expected = self.design.family.information(eta, block.weight, **parameters)
+        assert expected is not None
+        return each.slopes, expected[None, None], moved[:1]
 
     def _pull(self, block: Block) -> Pull:
-        (slopes, curvature, moves), weights = self._inputs(block), block.extras.get("weights", 1.0)
+        (slopes, curvature, moved), weights = self._inputs(block), block.extras.get("weights", 1.0)
         leverage = sum(
             curvature[j, k] * np.sum(one * other, axis=1)
-            for j, one in enumerate(moves)
-            for k, other in enumerate(moves)
+            for j, one in enumerate(moved)
+            for k, other in enumerate(moved)
         )
-        scores = sum((weights * slope)[:, None] * move for slope, move in zip(slopes, moves))
+        scores = sum((weights * slope)[:, None] * move for slope, move in zip(slopes, moved))
         return Pull(np.asarray(scores), weights * np.asarray(leverage))
 
 

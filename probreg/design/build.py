@@ -85,7 +85,7 @@ def build_design(
 
 def _check_size(encoding: Encoding) -> None:
     columns = encoding.columns.names
-    predictors = len(encoding.family.layout(("",)).per_predictor)
+    predictors = len(encoding.layout.predictors)
     if len(columns) * predictors > limits.COEFFICIENTS:
         raise DataError(
             f"Each level of {encoding.response!r} but the first has its own {len(columns):,} "

@@ -12,6 +12,7 @@ from probreg.arrays import Array
 from probreg.design.encoding import IN_ETA, Encoding, option_values
 from probreg.design.group_survey import GroupSurvey
 from probreg.design.origin import Origin
+from probreg.design.predictors import Predictors
 from probreg.design.ranges import Ranges, ranges_of, widest
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
@@ -70,12 +71,12 @@ class Design:
     def intercept(self) -> bool:
         return self.encoding.formula.intercept
 
-    @property
+    @functools.cached_property
     def has_expected_information(self) -> bool:
-        """Whether the family is a GLM, whose classical errors hold its other parameters fixed."""
-        coef, parameters = self.layout.split(self.layout.constrain(np.zeros(self.layout.size)))
-        first = self.first_rows
-        return self.family.information(first.eta(coef), first.weight, **parameters) is not None
+        """Whether the model is a GLM, whose classical errors hold its other parameters fixed."""
+        values, first = self.layout.constrain(np.zeros(self.layout.size)), self.first_rows
+        eta, parameters = Predictors(self.layout, values).at(first)
+        return self.family.information(eta, first.weight, **parameters) is not None
 
     @functools.cached_property
     def moments(self) -> DataMoments:

@@ -86,7 +86,7 @@ class GroupSurvey:
 
 def check_formula(encoding: Encoding) -> None:
     family, formula, groups = encoding.family, encoding.formula, encoding.groups
-    if encoding.layout.predictors is not None:
+    if encoding.layout.levels is not None:
         raise FormulaError(
             f"Group terms need one linear predictor, and the {family.name} family has several. "
             "Use family='ordinal' if the levels have an order, or a logistic model for each level."

@@ -52,12 +52,12 @@ class Block:
     @property
     def levels(self) -> Array:
         """Rows by group terms. A level below zero is one that the model has not seen."""
-        return self.extras["levels"]
+        return self.extras["levels"] if "levels" in self.extras else np.empty((len(self), 0), int)
 
     @property
     def slopes(self) -> Array:
         """Rows by the columns of all the group terms."""
-        return self.extras["slopes"]
+        return self.extras["slopes"] if "slopes" in self.extras else np.empty((len(self), 0))
 
     @property
     def people(self) -> Array:
@@ -92,7 +92,7 @@ class Block:
         return Block(X, y, extras)
 
     def eta(self, coef: Array) -> Array:
-        """Without group effects. Rows by any leading axes of `coef`: draws, then predictors."""
+        """The columns' part, with the offset. Rows by any leading axes of `coef`."""
         eta = self.X @ coef if coef.ndim == 1 else np.tensordot(self.X, coef, (1, -1))
         if "offset" in self.extras:
             eta += self.offset.reshape(-1, *[1] * (coef.ndim - 1))

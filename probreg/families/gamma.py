@@ -10,7 +10,8 @@ from probreg.arrays import Array
 from probreg.distributions import Exponential
 from probreg.families.base import Baseline, Derivatives, Edge, Fault, Observed, gathered
 from probreg.families.counts import LogLink, log_rate
-from probreg.layout import POSITIVE, Parameter
+from probreg.layout import Parameter
+from probreg.ranges import POSITIVE
 
 _COLLAPSED = 1e-9  # below it, PyMC's density is mostly rounding
 

@@ -8,7 +8,8 @@ from scipy.special import ndtr, ndtri
 from probreg.arrays import Array
 from probreg.distributions import Exponential
 from probreg.families.base import Baseline, Derivatives, Likelihood, Observed, gathered, only_in_eta
-from probreg.layout import POSITIVE, Parameter
+from probreg.layout import Parameter
+from probreg.ranges import POSITIVE
 
 
 class Linear(Likelihood):

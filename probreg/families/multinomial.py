@@ -18,7 +18,7 @@ class Multinomial(Levels):
     ratios = "relative risk ratios"
 
     def layout(self, columns: tuple[str, ...]) -> Layout:
-        return Layout(columns, predictors=tuple(map(str, self.levels[1:])))
+        return Layout(columns, levels=tuple(map(str, self.levels[1:])))
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /) -> Any:
         logits = pm.math.concatenate([pm.math.zeros_like(eta[..., :1]), eta], axis=-1)

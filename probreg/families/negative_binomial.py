@@ -10,7 +10,8 @@ from probreg.arrays import Array
 from probreg.distributions import Exponential
 from probreg.families.base import Baseline, Derivatives, Edge, Observed, gathered
 from probreg.families.counts import Counts, log_rate
-from probreg.layout import POSITIVE, Parameter
+from probreg.layout import Parameter
+from probreg.ranges import POSITIVE
 
 _AS_GOOD_AS_POISSON = 1e-4  # the extra variance, as a share of a Poisson's
 _LEAST_DISPERSION = 1e-8  # below it, PyMC's density is mostly rounding

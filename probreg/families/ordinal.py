@@ -10,7 +10,8 @@ from scipy.special import expit, logit
 from probreg.arrays import Array
 from probreg.families.base import Baseline, Binary, Derivatives, Observed
 from probreg.families.levels import Levels
-from probreg.layout import RISING, Parameter
+from probreg.layout import Parameter
+from probreg.ranges import RISING
 from probreg.simd import exp_in_place
 
 

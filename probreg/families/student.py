@@ -16,7 +16,8 @@ from probreg.families.base import (
     gathered,
     only_in_eta,
 )
-from probreg.layout import POSITIVE, Parameter, Parameters
+from probreg.layout import Parameter, Parameters
+from probreg.ranges import POSITIVE
 
 _AS_GOOD_AS_NORMAL = 1000.0  # degrees of freedom
 _COLLAPSED = 1e-9  # of the response's spread

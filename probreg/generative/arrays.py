@@ -28,7 +28,7 @@ def in_layout(resolved: Priors, layout: Layout) -> list[Any]:
     """The prior of each value. A column's applies to every linear predictor."""
     slopes = resolved.coef if isinstance(resolved.coef, Mapping) else {}
     by_column = [slopes.get(name, resolved.intercept) for name in layout.columns[layout.used]]
-    priors: list[Any] = by_column * len(layout.per_predictor)
+    priors: list[Any] = by_column * len(layout.predictors)
     named = on_parameters(resolved)
     for each in layout.others:
         priors += [resolved.intercept if each.is_intercept else named[each.name]] * len(each.names)

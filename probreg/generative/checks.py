@@ -4,6 +4,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors
 from probreg.distributions import Flat
 from probreg.errors import SelfCheckError
 from probreg.families.base import Likelihood
@@ -35,9 +36,9 @@ def check_twin(design: Design, values: Array) -> None:
     """On the design's first rows, at each row of `values`."""
     family, layout, block = design.family, design.layout, design.first_rows
     density = likelihood_only(family, layout)
-    coef, parameters = layout.split(values)
+    etas, parameters = Predictors(layout, values).at(block)
     with np.errstate(all="ignore"):
-        each = family.loglik(block.y[:, None], block.eta(coef), block.weight[:, None], **parameters)
+        each = family.loglik(block.y[:, None], etas, block.weight[:, None], **parameters)
     stated = [density.log_likelihood(point, block) for point in layout.unconstrain(values)]
     # Uncentred columns of a large size round eta, and each route does that in its own way.
     blur = 1e-14 * np.abs(values[:, layout.coef]).max(initial=0) / design.baseline.unit

@@ -14,7 +14,7 @@ from probreg.distributions import FORMS, LKJ, Exponential, Flat, Horseshoe, Norm
 from probreg.errors import PriorError, listing
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.priors import Priors, SigmaPrior, on_parameters
-from probreg.layout import CORRELATION, POSITIVE
+from probreg.ranges import CORRELATION, POSITIVE
 from probreg.tables.table import suggestion
 
 

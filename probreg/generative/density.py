@@ -155,7 +155,7 @@ class Density:
         X, (y, offset, frequency, weight) = pt.dmatrix("X"), pt.dvectors("y", "o", "f", "w")
         with pm.Model(model=None) as model:
             theta, parameters = declare_priors(layout, beliefs)
-            eta = linear_predictor(layout, X, theta, offset if layout.predictors is None else None)
+            eta = linear_predictor(layout, X, theta, offset if layout.levels is None else None)
         # On stand-ins, or PyMC would take the priors for a part of a censored distribution.
         given = {name: variable.type() for name, variable in parameters.items()}
         stand_in = eta.type()

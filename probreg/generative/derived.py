@@ -71,7 +71,7 @@ class FromGraph(Likelihood):
 
     def _row(self, weighted: bool = True) -> _Row:
         def build() -> _Row:
-            predictors, weight = self.layout(("",)).predictors, pt.dscalar("weight")
+            predictors, weight = self.layout(("",)).levels, pt.dscalar("weight")
             eta = _symbol(predictors)
             parameters = {each.name: _symbol(each.labels) for each in self.parameters}
             given = weight if weighted and self.weight_option else None
@@ -124,7 +124,7 @@ class FromGraph(Likelihood):
     def derivatives(self, y: Array, eta: Array, weight: Any, /, **parameters: Array) -> Derivatives:
         found = self._evaluate(_derivatives, y, eta, weight, parameters)
         kernel, *entries = (np.broadcast_to(each, y.shape) for each in found)
-        count, rest = self.layout(("",)).inputs, iter(entries)
+        count, rest = self.layout(("",)).input_count, iter(entries)
         slopes = [next(rest) for _ in range(count)]
         upper = [[next(rest) for _ in range(j, count)] for j in range(count)]
         if not upper[0][0].any():  # a density made of straight lines, such as Laplace's

@@ -16,7 +16,7 @@ from probreg.generative.density import Density, Graph
 from probreg.generative.model import Stated
 from probreg.generative.names import PARTIALS, STANDARD, sd_name
 from probreg.groups import Groups, cholesky_entries
-from probreg.layout import POSITIVE
+from probreg.ranges import POSITIVE
 
 
 def beta_shapes(groups: Groups, priors: Sequence[Any]) -> Array:

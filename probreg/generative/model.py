@@ -11,7 +11,8 @@ from probreg.families.base import Likelihood
 from probreg.generative import horseshoe
 from probreg.generative.arrays import GROUPS, PriorArrays
 from probreg.generative.names import free_name
-from probreg.layout import POSITIVE, REAL, RISING, SHARE, Layout, Range
+from probreg.layout import Layout
+from probreg.ranges import POSITIVE, REAL, RISING, SHARE, Range
 
 
 class _Rising(pm.distributions.transforms.Ordered):
@@ -80,8 +81,8 @@ def declare_priors(layout: Layout, beliefs: Beliefs) -> tuple[Any, dict[str, Any
 
 def linear_predictor(layout: Layout, X: Any, coef: Any, offset: Any) -> Any:
     """`X` holds the columns that have coefficients; `offset` may be None."""
-    if layout.predictors is not None:
-        coef = coef.reshape((len(layout.predictors), -1)).T
+    if layout.levels is not None:
+        coef = coef.reshape((len(layout.levels), -1)).T
     eta = pt.dot(X, coef)
     return eta if offset is None else eta + offset
 

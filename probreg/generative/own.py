@@ -14,7 +14,8 @@ from probreg.distributions import frozen, range_of
 from probreg.errors import OptionError, listing
 from probreg.families.base import Baseline, Edge, Fault, Observed
 from probreg.generative.derived import FromGraph
-from probreg.layout import POSITIVE, REAL, SHARE, Parameter, Parameters
+from probreg.layout import Parameter, Parameters
+from probreg.ranges import POSITIVE, REAL, SHARE
 
 if TYPE_CHECKING:
     from probreg.generative.family import Family

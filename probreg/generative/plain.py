@@ -30,9 +30,9 @@ def plain_model(
 ) -> Any:
     coords = coordinates(layout)[0]
     columns, eta_dims = "term", ["row"]
-    if layout.predictors is not None:
+    if layout.levels is not None:
         columns, eta_dims = "column", ["row", "level"]
-        coords |= {"column": list(layout.columns), "level": list(layout.predictors)}
+        coords |= {"column": list(layout.columns), "level": list(layout.levels)}
 
     with pm.Model(coords=coords, model=None) as model:
         X = pm.Data("X", np.array(block.X[:, layout.used]), dims=("row", columns))
@@ -104,7 +104,7 @@ def _uncentred(
 ) -> tuple[Any, dict[str, Any]]:
     """The coefficients and parameters as they are reported, with the intercept at zero."""
     coef, reported = theta, dict(parameters)
-    for place in layout.per_predictor:
+    for place in (each.coef for each in layout.predictors):
         shift = pt.dot(theta[place], anchor[layout.used].astype(theta.dtype))
         if not layout.used.start:
             coef = coef[place.start].inc(-shift)

@@ -7,6 +7,7 @@ from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.bayes.target import Target
 from probreg.classical.newton import row_derivatives
+from probreg.design.predictors import Predictors
 from probreg.design.rows import Block
 from probreg.errors import NoMeanError
 from probreg.generative.arrays import PriorArrays
@@ -55,11 +56,12 @@ def moved_average(problem: Problem, target: Target, fit: Uncertainty) -> tuple[s
 
 
 def _from_and_to(problem: Problem, values: Array) -> str:
-    family, (coef, parameters) = problem.design.family, problem.design.layout.split(values)
+    family, predictors = problem.design.family, Predictors(problem.design.layout, values)
 
     def sums(block: Block) -> tuple[Array, ...]:
         weight = block.counted(block.weight)
-        mean = family.mean(block.eta(coef), **parameters)
+        eta, parameters = predictors.at(block)
+        mean = family.mean(eta, **parameters)
         return weight @ mean, weight @ family.as_mean(block.y, block.weight)
 
     try:

@@ -72,7 +72,7 @@ def ols(problem: Problem, errors: Errors) -> PointAnswer:
     if errors.cov == "classical":
         return answer
     at_unit_sigma = np.append(fit.coef, 1.0)  # the sandwich is the same at any
-    return with_errors(answer, Bread(design.family, design.layout, at_unit_sigma, fit.root), errors)
+    return with_errors(answer, Bread(design, at_unit_sigma, fit.root), errors)
 
 
 def irls(problem: Problem, errors: Errors) -> PointAnswer:
@@ -112,13 +112,15 @@ def _bread(design: Design, fit: Optimum) -> Bread:
     root = wald.root
     if family.classical_note is not None:  # otherwise the observed information is what R uses
         frame = qr.triangle(fit.root[design.layout.coef].T).T
-        root = expected_root(design.rows, family, wald.coef, wald.parameters, frame)
-    return Bread(family, design.layout, wald.values, root)
+        root = expected_root(
+            design.rows, family, wald.estimate.coef, wald.estimate.constants, frame
+        )
+    return Bread(design, wald.values, root)
 
 
 def _classical_errors(design: Design, fit: Optimum, bread: Bread) -> Wald:
     family, wald = design.family, Wald.at(design.layout, fit.point, fit.root)
-    coef, parameters = wald.coef, wald.parameters
+    coef, parameters = wald.estimate.coef, wald.estimate.constants
     if (name := family.pearson_dispersion) is None:
         return replace(wald, root=block_diag(bread.root, np.diag(wald.se[len(bread.root) :])))
 

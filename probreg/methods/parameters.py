@@ -9,6 +9,7 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors
 from probreg.errors import OptionError, listing
 from probreg.generative.checks import check_twin, likelihood_only
 from probreg.seeds import generator
@@ -37,13 +38,8 @@ def simulate(design: Design, coef: Any, sigma: Any, parameters: Any, seed: Any) 
     table, block = design.whole("simulate()")
     layout, groups, rng = design.layout, design.layout.groups, generator(seed)
     check_twin(design.fixed, values[None, : layout.rest.stop])
-    coef, parameters = layout.split(values)
-    eta = block.eta(coef)
-    if groups:
-        effects = groups.scaled(
-            groups.root(values[layout.variances]), rng.standard_normal(groups.size)
-        )
-        eta += groups.matrix(block.levels, block.slopes) @ effects
+    effects = groups.scaled(groups.root(values[layout.variances]), rng.standard_normal(groups.size))
+    eta, parameters = Predictors(layout, values, effects).at(block)
     drawn = family.simulate(rng, eta, block.weight, **parameters)
     if family.has_levels:
         drawn = pd.Series(family.levels).take(drawn).array

@@ -83,7 +83,7 @@ def check_posterior(problem: Problem, target: Target) -> tuple[str, ...]:
         return ()
     if not rank.full:
         columns = np.arange(len(layout.columns))[layout.used]
-        flat = columns[prior.flat[layout.per_predictor[0]]]
+        flat = columns[prior.flat[layout.predictors[0].coef]]
         if layout.used.start and isinstance(problem.priors.intercept, Flat):
             flat = np.append(0, flat)
         _check_flat_rank(problem, target, flat)

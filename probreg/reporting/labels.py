@@ -65,7 +65,7 @@ def rows(encoding: Encoding, labels: Labels | None = None) -> list[Row]:
     """The coefficients in order, with each reference level in its place among the others."""
     given, layout = _respelled(labels or {}, encoding), encoding.layout
     found = [*_design_rows(encoding, given)][layout.used.start :]
-    if layout.predictors is None:
+    if layout.levels is None:
         return found
 
     def at_level(row: Row, level: str) -> Row:
@@ -73,7 +73,7 @@ def rows(encoding: Encoding, labels: Labels | None = None) -> list[Row]:
         words = given.get(name or "", f"{given.get(level, level)} ~ {row.label}")
         return replace(row, name=name, label=words, key=(level, row.key), predictor=level)
 
-    return [at_level(row, level) for level in layout.predictors for row in found]
+    return [at_level(row, level) for level in layout.levels for row in found]
 
 
 def check_labels(labels: Any, encodings: Sequence[Encoding]) -> Labels:
@@ -105,7 +105,7 @@ def _nameable(encoding: Encoding) -> set[str]:
     return {
         *layout.names,
         *layout.columns,
-        *map(str, encoding.family.levels if layout.predictors else ()),
+        *map(str, encoding.family.levels if layout.levels else ()),
         *encoding.columns.terms,
         *formula.predictors,
         *formula.outcomes,

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from probreg.analysis.draws import Draws
-from probreg.analysis.multilevel.draws import GroupedDraws
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics, EffectDraws
 from probreg.classical.goodness import Goodness
 from probreg.design.encoding import Encoding
+from probreg.design.predictors import Predictors
 from probreg.errors import OptionError, check_choice, warn
 from probreg.families.base import Likelihood
 from probreg.generative.priors import Priors
@@ -146,9 +146,11 @@ class SampledAnswer(Answer):
 
     @functools.cached_property
     def uncertainty(self) -> Draws:
+        layout, kept = self.layout, None
         if self.effects is not None:
-            return GroupedDraws(self.layout, self.chains, self.effects)
-        return Draws(self.layout, self.chains.reshape(-1, self.layout.size))
+            values = self.chains[:, :: self.effects.thinning].reshape(-1, layout.size)
+            kept = Predictors(layout, values, self.effects.values.reshape(layout.groups.size, -1))
+        return Draws(layout, self.chains.reshape(-1, layout.size), kept)
 
     def with_all_effects(self) -> "SampledAnswer":
         """Only the draws whose group effects were kept."""

@@ -13,7 +13,7 @@ from probreg.design.rows import Block
 from probreg.distributions import frozen
 from probreg.errors import OptionError, check_share
 from probreg.generative.arrays import in_layout
-from probreg.layout import REAL
+from probreg.ranges import REAL
 from probreg.results.answer import SampledAnswer
 
 
@@ -29,7 +29,7 @@ def r2(answer: SampledAnswer, level: float) -> pd.Series:
         if family.has_event:
             noise = means * (1 - means)
         elif family.normal_noise:
-            noise = draws.parameters["sigma"] ** 2 / block.weight[:, None]
+            noise = draws.kept.parameters(block)["sigma"] ** 2 / block.weight[:, None]
         else:
             noise = (block.y[:, None] - means) ** 2
         return (

@@ -178,7 +178,7 @@ def _model(answer: Answer, given: Labels) -> list[str]:
     response = labels.of_factor(encoding.formula.response, given)
     if answer.event is not None:
         response += f" = {answer.event}"
-    elif encoding.layout.predictors is not None:
+    elif encoding.layout.levels is not None:
         response += f" against {given.get(str(family.levels[0]), family.levels[0])}"
     options = [f"{role.capitalize()}: {name}." for role, name in encoding.options.items()]
     method = (

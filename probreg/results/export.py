@@ -93,7 +93,7 @@ def _from_prior(answer: SampledAnswer, names: list[str], seed: int) -> Variables
         arrays = with_horseshoe(arrays, priors, answer.source.training("A horseshoe's prior"))
     with quietly():
         model = prior_model(layout, arrays, each[layout.variances])
-    values = draw([model[name] for name in names], len(answer.uncertainty.coefs), seed)
+    values = draw([model[name] for name in names], answer.uncertainty.count, seed)
     return {name: drawn[None] for name, drawn in zip(names, values)}
 
 

@@ -153,7 +153,7 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
     if is_wald and at_edge:
         raise OptionError("Two families are compared by their likelihoods. Fit without a sandwich.")
     if is_wald:
-        weights = np.kron(np.eye(len(layout.per_predictor)), left_out[:, layout.used])
+        weights = np.kron(np.eye(len(layout.predictors)), left_out[:, layout.used])
         coefs = np.array([big.wald.parameter(j) for j in range(layout.coef.stop)])
         return _row(big, *big.wald.chi_squared(weights @ coefs), weights @ coefs)
     assert big.goodness.loglik is not None and small.goodness.loglik is not None

@@ -44,8 +44,10 @@ def _bread(design: Design, answer: PointAnswer) -> Bread:
     family, layout, wald = design.family, design.layout, answer.wald
     if design.has_expected_information:
         frame = inverse(design_triangle(design.rows))
-        root = expected_root(design.rows, family, wald.coef, wald.parameters, frame)
-        return Bread(family, layout, wald.values, root)
+        root = expected_root(
+            design.rows, family, wald.estimate.coef, wald.estimate.constants, frame
+        )
+        return Bread(design, wald.values, root)
     point = layout.unconstrain(wald.values)
     basis = irls.first_guess(design, irls.factorise(design.rows, family))[1]
     whitener = newton.whitening(
@@ -53,13 +55,16 @@ def _bread(design: Design, answer: PointAnswer) -> Bread:
     )
     if whitener is None:
         raise ConvergenceError("The likelihood has no curvature here to measure influence by.")
-    return Bread(family, layout, wald.values, layout.carry(point, basis @ whitener))
+    return Bread(design, wald.values, layout.carry(point, basis @ whitener))
 
 
 def _studentized(answer: PointAnswer, block: Block, pull: Pull, free: np.ndarray) -> np.ndarray:
     """As R's rstudent where the family is a GLM; else a normal score, or a root deviance."""
     family, wald = answer.family, answer.wald
-    given, parameters = (block.y, block.eta(wald.coef), block.weight), wald.parameters
+    given, parameters = (
+        (block.y, block.eta(wald.estimate.coef), block.weight),
+        wald.estimate.constants,
+    )
     deviance = np.maximum(family.deviance(*given, **parameters), 0) * block.extras.get("weights", 1)
     if family.has_levels:
         return np.sqrt(deviance / free)

@@ -70,7 +70,7 @@ def scored_rows(answer: SampledAnswer) -> ScoredRows:
 def _score(answer: SampledAnswer) -> ScoredRows:
     encoding, draws = answer.encoding, answer.uncertainty
     table, block = answer.source.training("loo()").whole("loo()")
-    if (count := len(draws.coefs)) < 100:
+    if (count := draws.count) < 100:
         raise OptionError("loo() needs at least 100 draws. Sample again with more.")
     check_against_pymc(answer)
     r_eff = min(float(answer.diagnostics.ess_bulk.mean()) / count, 1.0)

@@ -6,20 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from probreg.analysis.multilevel.draws import GroupedDraws
-from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.quantities import SUMMARY
+from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.errors import DataError, OptionError, check_share
 from probreg.generative.names import EFFECTS, PARTIALS, STANDARD, sd_name
-from probreg.layout import SHARE
+from probreg.ranges import SHARE
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 
 RESIDUAL = "residual"
 
 
-def _grouped(answer: Answer, need: str) -> GroupedDraws | GroupedWald:
-    if not isinstance(answer.uncertainty, GroupedDraws | GroupedWald):
+def _grouped(answer: Answer, need: str) -> Uncertainty:
+    if not answer.layout.groups:
         raise OptionError(f"{need} needs a group term in the formula, such as (1 | g).")
     return answer.uncertainty
 

@@ -25,7 +25,7 @@ def scale_for(answer: Answer, kind: str, back_transform: bool) -> tuple[Scale, t
     scale = choose_scale(answer.encoding, kind == "link", back_transform)
     if scale.log is not None and isinstance(answer, SampledAnswer):
         # The mean in y's units grows as exp(sigma**2), so sigma's far tail can decide it.
-        growth = (scale.log.rate * answer.uncertainty.parameters["sigma"]) ** 2
+        growth = (scale.log.rate * answer.uncertainty.kept.constants["sigma"]) ** 2
         weights = np.exp(growth - growth.max())
         if weights.mean() ** 2 < 0.2 * np.mean(weights**2) or np.var(growth) > 1:
             warn(
@@ -40,7 +40,7 @@ def scale_for(answer: Answer, kind: str, back_transform: bool) -> tuple[Scale, t
 def entries(answer: Answer, kind: str) -> list[Any] | None:
     """The labels of one row's several predictions; None if it has one."""
     if kind == "link":
-        return None if answer.layout.predictors is None else list(answer.layout.predictors)
+        return None if answer.layout.levels is None else list(answer.layout.levels)
     return list(answer.family.levels) if answer.family.has_levels and kind == "mean" else None
 
 
@@ -144,5 +144,5 @@ def fitted(answer: Answer, table: Table, scale: Scale | None = None) -> Fitted:
     means = prediction.in_blocks(
         block, lambda b: uncertainty.mean(scale, b), uncertainty.block_rows
     )
-    parameters = answer.layout.split(uncertainty.values)[1]
+    parameters = uncertainty.estimate.parameters(block)
     return Fitted(block=block, mean=means, eta=uncertainty.eta(block), parameters=parameters)

@@ -31,14 +31,14 @@ def predict_draws(
     if seed is not None and kind != "observation" and not answer.layout.groups:
         raise OptionError("Only kind='observation' is random. Leave out seed=.")
     table, draws = answer.source.every_row(new, "predict_draws()", *options), answer.uncertainty
-    labels, count = entries(answer, kind), len(draws.coefs)
+    labels, count = entries(answer, kind), draws.count
     check_size(answer, len(table))
     rng = generator(answer.seed if seed is None else seed)
 
     def each(block: Block) -> Array:
         if kind == "observation":
             return scale.observation(simulate(answer, block, rng))
-        return scale.mean(draws.etas(block, rng), block.weight[:, None], draws.parameters)
+        return draws.means(scale, block, rng)
 
     values = prediction.for_each_row(
         answer.encoding,
@@ -63,13 +63,12 @@ def predict_draws(
 
 
 def simulate(answer: SampledAnswer, block: Block, rng: np.random.Generator) -> Array:
-    draws = answer.uncertainty
-    etas = draws.etas(block, rng)
-    return answer.family.simulate(rng, etas, block.weight[:, None], **draws.parameters)
+    etas, parameters = answer.uncertainty.by_draw(block, rng)
+    return answer.family.simulate(rng, etas, block.weight[:, None], **parameters)
 
 
 def check_size(answer: SampledAnswer, rows: int) -> None:
-    draws, levels = len(answer.uncertainty.coefs), len(answer.family.levels)
+    draws, levels = answer.uncertainty.count, len(answer.family.levels)
     if draws * rows * max(levels, 1) > limits.CELLS:
         sizes = f"{rows:,} rows by {draws:,} draws" + (f" by {levels} levels" if levels else "")
         raise DataError(

@@ -1,12 +1,11 @@
 """The group effects in a saved fit."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics, EffectDraws
@@ -31,7 +30,7 @@ def read_draws(arrays: dict[str, Array], thinning: int) -> EffectDraws:
     return EffectDraws(arrays[EFFECTS], thinning, diagnostics)
 
 
-def write_modes(wald: GroupedWald) -> Variables:
+def write_modes(wald: Wald) -> Variables:
     modes, errors = wald.modes, wald.modes.errors
     variables: Variables = {
         EFFECTS: ("effect", modes.effects),
@@ -47,7 +46,7 @@ def write_modes(wald: GroupedWald) -> Variables:
     return variables
 
 
-def with_modes(wald: Wald, arrays: dict[str, Array]) -> GroupedWald:
+def with_modes(wald: Wald, arrays: dict[str, Array]) -> Wald:
     count, shared = wald.layout.groups.size, arrays["effect_shared"]
 
     def matrix(name: str, columns: int) -> sparse.csr_array:
@@ -59,6 +58,4 @@ def with_modes(wald: Wald, arrays: dict[str, Array]) -> GroupedWald:
     own, link = matrix("effect_own", count - len(shared)), matrix("effect_link", len(shared))
     drift = np.ascontiguousarray(arrays["effect_drift"])
     modes = Modes(arrays[EFFECTS], EffectErrors(own, link, shared), drift)
-    return GroupedWald(
-        wald.layout, wald.values, wald.root, modes=modes, cov_slopes=arrays.get("cov_slopes")
-    )
+    return replace(wald, modes=modes, cov_slopes=arrays.get("cov_slopes"))

@@ -31,7 +31,7 @@ def terms(answer: Answer) -> list[str]:
     """That each coefficient belongs to."""
     layout = answer.layout
     of_columns = answer.encoding.columns.terms[layout.used]
-    return [f"{k} {term}" for k in range(len(layout.per_predictor)) for term in of_columns]
+    return [f"{k} {term}" for k in range(len(layout.predictors)) for term in of_columns]
 
 
 def _priors(answer: Answer, priors: list[tuple[str, str]]) -> list[str]:

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from probreg.analysis.multilevel.wald import GroupedWald
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics
@@ -251,7 +250,7 @@ def _point(answer: Answer) -> tuple[Variables, About]:
         "coef": ("term", wald.values[coef]),
         "cov_root": (("term", "axis"), wald.root[coef]),
     }
-    if isinstance(wald, GroupedWald):
+    if answer.layout.groups:
         variables |= saved_groups.write_modes(wald)
     if answer.layout.all_blocks:
         variables["others"] = "other", wald.values[rest]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from probreg.analysis.multilevel.wald import GroupedWald
+from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.groups import Groups
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
@@ -23,7 +23,6 @@ def with_unseen_levels(answer: Answer, rows: Table) -> Answer:
     encoding = replace(encoding, groupings=encoding.groupings | more)
     source, known = replace(answer.source, encoding=encoding), _known(answer, encoding.groups)
     if isinstance(answer, PointAnswer):
-        assert isinstance(answer.wald, GroupedWald)
         modes = _modes(answer.wald, encoding.groups, known)
         wald = replace(answer.wald, layout=encoding.layout, modes=modes)
         return replace(answer, source=source, wald=wald)
@@ -45,7 +44,7 @@ def _known(answer: Answer, wider: Groups) -> Array:
     return np.concatenate(each)
 
 
-def _modes(wald: GroupedWald, wider: Groups, known: Array) -> Modes:
+def _modes(wald: Wald, wider: Groups, known: Array) -> Modes:
     placing, modes = sparse.eye_array(len(known), format="csc")[:, known], wald.modes
     # Any root serves, and this one exists at a perfect correlation too.
     covariance, roots = wider.covariance(wald.values[wald.layout.variances]), []

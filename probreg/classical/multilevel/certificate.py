@@ -5,6 +5,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical.multilevel.peak import Peak
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors, effect_matrix
 from probreg.design.rows import Block
 from probreg.errors import SelfCheckError
 from probreg.seeds import steady_rng
@@ -18,15 +19,13 @@ def certify(design: Design, peak: Peak) -> None:
     """The factor must solve (Λ'Z'WZΛ + I) x = b, and the effects must be a stationary point."""
     family, groups, effects = design.family, design.layout.groups, peak.modes.effects
     standard, root, factor, _ = peak.mode
-    coef, parameters = design.layout.split(peak.values)
+    predictors = Predictors(design.layout, peak.values, effects)
     probe = steady_rng(stream=11).standard_normal(groups.size)
     solution = factor.system.in_layout(factor.solve_back(factor.solve(probe[factor.system.order])))
     scaled, sizes = groups.scaled(root, solution), groups.scaled(abs(root), abs(solution))
 
     def sums(block: Block) -> tuple[Array, ...]:
-        Z = groups.matrix(block.levels, block.slopes)
-        eta = block.eta(coef) + Z @ effects
-        found = family.derivatives(block.y, eta, block.weight, **parameters)
+        Z, found = effect_matrix(design.layout, block), predictors.derivatives(family, block)
         slope, weight = block.counted(found.slopes[0]), block.counted(found.curvature[0, 0])
         return slope @ Z, weight * (Z @ scaled) @ Z, abs(weight) * (abs(Z) @ sizes) @ abs(Z)
 

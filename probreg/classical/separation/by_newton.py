@@ -66,7 +66,7 @@ def proves_finite(optimum: Optimum, R: Array, layout: Layout) -> bool:
     direction has lost nearly all of its weight.
     """
     R = R[layout.used, layout.used]
-    for place in layout.per_predictor:
+    for place in (each.coef for each in layout.predictors):
         widest = np.linalg.norm(R @ optimum.root[place], 2) if R.size else 0.0
         if not (np.linalg.norm(R @ optimum.step[place]) < 0.5 and widest < 1e5):
             return False

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from probreg.analysis.multilevel.wald import GroupedWald
+from probreg.analysis.wald import Wald
 from probreg.classical.goodness import Goodness
 from probreg.classical.multilevel import reml as restricted
 from probreg.classical.multilevel.certificate import certify
@@ -96,9 +96,7 @@ def point_answer(
         source=Source.of(design),
         priors=problem.priors if method == "map" else None,
         notes=notes,
-        wald=GroupedWald(
-            layout, peak.values, peak.root, modes=peak.modes, cov_slopes=peak.cov_slopes
-        ),
+        wald=Wald(layout, peak.values, peak.root, modes=peak.modes, cov_slopes=peak.cov_slopes),
         goodness=Goodness(None if method == "map" else peak.loglik, np.nan, np.nan),
         integration=integration,
     )

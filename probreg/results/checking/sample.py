@@ -2,7 +2,6 @@
 
 import ast
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +12,11 @@ from probreg.analysis.misfit.influence import standard_errors
 from probreg.analysis.misfit.residuals import Residuals, orthonormal, pulls, steady_rng
 from probreg.arrays import Array
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors
 from probreg.design.rows import Block, Rows
 from probreg.formula import expressions
 from probreg.formula.expressions import called, column_name, label
 from probreg.formula.transforms import TRANSFORMS
-from probreg.layout import Parameters
 from probreg.results.answer import Answer, PointAnswer
 from probreg.results.checking import groups
 from probreg.tables.table import Label, Table
@@ -98,7 +97,7 @@ class Sample:
         """For each design column, how much groups or time add to its coefficient's variance."""
         layout, found = self.answer.layout, np.ones(len(self.sources))
         if self.has_sandwich or layout.groups:
-            own = self.answer.uncertainty.se[layout.coef].reshape(len(layout.per_predictor), -1)
+            own = self.answer.uncertainty.se[layout.coef].reshape(len(layout.predictors), -1)
             apart = standard_errors(self.rows, self.frame, self.has_sandwich)[:, layout.used]
             found[layout.used] = np.fmax((own / apart).max(axis=0) ** 2, 1.0)
         return found
@@ -119,19 +118,13 @@ def _bare(node: ast.expr) -> ast.expr:
 
 def sample_of(answer: Answer, design: Design) -> Sample:
     encoding, layout = answer.encoding, answer.layout
-    parameters, (coef, effects) = layout.split(answer.uncertainty.values)[1], groups.drawn(answer)
-
-    def eta_of(block: Block) -> Array:
-        if not layout.groups:
-            return block.eta(coef)
-        return block.eta(coef) + layout.groups.matrix(block.levels, block.slopes) @ effects
-
+    drawn = answer.uncertainty.drawn()
     table, copies = _at_random(design)
     extreme = np.empty(0, dtype=int)
     if design.table is not None and len(table) < design.totals.rows:
         # One wild row among a million can still decide the answer, and a sample would miss it.
         whole, block = design.whole("check()")
-        extreme = _extremes(design, block, eta_of, parameters)
+        extreme = _extremes(design, block, drawn)
         picked = np.repeat(np.searchsorted(whole.positions, table.positions), copies)
         table = whole.take(np.append(picked[~np.isin(picked, extreme)], extreme))
     else:
@@ -145,8 +138,8 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         family=answer.family,
         y=block.y,
         weight=np.array(block.weight),
-        eta=eta_of(block),
-        parameters=parameters,
+        eta=drawn.eta(block),
+        parameters=drawn.parameters(block),
         basis=basis,
         counts=counts * block.extras.get("weights", 1.0),
     )
@@ -158,7 +151,7 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         rows=rows.refitted() if layout.groups else rows,  # the draw has moved the best fit
         at_random=count,
         frame=frame,
-        intercepts=tuple(groups.intercepts(answer, block, effects)),
+        intercepts=tuple(groups.intercepts(answer, block, drawn.effects)),
     )
 
 
@@ -171,16 +164,15 @@ def _at_random(design: Design) -> tuple[Table, Array]:
     return table, steady_rng(1).binomial(copies, min(MOST_ROWS / copies.sum(dtype=float), 1))
 
 
-def _extremes(
-    design: Design, block: Block, eta_of: Callable[[Block], Array], parameters: Parameters
-) -> Array:
+def _extremes(design: Design, block: Block, drawn: Predictors) -> Array:
     """The rows that are farthest from the centre, and those that pull hardest."""
     moments = design.moments.columns
     precision = np.where(moments.sd() > 0, moments.sd(), np.inf) ** -2.0
 
     def measures(part: Block) -> list[Array]:
         remoteness = 1 + np.square(part.X - moments.mean) @ precision
-        slopes = pulls(design.family, part.y, eta_of(part), part.weight, parameters)[0]
+        eta, parameters = drawn.at(part)
+        slopes = pulls(design.family, part.y, eta, part.weight, parameters)[0]
         return [np.array([remoteness, remoteness * np.sum(slopes**2, axis=0)])]
 
     each = np.hstack(Rows.of(block).reduce(measures))

@@ -97,7 +97,7 @@ def influence(sample: Sample, found: Influence) -> tuple[str, tuple[str, ...]]:
     names = list(dict.fromkeys(table.row(row) for row in found.rows))
     more = f" and {len(names) - _NAMED_ROWS} more" if len(names) > _NAMED_ROWS else ""
     entry, column = np.unravel_index(np.abs(found.sizes).argmax(), found.sizes.shape)
-    place = answer.layout.per_predictor[entry].start + column - answer.layout.used.start
+    place = answer.layout.predictors[entry].coef.start + column - answer.layout.used.start
     before = answer.uncertainty.values[place]
     ends = rough_pair(before, before + found.shifts[entry, column])
     lead, them = f"{len(names)} rows are far from what the others predict, and change", "them"

@@ -77,10 +77,10 @@ def calibration(answer: Answer, new: Any = None) -> Figure:
 
 def _ranks(answer: Answer, block: Block) -> Array:
     """The share of each row's predictive distribution that lies below its response."""
-    family, layout, uncertainty = answer.family, answer.layout, answer.uncertainty
+    family, uncertainty = answer.family, answer.uncertainty
     with np.errstate(divide="ignore", invalid="ignore"):
         if family.discrete or not family.has_twin:  # whose ranks are jittered or simulated
-            parameters = layout.split(uncertainty.values)[1]
+            parameters = uncertainty.estimate.parameters(block)
             rng, eta = steady_rng(), uncertainty.eta(block)
             return ndtr(family.normal_scores(rng, block.y, eta, block.weight, **parameters))
         etas, parameters = uncertainty.some_etas(block, _COVERAGE_DRAWS)
