@@ -21,3 +21,4 @@ CROSSED_EFFECTS = 6_000
 GROUP_SLOPES = 30
 # Draws times effects that a posterior keeps; past it, the effects are thinned.
 KEPT_EFFECTS = 50_000_000
+NODES = 100  # of quadrature

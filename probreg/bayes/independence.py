@@ -9,6 +9,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes import rare
 from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation, standard_t
+from probreg.bayes.sampler import Drawn, Sampler, Trouble, Unsuitable
 from probreg.bayes.scoring import Scorer
 from probreg.bayes.shortcuts import squeeze
 from probreg.bayes.target import Target
@@ -25,9 +26,20 @@ _LEAST_FALL_TO_REFIT = 3.5
 Propose = Callable[[int], tuple[Array, Array]]  # points, and the log-density of each
 
 
-@dataclass(frozen=True)
-class Unsuitable:
-    reason: str
+class Independence(Sampler):
+    name, reason, efficiency = "independence", "its proposals matched the posterior", 0.25
+
+    @staticmethod
+    def applies(target: Target) -> bool:
+        return not (target.layout.groups or target.prior.own_parameters)
+
+    def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn | Unsuitable:
+        if trouble:
+            return Unsuitable("the independence sampler's chains mixed slowly")
+        approximation, doubts = self.task.shape
+        if doubts:
+            return Unsuitable("the posterior has several modes")
+        return _sample(self.target, approximation, self.task.draws, self.task.chains, rng)
 
 
 @dataclass(frozen=True)
@@ -61,10 +73,9 @@ class _Scored:
             return float(1 / np.sum(self.weights**2) / len(self.points))
 
 
-def sample(
+def _sample(
     target: Target, approximation: Approximation, draws: int, chains: int, rng: np.random.Generator
-) -> tuple[Array, dict[str, Array]] | Unsuitable:
-    """Chains by draws of points, and statistics of each draw; or why this sampler will not do."""
+) -> Drawn | Unsuitable:
     scorer = squeeze.scorer(target, approximation)
     points, log_proposal = approximation.propose(rng, _PILOT + chains * draws)
     probes = approximation.probes(PROBE_SDS)
@@ -104,7 +115,7 @@ def _run(
     chains: int,
     thinning: int,
     rng: np.random.Generator,
-) -> tuple[Array, dict[str, Array]]:
+) -> Drawn:
     """The chains that exact scores give, scoring only where a bound leaves a decision in doubt."""
     known, early = pilot.join(offered), np.random.default_rng(rng.integers(2**63, size=chains))
     warm_up = early.integers(len(pilot.points), size=(chains, _WARM_UP))
@@ -128,7 +139,7 @@ def _run(
         known.scores[doubtful], known.bounds[doubtful] = scorer.exact(known.points[doubtful]), 0.0
     kept = slice(_WARM_UP + thinning - 1, None, thinning)
     statistics = {"lp": known.scores[states[:, kept]], "accepted": (states == offers)[:, kept]}
-    return known.points[states[:, kept]], statistics
+    return Drawn(scorer.target.values(known.points[states[:, kept]]), statistics)
 
 
 def _chain(offers: Array, luck: Array, log_weights: Array) -> list[int]:

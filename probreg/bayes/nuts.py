@@ -9,6 +9,8 @@ from probreg import progress
 from probreg.arrays import Array
 from probreg.bayes import warp
 from probreg.bayes.approximation import Approximation
+from probreg.bayes.modes import SEVERAL_SIGMAS
+from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
 from probreg.compat.quiet import importing
 from probreg.generative.density import LogDensity
@@ -39,31 +41,34 @@ class Effort:
 EFFORTS = Effort(tune=150, acceptance=0.8), Effort(tune=1000, acceptance=0.95)
 
 
-def sample(
-    target: Target,
-    approximation: Approximation,
-    draws: int,
-    chains: int,
-    rng: np.random.Generator,
-    effort: Effort,
-) -> tuple[Array, dict[str, Array]]:
-    """Chains by draws of points, and statistics of each draw."""
-    density, threaded = target.nuts_density(approximation.probes(1.0)[:3])
-    unwhiten = _coordinates(target, approximation, density, rng)
-    return run(density, unwhiten, len(approximation.mode), draws, chains, rng, effort, threaded)
+class Nuts(Sampler):
+    name, reason, efficiency = "nuts", "no other sampler applies", 0.25
+
+    @staticmethod
+    def applies(target: Target) -> bool:
+        return True
+
+    def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
+        target, (approximation, doubts) = self.target, self.task.shape
+        density, threaded = target.nuts_density(approximation.probes(1.0)[:3])
+        unwhiten, effort = _coordinates(target, approximation, density, rng), EFFORTS[bool(trouble)]
+        points, statistics = run(self.task, density, unwhiten, rng, effort, threaded)
+        if approximation.has_other_peaks and not doubts:
+            doubts = (SEVERAL_SIGMAS,)
+        return Drawn(target.values(points), statistics, doubts=doubts)
 
 
 def run(
+    task: Task,
     density: LogDensity,
     unwhiten: warp.Unwhiten,
-    size: int,
-    draws: int,
-    chains: int,
     rng: np.random.Generator,
     effort: Effort,
     threaded: bool = False,
 ) -> tuple[Array, dict[str, Array]]:
-    tune, draws = effort.tune, draws * effort.thinning
+    """Chains by draws of points, and statistics of each draw."""
+    size, chains = task.target.density.size, task.chains
+    tune, draws = effort.tune, task.draws * effort.thinning
 
     def log_density(z: Array) -> tuple[float, Array]:
         with np.errstate(all="ignore"):  # far out, an overflow is reported as a divergence

@@ -5,37 +5,46 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes import nuts
 from probreg.bayes.approximation import Unwhitened
+from probreg.bayes.sampler import Drawn, Sampler, Trouble
 from probreg.bayes.target import Target
 from probreg.generative.horseshoe import unit_and_sd
 from probreg.generative.names import GLOBAL, LOCAL, SLAB
 
 # Each coefficient is now near zero and now free, and the chains need time to go between the two.
-USUAL = nuts.Effort(tune=500, acceptance=0.9, thinning=2)
-LONGER = nuts.Effort(tune=1000, acceptance=0.9, thinning=8)
-FINER = nuts.Effort(tune=1000, acceptance=0.99, thinning=3)
-EFFICIENCY = 0.1  # effective draws for each draw, below which it tries harder
+_EFFORTS = {
+    None: nuts.Effort(tune=500, acceptance=0.9, thinning=2),
+    Trouble.SLOW: nuts.Effort(tune=1000, acceptance=0.9, thinning=8),
+    Trouble.DIVERGED: nuts.Effort(tune=1000, acceptance=0.99, thinning=3),
+}
 
 
-def sample(
-    target: Target, draws: int, chains: int, rng: np.random.Generator, effort: nuts.Effort
-) -> tuple[Array, dict[str, Array], dict[str, Array]]:
-    """Chains by draws of points, statistics of each draw, and the prior's own variables."""
-    layout, prior, start = target.layout, target.prior, target.start
-    shrunk, count = prior.groups["horseshoe"], layout.coef.stop
-    own = np.arange(count, count + prior.own_parameters)
-    centre = np.insert(start, count, np.zeros(len(own)))
-    unit = np.insert(np.linalg.norm(target.whitener(start), axis=1), count, np.ones(len(own)))
-    unit[shrunk] = 1.0
+class NutsForHorseshoe(Sampler):
+    name, reason = "nuts", "a horseshoe is far from normal"
 
-    def unwhiten(z: Array) -> Unwhitened:
-        return centre + unit * z, 0.0, lambda gradient: gradient * unit
+    @staticmethod
+    def applies(target: Target) -> bool:
+        return target.prior.own_parameters > 0
 
-    density = target.density.compiled(target.gathered())
-    moved, statistics = nuts.run(density, unwhiten, len(centre), draws, chains, rng, effort)
-    points, scales = np.delete(moved, own, axis=-1), np.exp(moved[..., own])
-    named = {GLOBAL: scales[..., :1], SLAB: scales[..., 1:2], LOCAL: scales[..., 2:]}
-    noise = layout.noise(layout.split(layout.constrain(points))[1])
-    free = points[..., shrunk]
-    points[..., shrunk] *= unit_and_sd(named, prior.arguments("horseshoe"), np.atleast_3d(noise))[0]
-    latent = {GLOBAL: scales[..., 0], SLAB: scales[..., 1], LOCAL: named[LOCAL]}
-    return points, statistics, latent | {"theta_horseshoe": free}
+    def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
+        target = self.target
+        layout, prior, start = target.layout, target.prior, target.start
+        shrunk, count = prior.groups["horseshoe"], layout.coef.stop
+        own = np.arange(count, count + prior.own_parameters)
+        centre = np.insert(start, count, np.zeros(len(own)))
+        unit = np.insert(np.linalg.norm(target.whitener(start), axis=1), count, np.ones(len(own)))
+        unit[shrunk] = 1.0
+
+        def unwhiten(z: Array) -> Unwhitened:
+            return centre + unit * z, 0.0, lambda gradient: gradient * unit
+
+        density = target.density.compiled(target.gathered())
+        moved, statistics = nuts.run(self.task, density, unwhiten, rng, _EFFORTS[trouble])
+        points, scales = np.delete(moved, own, axis=-1), np.exp(moved[..., own])
+        named = {GLOBAL: scales[..., :1], SLAB: scales[..., 1:2], LOCAL: scales[..., 2:]}
+        noise = layout.noise(layout.split(layout.constrain(points))[1])
+        free = points[..., shrunk]
+        points[..., shrunk] *= unit_and_sd(
+            named, prior.arguments("horseshoe"), np.atleast_3d(noise)
+        )[0]
+        latent = {GLOBAL: scales[..., 0], SLAB: scales[..., 1], LOCAL: named[LOCAL]}
+        return Drawn(target.values(points), statistics, latent=latent | {"theta_horseshoe": free})

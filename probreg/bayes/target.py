@@ -1,6 +1,7 @@
 """The posterior to be explored: the PyMC model's density on centred, perhaps compressed, rows."""
 
 import functools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,14 +11,17 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.classical import newton
 from probreg.classical.edges import Edges
+from probreg.classical.irls import edges_of
+from probreg.classical.multilevel.integrals import Frame
 from probreg.classical.newton import Quadratic
 from probreg.classical.qr import inverse, triangle
+from probreg.design.design import Design
 from probreg.design.predictors import Predictors
 from probreg.design.rows import Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import TILE, TILE_ROWS, Likelihood
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.checks import require_same
+from probreg.generative.checks import require_same, rounding
 from probreg.generative.density import Density, LogDensity, ValueAndGradient
 from probreg.layout import Layout
 
@@ -33,16 +37,45 @@ THREADED = 25_000  # with fewer rows, chains in threads only fight for the GIL
 class Target:
     """Its points hold theta: the coefficients, with the intercept at the priors' anchor."""
 
-    family: Likelihood
-    layout: Layout
+    design: Design
     rows: Rows
     prior: PriorArrays
-    start: Array  # a point at the baseline
-    edges: Edges
+    start: Array  # a point at the baseline, without any variances
     shift: float  # taken off the response, and so off the intercept and its prior
-    nobs: int
     R: Array  # R'R is X'WX, with W the frequencies times the weights
-    rounding: float  # of a sum of log-likelihoods
+    factor: Callable[[], Array]  # R of the design beside a rough eta; it may cost a pass
+
+    @property
+    def family(self) -> Likelihood:
+        return self.design.family
+
+    @property
+    def layout(self) -> Layout:
+        return self.design.layout
+
+    @property
+    def nobs(self) -> int:
+        return self.design.totals.nobs
+
+    @functools.cached_property
+    def edges(self) -> Edges:
+        return edges_of(self.design.fixed)
+
+    @functools.cached_property
+    def frame(self) -> Frame:
+        """For the coefficients, beside group effects. Priors keep collinear columns apart."""
+        layout, prior = self.design.fixed.layout, self.prior
+        centring = layout.centre(np.eye(layout.size), prior.anchor)[layout.coef, layout.coef].T
+        pulls = np.sqrt(prior.precision(prior.mu))[:, None] * centring
+        return Frame.of(self.design, self.factor(), pulls[~prior.flat])
+
+    @property
+    def rounding(self) -> float:
+        """Of a sum of log-likelihoods."""
+        return rounding(self.family, self.design.totals.y, self.design.totals.weight)
+
+    def require_same(self, fast: Array, stated: Array) -> None:
+        require_same(fast, stated, self.rounding)
 
     @functools.cached_property
     def density(self) -> Density:
@@ -60,6 +93,21 @@ class Target:
         moved = self.layout.uncentre(points, self.prior.anchor)
         moved[..., 0] += self.shift
         return moved
+
+    def values(self, points: Array) -> Array:
+        """The parameters of points, as a fit reports them."""
+        return self.layout.constrain(self.uncentre(points[..., : self.layout.size]))
+
+    def point(self, values: Array) -> Array:
+        """The other way, without the effects."""
+        with np.errstate(divide="ignore"):  # an sd may be zero
+            point = self.layout.centre(self.layout.unconstrain(values), self.prior.anchor)
+        point[..., 0] -= self.shift
+        return point
+
+    def stated(self, points: Iterable[Array], block: Block) -> Array:
+        """Some rows' log-likelihood by the PyMC model."""
+        return np.array([self.density.log_likelihood(point, block) for point in points])
 
     def whitener(self, point: Array) -> Array:
         """From the design alone, as if every row had the mean curvature at this point."""
@@ -124,10 +172,10 @@ class Target:
 
         def stated(block: Block) -> Array:
             constant = block.counted(self.family.constant(block.y, block.weight)).sum()
-            return np.array([density.log_likelihood(p, block) for p in points[checked]]) - constant
+            return self.stated(points[checked], block) - constant
 
         fast, slow = self.rows.reduce_each((kernels.summed, kernels.rows), (stated, _GRAPH_ROWS))
-        require_same(fast[checked], slow, self.rounding)
+        self.require_same(fast[checked], slow)
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(fast + density.log_priors(points), nan=-np.inf, neginf=-np.inf)
 
@@ -151,7 +199,7 @@ class Target:
                 value, gradient = value + kernel, gradient + slope
             return value, gradient
 
-        require_same(np.array([evaluate(p)[0] for p in near]), self.scores(near), self.rounding)
+        self.require_same(np.array([evaluate(p)[0] for p in near]), self.scores(near))
         return evaluate, len(block) >= THREADED
 
     def gathered(self) -> Block:

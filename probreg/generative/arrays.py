@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.distributions import Flat, Horseshoe, Laplace, Normal, Prior, StudentT, general
+from probreg.distributions import LKJ, Flat, Horseshoe, Laplace, Normal, Prior, StudentT, general
 from probreg.generative.priors import Priors, on_parameters
+from probreg.groups import Groups
 from probreg.layout import Layout
 
 # Coefficients are stated in groups, one for each kind of prior.
@@ -46,13 +47,15 @@ class PriorArrays:
     parameters: dict[str, Prior]
     anchor: Array
     shrinkage: tuple[float, ...] = ()  # a horseshoe's other arguments, which come from the data
+    variances: tuple[Prior, ...] = ()  # of the group terms: on every sd, then every correlation
 
     @classmethod
     def of(cls, resolved: Priors, layout: Layout, means: Array) -> "PriorArrays":
         each = in_layout(resolved, layout)
         parameters = {p.name: each[place.start] for p, place in layout.blocks.items()}
         anchor = means if resolved.center else np.zeros(len(means))
-        return cls.for_each(each[layout.coef], parameters, anchor)
+        arrays = cls.for_each(each[layout.coef], parameters, anchor)
+        return replace(arrays, variances=tuple(each[layout.variances]))
 
     @classmethod
     def for_each(cls, priors: Sequence[Prior], parameters: dict, anchor: Array) -> "PriorArrays":
@@ -117,9 +120,12 @@ class PriorArrays:
             nu=np.where(which, np.inf, self.nu),
         )
 
-    def flattened(self) -> "PriorArrays":
-        flat = {name: Flat() for name in self.parameters}
-        return self.for_each([Flat()] * len(self.mu), flat, self.anchor)
+    @classmethod
+    def flat_for(cls, layout: Layout, anchor: Array) -> "PriorArrays":
+        """The priors under which the mode is the MLE."""
+        flat = {each.name: Flat() for each in layout.others}
+        arrays, groups = cls.for_each([Flat()] * layout.coef.stop, flat, anchor), layout.groups
+        return replace(arrays, variances=(Flat(),) * groups.width + (LKJ(1),) * len(groups.cors))
 
     def widened(self) -> "PriorArrays":
         """Priors so weak that the mode is where the data alone would have it."""
@@ -144,3 +150,8 @@ class PriorArrays:
         smooth = (1 + 1 / self.nu) / (1 + squares / self.nu)
         # At its peak, a Laplace prior gets the normal of its own variance.
         return np.where(self.laplace, (4 + squares) ** -0.5, smooth) / self.scale**2
+
+
+def beta_shapes(groups: Groups, priors: Sequence[Any]) -> Array:
+    """Under LKJ priors, the partial correlations are independent betas with these shapes."""
+    return np.array([prior.eta for prior in priors[groups.width :]]) + groups.jacobian_powers

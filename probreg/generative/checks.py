@@ -5,7 +5,6 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.design.design import Design
 from probreg.design.predictors import Predictors
-from probreg.distributions import Flat
 from probreg.errors import SelfCheckError
 from probreg.families.base import Likelihood
 from probreg.generative.arrays import PriorArrays
@@ -14,9 +13,7 @@ from probreg.layout import Layout
 
 
 def likelihood_only(family: Likelihood, layout: Layout) -> Density:
-    flat = {parameter.name: Flat() for parameter in layout.others}
-    prior = PriorArrays.for_each([Flat()] * layout.coef.stop, flat, np.zeros(len(layout.columns)))
-    return Density(family, layout, prior)
+    return Density(family, layout, PriorArrays.flat_for(layout, np.zeros(len(layout.columns))))
 
 
 def rounding(family: Likelihood, y: float, weight: float) -> float:

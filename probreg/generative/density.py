@@ -7,7 +7,7 @@ compiler; only NUTS, which needs many thousand gradients, is worth compiling wit
 
 import functools
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,15 +19,10 @@ from probreg.compat.pymc import numba_kernel, pm, pt, pytensor
 from probreg.design.rows import Block
 from probreg.families.base import Likelihood
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.model import (
-    Beliefs,
-    Stated,
-    declare_priors,
-    linear_predictor,
-    response,
-)
-from probreg.generative.names import GLOBAL, LOCAL, SLAB, free_name
+from probreg.generative.model import Beliefs, Data, declare, response, state
+from probreg.generative.names import GLOBAL, LOCAL, PARTIALS, SLAB, STANDARD, free_name, sd_name
 from probreg.generative.once import once
+from probreg.groups import Groups
 from probreg.layout import Layout
 
 ValueAndGradient = tuple[float, Array]
@@ -46,13 +41,20 @@ class Graph:
 
 @dataclass(frozen=True)
 class Density:
+    """A point holds the coefficients, a horseshoe's scales, the rest, and the standard effects."""
+
     family: Likelihood
     layout: Layout
     prior: PriorArrays
 
     @property
     def size(self) -> int:
-        return self.layout.size + self.prior.own_parameters
+        return self.layout.size + self.prior.own_parameters + self.layout.groups.size
+
+    def without_effects(self) -> "Density":
+        """For the prior of the parameters alone."""
+        terms = tuple(replace(term, levels=0) for term in self.layout.groups.terms)
+        return replace(self, layout=replace(self.layout, groups=Groups(terms)))
 
     def log_prior(self, point: Array, jacobian: bool) -> ValueAndGradient:
         def build(graph: Graph) -> graphs.Function:
@@ -116,19 +118,29 @@ class Density:
         return lambda point: kernel(point, *fixed)
 
     @functools.cached_property
+    def _beliefs(self) -> Beliefs:
+        return Beliefs.of(self.prior, self.layout.groups)
+
+    @functools.cached_property
     def belief_values(self) -> list[Array]:
-        beliefs = Beliefs.of(self.prior)
-        priors = [*beliefs.groups.values(), *beliefs.parameters.values()]
-        arguments = [np.asarray(argument) for stated in priors for argument in stated.arguments]
-        return [*arguments, *self.prior.groups.values(), beliefs.order]
+        return [*map(np.asarray, self._beliefs.inputs)]
 
     def data_values(self, block: Block) -> list[Array]:
-        return [block.X[:, self.layout.used], block.y, block.offset, block.frequency, block.weight]
+        values = [
+            block.X[:, self.layout.used],
+            block.y,
+            block.offset,
+            block.frequency,
+            block.weight,
+        ]
+        if self.layout.groups:
+            values += [self.layout.groups.places(block.levels), block.slopes]
+        return values
 
     @functools.cached_property
     def _kinds(self) -> tuple[Any, ...]:
-        stated = Beliefs.of(self.prior)
-        return tuple(stated.groups), tuple(each.kind for each in stated.parameters.values())
+        widths = tuple(term.width for term in self.layout.groups.terms)
+        return tuple(each.kind for each in self._beliefs.priors), widths
 
     def _structure(self, weighted: bool) -> Hashable:
         return self.family.key, self._kinds, weighted
@@ -140,57 +152,75 @@ class Density:
         )
 
     def _graph(self, weighted: bool) -> Graph:
-        layout, example = self.layout, Beliefs.of(self.prior)
-
-        def symbolic(priors: dict[str, Stated], symbol: Any) -> dict[str, Stated]:
-            return {n: Stated(s.kind, [symbol() for _ in s.arguments]) for n, s in priors.items()}
-
-        places = {name: pt.lvector() for name in example.groups}
-        beliefs = Beliefs(
-            groups=symbolic(example.groups, pt.dvector),
-            sizes={name: place.shape[0] for name, place in places.items()},
-            order=pt.lvector("order"),
-            parameters=symbolic(example.parameters, pt.dscalar),
-        )
+        layout, beliefs, point = self.layout, self._beliefs.symbolic(), pt.dvector("point")
         X, (y, offset, frequency, weight) = pt.dmatrix("X"), pt.dvectors("y", "o", "f", "w")
+        data = Data(
+            X=X,
+            offset=offset if layout.levels is None else None,
+            weight=weight if weighted else None,
+            places=pt.lmatrix("places"),
+            slopes=pt.dmatrix("slopes"),
+        )
         with pm.Model(model=None) as model:
-            theta, parameters = declare_priors(layout, beliefs)
-            eta = linear_predictor(layout, X, theta, offset if layout.levels is None else None)
-        # On stand-ins, or PyMC would take the priors for a part of a censored distribution.
-        given = {name: variable.type() for name, variable in parameters.items()}
-        stand_in = eta.type()
-        distribution = response(self.family, stand_in, weight if weighted else None, given)
-        each = graphs.stable_logp(distribution, y.astype(distribution.dtype))
-        stand_ins = {stand_in: eta} | {given[name]: parameters[name] for name in given}
-        each = pytensor.graph.graph_replace(each, stand_ins, strict=False)
+            eta, parameters = state(layout, declare(layout, beliefs), data)
+        each = _logp(self.family, y, eta, data.weight, parameters)
         (likelihood,) = model.replace_rvs_by_values([pt.sum(frequency * each)])
-
-        point = pt.dvector("point")
-        parts = {f"theta_{name}": point[place] for name, place in places.items()}
-        if "horseshoe" in places:
-            own = point[beliefs.order.shape[0] :]
-            parts |= {GLOBAL: own[0], SLAB: own[1], LOCAL: own[2:][: beliefs.sizes["horseshoe"]]}
-        for parameter, place in layout.blocks.items():  # from the end, whatever the coefficients
-            start, name = place.start - layout.size, free_name(parameter)
-            size = len(parameter.names)
-            parts[name] = (
-                point[start]
-                if parameter.labels is None
-                else pt.specify_shape(point[start:][:size], size)
-            )
-        values = {model.rvs_to_values[model[name]]: part for name, part in parts.items()}
         densities = [
             graphs.without_checks(model.logp(jacobian=False)),
             graphs.without_checks(model.logp()),
             graphs.impossible_outside(likelihood),
         ]
-        priors = [*beliefs.groups.values(), *beliefs.parameters.values()]
+        values = {
+            model.rvs_to_values[model[n]]: v for n, v in _parts(layout, beliefs, point).items()
+        }
         return Graph(
             point,
-            [*(a for stated in priors for a in stated.arguments), *places.values(), beliefs.order],
-            [X, y, offset, frequency, weight],
+            beliefs.inputs,
+            [
+                X,
+                y,
+                offset,
+                frequency,
+                weight,
+                *([data.places, data.slopes] if layout.groups else []),
+            ],
             *pytensor.graph.graph_replace(densities, values, strict=False),
         )
+
+
+def _logp(family: Likelihood, y: Any, eta: Any, weight: Any, parameters: dict[str, Any]) -> Any:
+    """On stand-ins, or PyMC would take the priors for a part of a censored distribution."""
+    stand_ins = {variable: variable.type() for variable in (eta, *parameters.values())}
+    given = {name: stand_ins[variable] for name, variable in parameters.items()}
+    distribution = response(family, stand_ins[eta], weight, given)
+    each = graphs.stable_logp(distribution, y.astype(distribution.dtype))
+    return pytensor.graph.graph_replace(each, {v: k for k, v in stand_ins.items()}, strict=False)
+
+
+def _parts(layout: Layout, beliefs: Beliefs, point: Any) -> dict[str, Any]:
+    """Each free variable's part of a point, for any number of coefficients and effects."""
+    groups = layout.groups
+    parts = {f"theta_{name}": point[place] for name, place in beliefs.places.items()}
+    if "horseshoe" in beliefs.places:
+        own, count = point[beliefs.order.shape[0] :], beliefs.places["horseshoe"].shape[0]
+        parts |= {GLOBAL: own[0], SLAB: own[1], LOCAL: own[2:][:count]}
+    if groups:
+        end = point.shape[0] - beliefs.kinds.shape[0]
+        point, parts[STANDARD] = point[:end], point[end:]
+
+    def entries(start: int, count: int) -> Any:
+        return pt.specify_shape(point[start - layout.size :][:count], count)
+
+    for parameter, place in layout.blocks.items():
+        if parameter.labels is None:
+            parts[free_name(parameter)] = point[place.start - layout.size]
+        else:
+            parts[free_name(parameter)] = entries(place.start, len(parameter.names))
+    first_sd = layout.variances.start
+    parts |= {sd_name(j): point[first_sd + j - layout.size] for j in range(groups.width)}
+    if groups.cors:
+        parts[PARTIALS] = entries(first_sd + groups.width, len(groups.cors))
+    return parts
 
 
 def _compile(graph: Graph) -> tuple[graphs.Function, Callable[..., Any]]:

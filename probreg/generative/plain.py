@@ -6,85 +6,75 @@ from typing import Any
 
 import numpy as np
 
+from probreg.arrays import Array
 from probreg.compat.graphs import stable_logp
 from probreg.compat.pymc import distribution_name, pm, pt, pytensor
 from probreg.compat.steady import steadied
 from probreg.design.rows import Block
-from probreg.distributions import Prior
 from probreg.families.base import Likelihood
 from probreg.generative.arrays import PriorArrays
-from probreg.generative.groups import beta_shapes, declare_effects, declare_root, group_eta
-from probreg.generative.model import Beliefs, Stated, declare_priors, linear_predictor, response
+from probreg.generative.model import Beliefs, Data, Unknowns, declare, response, state
 from probreg.generative.names import EFFECTS, coordinates
-from probreg.groups import Groups
 from probreg.layout import Layout
 
 
 def plain_model(
-    family: Likelihood,
-    layout: Layout,
-    block: Block,
-    prior: PriorArrays,
-    variances: Sequence[Prior],
-    effect_labels: Sequence[str] | None = None,
+    family: Likelihood, layout: Layout, block: Block, prior: PriorArrays, effects: Sequence[str]
 ) -> Any:
-    coords = coordinates(layout)[0]
+    """`effects` are their labels."""
+    coords = coordinates(layout)[0] | ({"effect": list(effects)} if effects else {})
     columns, eta_dims = "term", ["row"]
     if layout.levels is not None:
         columns, eta_dims = "column", ["row", "level"]
         coords |= {"column": list(layout.columns), "level": list(layout.levels)}
-
     with pm.Model(coords=coords, model=None) as model:
-        X = pm.Data("X", np.array(block.X[:, layout.used]), dims=("row", columns))
-        coef, parameters = _parameters(layout, prior)
-        eta = linear_predictor(layout, X, coef, _offset(block))
-        if layout.groups:
-            eta += _of_rows(layout.groups, _effects(layout.groups, variances, effect_labels), block)
+        data = _data(family, layout, block, columns)
+        eta, parameters = state(layout, _reported(layout, prior), data)
         eta = pm.Deterministic("eta", eta, dims=eta_dims)
-        weight = None
-        if block.has_weight:
-            weight = pm.Data(family.weight_option, np.array(block.weight), dims="row")
-        distribution = steadied(response(family, eta, weight, parameters))
+        distribution = steadied(response(family, eta, data.weight, parameters))
         if "frequencies" in block.extras:
-            distribution = _counted(family, eta, weight, parameters, block)
+            distribution = _counted(family, eta, data.weight, parameters, block)
         observed = pm.Data("y_observed", block.y.astype(distribution.dtype), dims="row")
         model.register_rv(distribution, "y", observed=observed, dims=("row",))
     return model
 
 
-def prior_model(layout: Layout, prior: PriorArrays, variances: Sequence[Prior]) -> Any:
+def prior_model(layout: Layout, prior: PriorArrays) -> Any:
     """The same model without its rows."""
-    with pm.Model(coords=coordinates(layout)[0], model=None) as model:
-        _parameters(layout, prior)
-        if layout.groups:
-            _effects(layout.groups, variances, None)
+    coords = coordinates(layout)[0] | {"effect": range(layout.groups.size)}
+    with pm.Model(coords=coords, model=None) as model:
+        _reported(layout, prior)
     return model
 
 
-def _parameters(layout: Layout, prior: PriorArrays) -> tuple[Any, dict[str, Any]]:
-    beliefs = Beliefs.of(prior)
-    present = {name: stated for name, stated in beliefs.groups.items() if beliefs.sizes[name]}
-    theta, parameters = declare_priors(layout, replace(beliefs, groups=present))
-    return _uncentred(layout, theta, parameters, prior.anchor, coordinates(layout)[1])
+def _data(family: Likelihood, layout: Layout, block: Block, columns: str) -> Data:
+    def of(name: Any, values: Array, *dims: str) -> Any:
+        return pm.Data(name, np.array(values), dims=("row", *dims))
+
+    groups = layout.groups
+    return Data(
+        X=of("X", block.X[:, layout.used], columns),
+        offset=_offset(block),
+        weight=of(family.weight_option, block.weight) if block.has_weight else None,
+        places=of("effect_of_row", groups.places(block.levels), "sd") if groups else None,
+        slopes=of("slopes", block.slopes, "sd") if groups else None,
+    )
 
 
-def _effects(groups: Groups, priors: Sequence[Prior], labels: Sequence[str] | None) -> Any:
-    sds = [Stated.of(prior) for prior in priors[: groups.width]]
-    root = declare_root(groups, sds, beta_shapes(groups, priors))
-    scales = pm.Deterministic("group_sd", pt.sqrt(pt.sum(root**2, axis=1)), dims="sd")
+def _reported(layout: Layout, prior: PriorArrays) -> Unknowns:
+    """State the priors, and name the unknowns as a fit reports them."""
+    beliefs, groups = Beliefs.of(prior, layout.groups), layout.groups
+    present = {name: stated for name, stated in beliefs.coef.items() if len(beliefs.places[name])}
+    free = declare(layout, replace(beliefs, coef=present), dims="effect")
+    coef, parameters = _uncentred(layout, free.coef, free.parameters, prior.anchor)
+    if not groups:
+        return Unknowns(coef, parameters)
+    scales = pm.Deterministic("group_sd", pt.sqrt(pt.sum(free.root**2, axis=1)), dims="sd")
     if groups.cors:
-        unit = root / scales[:, None]
+        unit = free.root / scales[:, None]
         pm.Deterministic("group_cor", groups.of_pairs(pt.dot(unit, unit.T)), dims="cor")
-    pm.modelcontext(None).add_coord("effect", labels or range(groups.size))
-    # Were the shape left to dims, PyMC would redraw the effects of draws that are labelled otherwise.
-    shape = {"shape": (groups.size,), "dims": "effect"}
-    effects = declare_effects(groups, root, pt.constant(groups.kinds), **shape)
-    return pm.Deterministic(EFFECTS, effects, dims="effect")
-
-
-def _of_rows(groups: Groups, effects: Any, block: Block) -> Any:
-    places = pm.Data("effect_of_row", groups.places(block.levels), dims=("row", "sd"))
-    return group_eta(effects, places, pm.Data("slopes", np.array(block.slopes), dims=("row", "sd")))
+    effects = pm.Deterministic(EFFECTS, free.effects, dims="effect")
+    return Unknowns(coef, parameters, free.root, effects)
 
 
 def _offset(block: Block) -> Any:
@@ -100,10 +90,10 @@ def _offset(block: Block) -> Any:
 
 
 def _uncentred(
-    layout: Layout, theta: Any, parameters: dict[str, Any], anchor: Any, dims: dict[str, list[str]]
+    layout: Layout, theta: Any, parameters: dict[str, Any], anchor: Array
 ) -> tuple[Any, dict[str, Any]]:
     """The coefficients and parameters as they are reported, with the intercept at zero."""
-    coef, reported = theta, dict(parameters)
+    coef, reported, dims = theta, dict(parameters), coordinates(layout)[1]
     for place in (each.coef for each in layout.predictors):
         shift = pt.dot(theta[place], anchor[layout.used].astype(theta.dtype))
         if not layout.used.start:

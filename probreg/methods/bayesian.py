@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import replace
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ from probreg import limits
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes import sampling
-from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS
+from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS, EffectDraws
 from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS, may_have_modes
 from probreg.bayes.optimise import find_mode
+from probreg.bayes.sampler import Task
+from probreg.bayes.shape import all_modes, find_shape
 from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
 from probreg.classical import goodness
@@ -21,15 +22,30 @@ from probreg.classical.collinearity import find_rank
 from probreg.classical.newton import Optimum, maximise
 from probreg.compat.pymc import draw, quietly
 from probreg.distributions import Flat
-from probreg.errors import EdgeError, NoModeError, OptionError, PriorError, check_whole, listing
-from probreg.generative.arrays import in_layout
+from probreg.errors import (
+    ConvergenceError,
+    EdgeError,
+    NoModeError,
+    OptionError,
+    PriorError,
+    check_whole,
+    listing,
+)
+from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.names import coordinates, effect_labels
 from probreg.generative.plain import plain_model
 from probreg.layout import Layout
+from probreg.methods import classical
 from probreg.methods.average import moved_average
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
-from probreg.methods.targets import check_posterior, check_residual, make_target, uncentred_triangle
+from probreg.methods.targets import (
+    check_nodes,
+    check_residual,
+    make_target,
+    posterior_target,
+    uncentred_triangle,
+)
 from probreg.results.answer import PointAnswer, SampledAnswer
 from probreg.results.source import Source
 
@@ -37,41 +53,30 @@ _MOST_CLIMBS = 4
 _STEPS_TO_A_KINK = 15
 
 
-def _multilevel() -> ModuleType:
-    """Imported on first use, since it compiles."""
-    from probreg.methods.multilevel import bayesian
-
-    return bayesian
-
-
 def mle(problem: Problem, quadrature: int | None = None) -> PointAnswer:
-    if problem.design.layout.groups:
-        return _multilevel().mle(problem, quadrature)
-    if quadrature is not None:
-        raise OptionError("The formula has no group term to integrate. Leave out quadrature=.")
-    prior = replace(problem.prior_arrays.flattened(), anchor=problem.design.anchor)
-    target = make_target(problem, prior)
+    design = problem.design
+    check_nodes(design, quadrature)
+    target = make_target(problem, PriorArrays.flat_for(design.layout, design.anchor))
     notes = problem.require_full_rank(uncentred_triangle(target))
-    # Only the classical verdict on existence is used here, never its answer.
-    if problem.separated is not None:
-        raise problem.separation(problem.separated)
+    problem.require_finite()  # only the classical verdict on existence is used, never its answer
     check_residual(target, sampling=False)
+    if design.layout.groups:
+        return _with_effects(problem, target, "mle", notes, quadrature)
     return _mode(problem, target, "mle", notes, [])
 
 
 def map_estimate(problem: Problem) -> PointAnswer:
-    if problem.design.layout.groups:
-        return _multilevel().map_estimate(problem)
-    if problem.prior_arrays.own_parameters:
+    if problem.prior_arrays.own_parameters and not problem.design.layout.groups:
         raise NoModeError(
             "A horseshoe has no useful MAP: its density is infinite where every slope is zero, "
             "whatever the data say. Use sample()."
         )
-    target = make_target(problem, problem.prior_arrays)
-    notes, starts = check_posterior(problem, target), []
-    check_residual(target, sampling=False)
+    target, notes = posterior_target(problem, sampling=False)
+    if target.layout.groups:
+        return _with_effects(problem, target, "map", notes)
+    starts = []
     if may_have_modes(target):
-        modes = sampling.all_modes(target)
+        modes = all_modes(target)
         starts = [each.mode for each in modes.approximations[:_MOST_CLIMBS]]
         if modes.torn:
             notes += (SEVERAL_MODES,)
@@ -81,8 +86,17 @@ def map_estimate(problem: Problem) -> PointAnswer:
     ):
         starts, notes = [near.mode], (*notes, SEVERAL_SIGMAS)
     if target.prior.laplace.any():
-        starts = [_off_the_kinks(target, starts or [sampling.approximate(target)[0].mode])]
+        starts = [_off_the_kinks(target, starts or [find_shape(target).approximation.mode])]
     return _mode(problem, target, "map", notes, starts)
+
+
+def _with_effects(
+    problem: Problem, target: Target, method: str, notes: tuple[str, ...], nodes: int | None = None
+) -> PointAnswer:
+    """A variance of zero needs coordinates of its own, and so another search."""
+    from probreg.methods.multilevel.bayesian import integrated_mode  # it compiles
+
+    return integrated_mode(problem, target, method, notes, nodes)
 
 
 def _off_the_kinks(target: Target, starts: list[Array]) -> Array:
@@ -134,49 +148,56 @@ def _mode(
 
 
 def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
-    if problem.design.layout.groups:
-        return _sampled(problem, settings, *_multilevel().sample(problem, settings))
-    target = make_target(problem, problem.prior_arrays)
-    notes = check_posterior(problem, target)
-    check_residual(target, sampling=True)
-    run = sampling.run(
-        target,
-        settings.draws,
-        settings.chains,
-        settings.seed,
-        force_nuts=settings.sampler == "nuts",
+    target, notes = posterior_target(problem, sampling=True)
+    task = Task(
+        target=target,
+        draws=settings.draws,
+        chains=settings.chains,
         mle=_known_mle(problem, target),
         peaks=problem.peak_starts(target.prior.anchor),
     )
-    answer = _sampled(problem, settings, run, notes)
-    return replace(answer, notes=moved_average(problem, target, answer.uncertainty) + answer.notes)
-
-
-def _sampled(
-    problem: Problem, settings: Sampling, run: sampling.Run, notes: tuple[str, ...]
-) -> SampledAnswer:
-    trouble = run.doubts + _trouble(run, problem.design.layout)
-    return SampledAnswer(
+    try:
+        run = sampling.run(task, settings.seed, only_nuts=settings.sampler == "nuts")
+    except ConvergenceError:
+        # A sigma that collapses leaves no digits to check against PyMC. REML names that cause.
+        if problem.classical_method == "reml":
+            classical.reml(problem)
+        raise
+    drawn, layout = run.drawn, target.layout
+    problem.require_residual(float(np.median(layout.noise(layout.split(drawn.values)[1]))))
+    trouble = drawn.doubts + _trouble(run, layout)
+    answer = SampledAnswer(
         method="posterior",
         converged=not trouble,
         source=Source.of(problem.design),
         priors=problem.priors,
-        notes=notes + trouble,
+        notes=notes + _thinned(drawn.effects) + trouble,
         sampler=run.sampler,
         sampler_reason=run.reason,
         seed=settings.seed,
-        chains=run.draws,
-        statistics=run.statistics,
+        chains=drawn.values,
+        statistics=drawn.statistics,
         diagnostics=run.diagnostics,
         anchor=problem.prior_arrays.anchor,
-        latent=run.latent,
-        effects=run.effects,
+        latent=drawn.latent,
+        effects=drawn.effects,
+    )
+    return replace(answer, notes=moved_average(problem, target, answer.uncertainty) + answer.notes)
+
+
+def _thinned(effects: EffectDraws | None) -> tuple[str, ...]:
+    if effects is None or effects.thinning == 1:
+        return ()
+    return (
+        f"To save memory, one draw in {effects.thinning} of the {len(effects.values):,} group effects "
+        "is kept. Predictions, effects, LOO and idata use only those draws; the parameters' "
+        "summaries use all.",
     )
 
 
 def _known_mle(problem: Problem, target: Target) -> tuple[Array, Array] | None:
     """The classical fit, centred, where the test for separation has found it already."""
-    if not problem.can_separate or not target.family.has_twin:
+    if target.layout.groups or not problem.can_separate or not target.family.has_twin:
         return None
     if not find_rank(uncentred_triangle(target)).full:
         return None
@@ -192,7 +213,7 @@ def _trouble(run: sampling.Run, layout: Layout) -> tuple[str, ...]:
 
     found, r_hat = [], run.diagnostics.r_hat
     ess = np.minimum(run.diagnostics.ess_bulk, run.diagnostics.ess_tail)
-    if divergences := int(np.sum(run.statistics.get("diverging", 0))):
+    if divergences := int(np.sum(run.drawn.statistics.get("diverging", 0))):
         found.append(
             f"NUTS had {divergences:,} divergence(s), so it may have missed part of the posterior. "
             "Use priors with lighter tails, or fewer terms."
@@ -207,7 +228,7 @@ def _trouble(run: sampling.Run, layout: Layout) -> tuple[str, ...]:
             f"The effective sample size (ESS) of {which(low)} is as low as {ess.min():.0f}, and "
             f"reliable intervals need {LOW_ESS}. Take more draws."
         )
-    if run.effects is not None and (poor := run.effects.poorly_mixed).any():
+    if run.drawn.effects is not None and (poor := run.drawn.effects.poorly_mixed).any():
         groups = layout.groups
         terms = [groups.terms[owner].group for owner in groups.owners[groups.kinds[poor]]]
         found.append(
@@ -222,9 +243,8 @@ def to_pymc(problem: Problem) -> Any:
     design = problem.design
     block = design.whole("to_pymc()")[1]
     with quietly():
-        variances = in_layout(problem.priors, design.layout)[design.layout.variances]
         labels, arrays = effect_labels(design.encoding), problem.prior_arrays
-        return plain_model(design.family, design.layout, block, arrays, variances, labels)
+        return plain_model(design.family, design.layout, block, arrays, labels)
 
 
 def sample_prior(problem: Problem, draws: int, seed: int) -> Any:

@@ -13,11 +13,14 @@ from probreg.classical.newton import Optimum
 from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design
 from probreg.design.redundancy import explain
-from probreg.errors import CollinearityError, SeparationError, listing
+from probreg.errors import CollinearityError, ExactFitError, SeparationError, listing
 from probreg.formula.expressions import label
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.defaults import resolve, with_horseshoe
 from probreg.generative.priors import Priors
+from probreg.methods.variances import unbounded_sds
+
+_NO_RESIDUAL = 1e-6  # sigma, over the response's spread around the coefficients' own fit
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,9 @@ class Problem:
     @functools.cached_property
     def peaks(self) -> list[Optimum]:
         """Of the likelihood, if it has several."""
-        if not self.design.family.has_many_peaks or not find_rank(self.factor[:, :-1]).full:
+        if self.design.layout.groups or not self.design.family.has_many_peaks:
+            return []
+        if not find_rank(self.factor[:, :-1]).full:
             return []
         return peaks.find_peaks(self.design, self.factor)
 
@@ -130,6 +135,33 @@ class Problem:
             "repeats the others; for powers and products, centre the columns or use poly().",
         )
 
+    def require_finite(self) -> None:
+        """Raise if the likelihood rises for ever. For a design of full rank."""
+        if self.fixed.separated is not None:
+            raise self.separation(self.fixed.separated)
+        for name, why in unbounded_sds(self.design).items():
+            raise SeparationError(
+                f"{why}. There is no maximum-likelihood estimate. Model one row for each level, "
+                "without that group term, or use sample() with a prior on that sd that you believe.",
+                [name],
+            )
+
+    def require_residual(self, sigma: float) -> None:
+        """Raise if the group effects leave a linear model no noise."""
+        design = self.design
+        if not (design.layout.groups and design.family.least_squares):
+            return
+        spread = np.linalg.norm(self.fixed.factor[len(design.columns) :, -1])
+        floor = max(
+            _NO_RESIDUAL * spread / np.sqrt(design.totals.nobs), 1e-13 * design.baseline.unit
+        )
+        if not sigma > floor:
+            raise ExactFitError(
+                "The terms and the group effects fit the response exactly, so sigma collapses to zero. "
+                f"If {design.encoding.response!r} never varies within a level, model one row for each "
+                "level, without that group term."
+            )
+
     def collinearity(self, rank: Rank) -> CollinearityError:
         cause = explain(self.design, rank.dependent)
         return CollinearityError(
@@ -138,7 +170,7 @@ class Problem:
             self.terms(rank.dependent),
         )
 
-    def separation(self, found: Separation, remedy: str | None = None) -> SeparationError:
+    def separation(self, found: Separation) -> SeparationError:
         terms = self.names(found.columns)
         if found.borderline:
             cause = f"The classes overlap on {listing(terms)} by too little to tell from separation"
@@ -148,8 +180,8 @@ class Problem:
             cause = (
                 f"Quasi-complete separation: some rows are predicted perfectly by {listing(terms)}"
             ) + self.one_sided_levels
-        if remedy is None:
-            remedy = "Use firth(), or" if self.design.family.has_firth else "Merge levels, or use"
+        has_firth = self.design.family.has_firth and not self.design.layout.groups
+        remedy = "Use firth(), or" if has_firth else "Merge levels, or use"
         return SeparationError(
             f"{cause}. There is no usable maximum-likelihood estimate, and how large these "
             f"coefficients are depends on a prior. {remedy} sample() with priors you believe.",

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from probreg import limits
 from probreg.arrays import Array
 from probreg.bayes.shortcuts.compression import Compressed, compress
 from probreg.bayes.target import Target
@@ -13,15 +14,25 @@ from probreg.design.design import Design
 from probreg.design.redundancy import explain
 from probreg.design.rows import Rows
 from probreg.distributions import Flat
-from probreg.errors import CollinearityError, ExactFitError, PriorError, SeparationError, listing
+from probreg.errors import (
+    CollinearityError,
+    ExactFitError,
+    NoModeError,
+    OptionError,
+    PriorError,
+    SeparationError,
+    check_whole,
+    listing,
+)
 from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.checks import likelihood_only, require_same, rounding
 from probreg.methods.problem import Problem
+from probreg.methods.variances import unbounded_sds
 
 
 def make_target(problem: Problem, prior: PriorArrays) -> Target:
     design, anchor = problem.design, prior.anchor
-    start = design.baseline_point()
+    start = design.fixed.baseline_point()
     compressed = compress(design, design.rows, anchor)
     if compressed is None:
         compressed = Compressed(design.rows.map(lambda block: block.centred(anchor)))
@@ -29,24 +40,70 @@ def make_target(problem: Problem, prior: PriorArrays) -> Target:
         _check_compression(design, anchor, start)
     R = compressed.R
     if R is None:
-        R = problem.factor[:, :-1]
+        R = problem.fixed.factor[:, :-1]
         R = R - np.outer(R[:, 0], anchor)
     if compressed.shift:
         mu = prior.mu.copy()
         mu[0] -= compressed.shift
         prior, start[0] = replace(prior, mu=mu), 0.0
     return Target(
-        family=design.family,
-        layout=design.layout,
+        design=design,
         rows=compressed.rows,
         prior=prior,
         start=start,
-        edges=irls.edges_of(design),
         shift=compressed.shift,
-        nobs=design.totals.nobs,
         R=R,
-        rounding=rounding(design.family, design.totals.y, design.totals.weight),
+        factor=lambda: problem.fixed.factor,
     )
+
+
+def posterior_target(problem: Problem, sampling: bool) -> tuple[Target, tuple[str, ...]]:
+    """Raise if the posterior is improper; else also give warnings of what only the priors settle."""
+    fixed = make_target(problem.fixed, problem.fixed.prior_arrays)
+    notes = _check_coefficients(problem.fixed, fixed)
+    check_residual(fixed, sampling)
+    if not problem.design.layout.groups:
+        return fixed, notes
+    _check_variances(problem, sampling)
+    return make_target(problem, problem.prior_arrays), notes
+
+
+def _check_variances(problem: Problem, sampling: bool) -> None:
+    prior, groups = problem.prior_arrays, problem.design.layout.groups
+    if prior.own_parameters:
+        raise PriorError(
+            "A horseshoe does not go with group terms. Use pr.Laplace, or slope_scale=."
+        )
+    unbounded = unbounded_sds(problem.design)
+    for name, own, owner in zip(groups.sds, prior.variances, groups.owners):
+        if not isinstance(own, Flat):
+            continue
+        if name in unbounded:
+            raise PriorError(f"{unbounded[name]}. Give that a proper prior, such as the default.")
+        if sampling and groups.terms[owner].levels < 3:
+            raise PriorError(
+                f"With two levels, nothing bounds {name} under a flat prior. Give it a proper one, "
+                "such as the default."
+            )
+    if prior.laplace.any() and not sampling:
+        raise NoModeError(
+            "With group terms, a Laplace prior's sharp peak leaves no MAP. Use sample()."
+        )
+
+
+def check_nodes(design: Design, nodes: int | None) -> None:
+    if nodes is None:
+        return
+    if not design.layout.groups:
+        raise OptionError("The formula has no group term to integrate. Leave out quadrature=.")
+    check_whole("quadrature", nodes, 1, limits.NODES)
+    if design.family.least_squares:
+        raise OptionError("A linear model is integrated exactly. Leave out quadrature=.")
+    if design.layout.groups.width > 1:
+        raise OptionError(
+            "quadrature= is for one group term with one effect a level, such as (1 | g). Leave it "
+            "out for Laplace's method, or use sample()."
+        )
 
 
 def _check_compression(design: Design, anchor: Array, start: Array) -> None:
@@ -75,8 +132,7 @@ def uncentred_triangle(target: Target) -> Array:
     return target.R + np.outer(target.R[:, 0], target.prior.anchor)
 
 
-def check_posterior(problem: Problem, target: Target) -> tuple[str, ...]:
-    """Raise if the posterior is improper; else return warnings of what only the priors settle."""
+def _check_coefficients(problem: Problem, target: Target) -> tuple[str, ...]:
     layout, prior, rank = target.layout, target.prior, find_rank(uncentred_triangle(target))
     is_flat = np.array([isinstance(each, Flat) for each in in_layout(problem.priors, layout)])
     if rank.full and problem.separated is None:
@@ -124,7 +180,7 @@ def _improper(terms: list[str], fault: str) -> str:
 def check_residual(target: Target, sampling: bool) -> None:
     """A linear fit with no residual has no mode, and no posterior either if rows are to spare."""
     block = target.rows.whole
-    if not target.family.least_squares or block is None:
+    if target.layout.groups or not target.family.least_squares or block is None:
         return
     R = uncentred_triangle(target)
     y = block.y * np.sqrt(block.frequency) + target.shift * R[:, 0]

@@ -92,7 +92,7 @@ def _from_prior(answer: SampledAnswer, names: list[str], seed: int) -> Variables
     if arrays.own_parameters:
         arrays = with_horseshoe(arrays, priors, answer.source.training("A horseshoe's prior"))
     with quietly():
-        model = prior_model(layout, arrays, each[layout.variances])
+        model = prior_model(layout, arrays)
     values = draw([model[name] for name in names], answer.uncertainty.count, seed)
     return {name: drawn[None] for name, drawn in zip(names, values)}
 

@@ -10,8 +10,9 @@ from threadpoolctl import threadpool_limits
 
 import probreg as pr
 from benchmarks import calibration
-from probreg.bayes import nuts, sampling, warp
+from probreg.bayes import independence, nuts, warp
 from probreg.bayes.diagnostics import diagnose
+from probreg.bayes.target import Target
 from probreg.compat.arviz import az
 from probreg.families import FAMILIES
 from probreg.families.logistic import Logistic
@@ -72,12 +73,13 @@ def test_diagnostics_equal_arvizs(memory):
 def test_bad_chains_are_retried_once_and_then_warned_of(table, monkeypatch):
     attempts = []
 
-    def stuck(target, shape, draws, chains, rng, effort):
+    def stuck(task, density, unwhiten, rng, effort, threaded):
+        chains, draws = task.chains, task.draws
         attempts.append(effort)
         points = rng.normal(size=(chains, draws, 2)) + np.arange(chains)[:, None, None]
         return points, {"diverging": rng.random((chains, draws)) < 0.01}
 
-    monkeypatch.setattr(nuts, "sample", stuck)
+    monkeypatch.setattr(nuts, "run", stuck)
     with pytest.warns(pr.ProbregWarning) as caught:
         posterior = pr.LogisticModel("hit ~ x", table).sample(seed=1, sampler="nuts")
     assert tuple(attempts) == nuts.EFFORTS and not posterior.converged
@@ -93,7 +95,7 @@ def test_slow_independence_chains_fall_back_to_nuts(table, monkeypatch):
     def sticky(offers, luck, log_weights):
         return np.repeat(offers[::50], 50)[: len(offers)].tolist()
 
-    monkeypatch.setattr(sampling.independence, "_chain", sticky)
+    monkeypatch.setattr(independence, "_chain", sticky)
     posterior = pr.LinearModel("y ~ x", table).sample(seed=1)
     assert posterior.sampler == "nuts" and "mixed slowly" in posterior.sampler_reason
 
@@ -295,8 +297,8 @@ def test_simulation_based_calibration(family):
 
 @pytest.mark.slow
 def test_calibration_catches_a_planted_bias(monkeypatch):
-    honest = sampling.Target.uncentre
-    monkeypatch.setattr(sampling.Target, "uncentre", lambda self, at: honest(self, at + 0.1))
+    honest = Target.uncentre
+    monkeypatch.setattr(Target, "uncentre", lambda self, at: honest(self, at + 0.1))
     assert calibration.uniformity(calibration.ranks("linear", "auto", 120)).min() < 1e-4
 
 

@@ -153,7 +153,7 @@ def test_a_wall_that_moves_is_left_to_nuts(monkeypatch):
     def nuts(*_):
         raise InterruptedError
 
-    monkeypatch.setattr("probreg.bayes.nuts.sample", nuts)
+    monkeypatch.setattr("probreg.bayes.nuts.run", nuts)
     x = np.linspace(-1, 1, 2000)
     model = pr.LogisticModel("y ~ x", {"x": x, "y": x > 0.1}, priors=pr.Priors(default_scale=1000))
     with pytest.raises(InterruptedError):

@@ -10,7 +10,8 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import probreg as pr
-from probreg.bayes import sampling, warp
+from probreg.bayes import warp
+from probreg.bayes.shape import find_shape
 from probreg.compat.pymc import find_map, pm, pytensor
 from probreg.generative import once
 from probreg.methods.targets import make_target
@@ -84,7 +85,7 @@ def test_every_density_is_the_plain_models(table, kind, formula, options, priors
 def test_whitening_carries_the_jacobian_and_the_gradient(table, kind, formula, options, priors):
     problem = problem_of(kind(formula, table.head(14), priors=priors, **options))
     target = make_target(problem, problem.prior_arrays)
-    shape, _ = sampling.approximate(target)
+    shape, _ = find_shape(target)
     skewed = np.log1p(np.exp(np.linspace(-5, 5, 41)))
     bent = warp.normalised(shape.unwhiten, {0: skewed, 2: -skewed[::-1]})
     unwhiten = warp.stretched(bent, np.indices((2, len(shape.mode))).sum(axis=0) % 3 > 0)

@@ -5,7 +5,7 @@ import pytest
 
 import probreg as pr
 from probreg.classical.multilevel.integrals import Exact
-from probreg.generative import groups, once
+from probreg.generative import model, once
 from probreg.sparse import kernels
 from probreg.sparse.effects import Modes
 from tests.multilevel.support import crossed, pupils
@@ -17,16 +17,16 @@ CASES = [("linear", "reml"), ("linear", "mle"), ("linear", "map"), ("poisson", "
 
 @pytest.mark.parametrize(("family", "method"), CASES[1:])
 def test_tripled_effects_in_the_statement_are_noticed(family, method, monkeypatch):
-    declare = groups.declare_effects
-    monkeypatch.setattr(groups, "declare_effects", lambda *a, **k: 3 * declare(*a, **k))
+    declare = model.declare_effects
+    monkeypatch.setattr(model, "declare_effects", lambda *a, **k: 3 * declare(*a, **k))
     monkeypatch.setattr(once, "_built", {})
     with pytest.raises(pr.ConvergenceError, match="fault in probreg"):
         getattr(pr.Model("y ~ x + (1 | school)", pupils(family), family), method)()
 
 
 def test_a_wider_prior_on_the_effects_in_the_statement_is_noticed(monkeypatch):
-    declare = groups.declare_effects
-    monkeypatch.setattr(groups, "declare_effects", lambda *a, **k: declare(*a, **k, sigma=3))
+    declare = model.declare_effects
+    monkeypatch.setattr(model, "declare_effects", lambda *a, **k: declare(*a, **k, sigma=3))
     monkeypatch.setattr(once, "_built", {})
     with pytest.raises(pr.ConvergenceError, match="By the PyMC model"):
         pr.LinearModel("y ~ x + (1 | school)", pupils()).mle()

@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import probreg as pr
+from probreg.bayes.sampler import Task
 from probreg.bayes.shortcuts.groups import density, moves
-from probreg.bayes.shortcuts.groups.sampler import Sampler
-from probreg.methods.multilevel.bayesian import _target
+from probreg.bayes.shortcuts.groups.sampler import GroupSampler
+from probreg.methods.targets import make_target
 from tests.multilevel.support import pupils
 from tests.support import allow_warnings
 
@@ -23,7 +24,8 @@ FORMULA = "y ~ x + (1 + x | room) + (1 | school) + (1 | rater)"
 
 def started(family):
     model = pr.Model(FORMULA, pupils(family, rows=40, schools=3), family, priors=CASES[family])
-    sampler = Sampler(_target(model._problem, True), draws=10, chains=1)
+    target = make_target(model._problem, model._problem.prior_arrays)
+    sampler = GroupSampler(Task(target, draws=10, chains=1, mle=None, peaks=[]))
     sampler.chains = [sampler._start(np.random.default_rng(0))]
     return sampler, sampler.surrogate.models[0], sampler.chains[0].theta
 

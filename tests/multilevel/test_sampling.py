@@ -16,7 +16,7 @@ from probreg.bayes.shortcuts import vector_math
 from probreg.bayes.shortcuts.groups import surrogate
 from probreg.compat.numba import numba
 from probreg.families.poisson import Poisson
-from probreg.methods.multilevel.bayesian import _target
+from probreg.methods.targets import make_target
 from tests.multilevel.support import balanced, crossed, dense, pupils
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
@@ -101,7 +101,10 @@ def test_nuts_on_the_graph_agrees_with_the_group_sampler():
 
 def test_the_coordinates_of_nuts_have_their_jacobian_and_gradient():
     model = pr.LinearModel("y ~ x + (1 + x + z | school) + (1 | rater)", pupils(slope_sd=0.4))
-    coordinates, rng = Coordinates(_target(model._problem, True)), np.random.default_rng(0)
+    coordinates, rng = (
+        Coordinates(make_target(model._problem, model._problem.prior_arrays)),
+        np.random.default_rng(0),
+    )
     size, step, gaps = len(coordinates.centre), 1e-5, []
     for z, weights in rng.normal(size=(3, 2, size)):
         _, log_jacobian, pull_back = coordinates.unwhiten(z)

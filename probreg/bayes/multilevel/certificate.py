@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from probreg.arrays import Array
-from probreg.bayes.multilevel.target import GroupTarget
+from probreg.bayes.target import Target
 from probreg.classical.multilevel.certificate import require_stationary
 from probreg.classical.multilevel.peak import Peak
 from probreg.groups import Groups
@@ -13,9 +13,9 @@ from probreg.groups import Groups
 _LEAST_LOG_SD, _MOST_LOGIT = -300.0, 36.0
 
 
-def certify_by_pymc(target: GroupTarget, peak: Peak) -> None:
-    design, density, mode = target.design, target.density, peak.mode
-    layout, groups, anchor = design.layout, design.layout.groups, target.prior.anchor
+def certify_by_pymc(target: Target, peak: Peak) -> None:
+    density, mode = target.density, peak.mode
+    layout, groups = target.layout, target.layout.groups
     partials, turn = _as_stated(groups, mode.root)
     with np.errstate(divide="ignore", invalid="ignore"):
         point, logits = target.point(peak.values), 2 * np.arctanh(partials)
@@ -23,8 +23,8 @@ def certify_by_pymc(target: GroupTarget, peak: Peak) -> None:
     point[layout.variances] = np.append(log_sds, np.clip(logits, -_MOST_LOGIT, _MOST_LOGIT))
     point = np.append(point, groups.scaled(turn, mode.standard))
 
-    loglik, gradient = design.rows.reduce(
-        lambda block: density.likelihood_gradient(point, block.centred(anchor)),
+    loglik, gradient = target.rows.reduce(
+        lambda block: density.likelihood_gradient(point, block),
         size=max(65_536, groups.size),
     )
     target.require_same(np.array(mode.loglik), np.array(loglik))

@@ -6,11 +6,13 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.bayes import nuts
 from probreg.bayes.approximation import Unwhitened
+from probreg.bayes.diagnostics import EffectDraws
 from probreg.bayes.multilevel.levels import Levels
 from probreg.bayes.multilevel.optimise import LogPrior, surface_of
-from probreg.bayes.multilevel.target import GroupDraws, GroupTarget
+from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
+from probreg.bayes.target import Target
 from probreg.classical.multilevel.charts import Logs
-from probreg.classical.multilevel.integrals import check_crossing
+from probreg.classical.multilevel.integrals import check_crossing, integral_of
 from probreg.classical.multilevel.peak import Space
 from probreg.classical.multilevel.search import climb
 from probreg.errors import OptionError
@@ -23,8 +25,8 @@ _NEAR_ENOUGH = 0.05  # sds
 class Coordinates:
     """The effects follow the variances as `Levels` moves them, and all else as their mode does."""
 
-    def __init__(self, target: GroupTarget) -> None:
-        design, integral = target.design, target.integral()
+    def __init__(self, target: Target) -> None:
+        design, integral = target.design, integral_of(target.design, target.frame)
         layout, groups, space = (
             design.layout,
             design.layout.groups,
@@ -81,28 +83,32 @@ class Coordinates:
         return point, sum(log_jacobians), pull_back
 
 
-class Sampler:
-    def __init__(self, target: GroupTarget, draws: int, chains: int) -> None:
-        design, size = target.design, target.density.size
-        check_crossing(design)
-        if chains * draws * size > limits.KEPT_EFFECTS:
-            raise OptionError(
-                f"NUTS keeps every draw of {size:,} effects and parameters, and {chains} chains of "
-                f"{draws:,} are over the limit of {limits.KEPT_EFFECTS:,} values. Take fewer draws."
-            )
-        block = design.whole("NUTS for group terms")[1].centred(target.prior.anchor)
-        self.target, self.draws, self.chains = target, draws, chains
-        self.coordinates, self.density = Coordinates(target), target.density.compiled(block)
+class NutsWithEffects(Sampler):
+    name, reason = "nuts", "the group sampler does not know this model"
 
-    def sample(self, rng: np.random.Generator, harder: bool) -> GroupDraws:
-        layout, size = self.target.design.layout, self.target.density.size
-        effort = EFFORTS[1] if harder else EFFORTS[0]
-        points, statistics = nuts.run(
-            self.density, self.coordinates.unwhiten, size, self.draws, self.chains, rng, effort
-        )
-        values = layout.constrain(
-            layout.uncentre(points[..., : layout.size], self.target.prior.anchor)
-        )
+    @staticmethod
+    def applies(target: Target) -> bool:
+        return bool(target.layout.groups)
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        target, size = task.target, task.target.density.size
+        check_crossing(target.design)
+        if task.chains * task.draws * size > limits.KEPT_EFFECTS:
+            raise OptionError(
+                f"NUTS keeps every draw of {size:,} effects and parameters, and {task.chains} chains "
+                f"of {task.draws:,} are over the limit of {limits.KEPT_EFFECTS:,} values. Take fewer "
+                "draws."
+            )
+        target.design.whole("NUTS for group terms")
+        self.coordinates = Coordinates(target)
+        self.density = target.density.compiled(target.gathered())
+
+    def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
+        layout, unwhiten = self.target.layout, self.coordinates.unwhiten
+        effort = EFFORTS[bool(trouble)]
+        points, statistics = nuts.run(self.task, self.density, unwhiten, rng, effort)
+        values = self.target.values(points)
         root = layout.groups.root(values[..., layout.variances])
         effects = np.moveaxis(layout.groups.scaled(root, points[..., layout.size :]), -1, 0)
-        return GroupDraws(values, np.ascontiguousarray(effects), 1, statistics)
+        return Drawn(values, statistics, EffectDraws.of(np.ascontiguousarray(effects), thinning=1))

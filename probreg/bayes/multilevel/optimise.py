@@ -6,16 +6,17 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from probreg.arrays import Array
-from probreg.bayes.multilevel.target import GroupTarget
 from probreg.bayes.optimise import search
+from probreg.bayes.target import Target
 from probreg.classical.irls import edges_of
 from probreg.classical.multilevel.charts import Folded, Triangles
 from probreg.classical.multilevel.integrals import Integral
 from probreg.classical.multilevel.peak import Peak, Space
 from probreg.classical.multilevel.search import Summit, Surface, climb, newton_move
 from probreg.classical.newton import Quadratic, whitening
-from probreg.distributions import Flat, Prior
+from probreg.distributions import Flat
 from probreg.errors import EdgeError
+from probreg.generative.arrays import PriorArrays
 from probreg.layout import Layout
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
@@ -41,7 +42,7 @@ def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Su
 class LogPrior:
     """PyMC's, of the parameters alone."""
 
-    def __init__(self, target: GroupTarget, space: Space, jacobian: bool) -> None:
+    def __init__(self, target: Target, space: Space, jacobian: bool) -> None:
         self.target, self.space, self.jacobian = target, space, jacobian
         self.density, layout = target.density.without_effects(), space.design.layout
         start = space.start(1.0)
@@ -55,7 +56,7 @@ class LogPrior:
 
     def at(self, point: Array) -> tuple[float, Array]:
         """And its slope in the coefficients' steps."""
-        stated, groups = self._point(point), self.density.groups
+        stated, groups = self._point(point), self.density.layout.groups
         value, gradient = self.density.log_prior(stated, self.jacobian)
         if not self.jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
             logits = stated[len(stated) - len(groups.cors) :]
@@ -69,11 +70,11 @@ def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) 
     return point + step if step.any() else newton_move(surface, point, here, basis)
 
 
-def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Peak:
+def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
     design, layout = target.design, target.design.layout
     space = Space(design, target.frame, Folded(design) if with_priors else Triangles(design))
     prior = LogPrior(target, space, jacobian=False) if with_priors else None
-    surface, edges = surface_of(space, integral, prior), edges_of(design.fixed)
+    surface, edges = surface_of(space, integral, prior), target.edges
 
     def crossed(point: Array) -> str | None:
         return edges.crossed(point[: layout.rest.stop])
@@ -89,7 +90,7 @@ def find_peak(target: GroupTarget, integral: Integral, with_priors: bool) -> Pea
     ):
         start = space.start(_STARTS[1])
         if with_priors:  # which can make a small peak at zero, on the way to a higher one
-            wide = target.with_prior(target.prior, _flat_sds(target))
+            wide = target.with_prior(_with_flat_sds(target))
             free = surface_of(space, integral, LogPrior(wide, space, jacobian=False))
             found = summit_from(start, free).point
             start = np.where(space.at_edge(found), start, found)
@@ -110,9 +111,9 @@ def _with_zeros(summit: Summit, surface: Surface, layout: Layout) -> Summit:
     return summit
 
 
-def _flat_sds(target: GroupTarget) -> tuple[Prior, ...]:
-    width = target.design.layout.groups.width
-    return (Flat(),) * width + target.variances[width:]
+def _with_flat_sds(target: Target) -> PriorArrays:
+    prior, width = target.prior, target.layout.groups.width
+    return replace(prior, variances=(Flat(),) * width + prior.variances[width:])
 
 
 def _holding_variances(peak: Peak, summit: Summit, space: Space) -> Peak:

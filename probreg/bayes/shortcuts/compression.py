@@ -20,7 +20,9 @@ class Compressed:
 
 
 def compress(design: Design, rows: Rows, anchor: Array) -> Compressed | None:
-    """`rows` are the design's, or some of them. None if the family allows no shortcut."""
+    """`rows` are the design's, or some of them. None if the model allows no shortcut."""
+    if design.layout.groups:
+        return None
     if design.family.least_squares:
         shift = design.baseline.eta if design.intercept else 0.0
         block = as_triangle(rows, anchor, shift)

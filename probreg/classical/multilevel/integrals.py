@@ -24,6 +24,7 @@ _AT_THE_MODE = 1e-10  # a step's mean length, in sds
 _FAR_BELOW = 10.0  # in the log-density, for each effect
 _NUDGE = 1e-4  # in eta's unit, to find how its curvature changes
 _SUMMED_ROWS = 65_536
+_WEAKLY = 1e-3  # or a prior would leave a linear model a large response, and so few digits
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,22 @@ class Frame:
     basis: Array
 
     @classmethod
-    def of(cls, factor: Array, unit: float) -> "Frame":
-        """From R of the columns beside a rough eta; a step is about a standard error."""
-        size = factor.shape[1] - 1
-        R = triangle(factor)
+    def of(cls, design: Design, factor: Array, pulls: Array | None = None) -> "Frame":
+        """From R of the columns beside a rough eta; a step is about a standard error.
+
+        `pulls` are the rows of a root of the priors' precision.
+        """
+        layout, unit, first = design.layout, design.baseline.unit, design.first_rows
+        baseline = design.fixed.baseline_point()[layout.coef]
+        if layout.used.start:
+            factor = factor[1:, 1:]  # that of the centred columns
+        if pulls is not None:
+            rows = _WEAKLY * unit * pulls
+            factor = np.vstack([factor, np.column_stack([rows, rows @ baseline])])
+        size, R = factor.shape[1] - 1, triangle(factor)
         basis = inverse(R[:size, :size])
-        return cls(basis @ R[:size, size], basis * unit)
+        has_guess = design.family.rough_eta(first.y, first.weight) is not None
+        return cls(basis @ R[:size, size] if has_guess else baseline, basis * unit)
 
     def coef(self, steps: Array) -> Array:
         return self.origin + steps @ self.basis.T

@@ -10,7 +10,6 @@ from probreg.classical.multilevel.integrals import Approximate, Frame
 from probreg.classical.multilevel.peak import Peak
 from probreg.classical.multilevel.quadrature import Quadrature, refined
 from probreg.design.design import Design
-from probreg.formula.columns import INTERCEPT
 from probreg.layout import Parameters
 
 LAPLACE = "Laplace's method"
@@ -19,27 +18,6 @@ _MOVED = 0.25  # standard errors
 _MISSED = 0.5  # of the log-likelihood
 _VAGUE = 0.6  # the mean variance that a row's eta has left, given the parameters
 _STEP = 0.01  # standard errors
-
-
-def unbounded_sds(design: Design) -> dict[str, str]:
-    """Each sd whose likelihood rises for ever, and why: the outcomes within every level agree."""
-    family, groups = design.family, design.layout.groups
-    if not (family.has_event or family.has_levels):
-        return {}
-    block, found = design.whole(f"A {family.name} model with group terms")[1], {}
-    outcome = block.y / block.weight
-    if family.has_event and np.any((outcome > 0) & (outcome < 1)):
-        return {}
-    for term, levels in zip(groups.terms, block.levels.T):
-        if INTERCEPT not in term.columns or np.bincount(levels, block.people).max() < 2:
-            continue
-        if len(np.unique(np.column_stack([levels, outcome]), axis=0)) == len(np.unique(levels)):
-            name = term.sds[term.columns.index(INTERCEPT)]
-            found[name] = (
-                f"{design.encoding.response!r} never varies within a level of {term.group!r}, so "
-                f"the likelihood rises for ever with {name}"
-            )
-    return found
 
 
 class _Error(NamedTuple):

@@ -15,6 +15,7 @@ from probreg.distributions import Flat
 from probreg.errors import OptionError, PriorError, listing
 from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.defaults import with_horseshoe
+from probreg.generative.names import effect_labels
 from probreg.generative.priors import Priors
 from probreg.reporting.plots import predictive
 from probreg.reporting.plots.data import Axis
@@ -148,9 +149,7 @@ def _draw_priors(
     if arrays.own_parameters:
         arrays = with_horseshoe(arrays, priors, design)
     with quietly():
-        model = plain_model(
-            family, layout, block, arrays, in_layout(priors, layout)[layout.variances]
-        )
+        model = plain_model(family, layout, block, arrays, effect_labels(design.encoding))
     names = [each.name for each in layout.others]
     eta, *others = draw([model[name] for name in ["eta", *names]], _PRIOR_DRAWS, seed)
     return eta.swapaxes(0, 1), dict(zip(names, others))

@@ -3,19 +3,19 @@
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.bayes.multilevel.target import GroupTarget
 from probreg.bayes.shortcuts.groups.density import LAPLACE, Beliefs
+from probreg.bayes.target import Target
 from probreg.distributions import Exponential, Gamma, HalfNormal, HalfStudentT, Prior, general
-from probreg.generative.groups import beta_shapes
+from probreg.generative.arrays import beta_shapes
 
 
-def beliefs_of(target: GroupTarget, steps: Array) -> Beliefs:
+def beliefs_of(target: Target, steps: Array) -> Beliefs:
     """With normal stand-ins that pull as the coefficients' priors do at these steps."""
     layout, prior, frame = target.design.fixed.layout, target.prior, target.frame
     groups = target.design.layout.groups
     theta = [_scale(each, power=1) for each in prior.parameters.values()]
-    theta += [_scale(each, power=2 / 3) for each in target.variances[: groups.width]]
-    theta += [[shape, 0, 0, 0, 0] for shape in beta_shapes(groups, target.variances)]
+    theta += [_scale(each, power=2 / 3) for each in target.prior.variances[: groups.width]]
+    theta += [[shape, 0, 0, 0, 0] for shape in beta_shapes(groups, target.prior.variances)]
     moves = layout.centre(np.vstack([frame.basis.T, frame.origin]), prior.anchor).T
     precision = prior.precision(moves @ np.append(steps, 1))
     moves[:, -1] -= prior.mu

@@ -1,6 +1,7 @@
 """Start the chains apart, tune their proposals and the surrogate, draw, and check against PyMC."""
 
 import copy
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from operator import methodcaller
@@ -10,11 +11,13 @@ from tqdm import tqdm
 
 from probreg import limits, progress
 from probreg.arrays import Array
-from probreg.bayes.multilevel.target import GroupDraws, GroupTarget
+from probreg.bayes.diagnostics import EffectDraws
+from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.shortcuts.groups import density
 from probreg.bayes.shortcuts.groups.chains import Chain
 from probreg.bayes.shortcuts.groups.moves import Plan, Proposal, Record
 from probreg.bayes.shortcuts.groups.surrogate import Fitter, Surrogate
+from probreg.bayes.target import Target
 from probreg.compat.numba import first_call
 from probreg.threads import thread_map
 
@@ -27,13 +30,16 @@ _DRAWS_FOR_A_SURROGATE = 48
 _HARDER = 3  # times the iterations for each draw
 
 
-def applies(target: GroupTarget) -> bool:
-    return target.design.family.has_group_sampler
+class GroupSampler(Sampler):
+    name, reason = "group", "the model has group terms"
 
+    @staticmethod
+    def applies(target: Target) -> bool:
+        return bool(target.layout.groups) and target.family.has_group_sampler
 
-class Sampler:
-    def __init__(self, target: GroupTarget, draws: int, chains: int) -> None:
-        self.target, self.draws, self.count = target, draws, chains
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        target, self.draws, self.count = task.target, task.draws, task.chains
         self.layout, self.fitter = target.design.layout, Fitter(target)
         self.noise = len(self.layout.others)  # entries of theta before the sds
         self.proposals = [self._first_proposal(system.terms) for system in self.fitter.systems]
@@ -51,9 +57,9 @@ class Sampler:
         entries = np.concatenate([np.arange(self.noise), *own])
         return Proposal(entries, np.zeros(len(entries)), np.eye(len(entries)), 5.0 + len(entries))
 
-    def sample(self, rng: np.random.Generator, harder: bool) -> GroupDraws:
+    def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
         """A harder try goes on from the last, with a longer warm-up."""
-        effort = _HARDER if harder else 1
+        effort = _HARDER if trouble else 1
         total = self.count * effort * (sum(_WINDOWS) + self.draws)
         with progress.bar("Sampling", total, " draws") as bar:
             if not self.chains:
@@ -161,7 +167,7 @@ class Sampler:
             etas = self.fitter.etas(np.vstack(steps), np.vstack(effects))
             self.surrogate = self.fitter.at(etas, np.vstack(steps).mean(axis=0))
 
-    def _draw(self, every: int, bar: tqdm) -> GroupDraws:
+    def _draw(self, every: int, bar: tqdm) -> Drawn:
         chains, draws, size = self.count, self.draws, self.layout.groups.size
         thinning = min(-(-chains * draws * size // limits.KEPT_EFFECTS), draws // 10)
         values, accepted = (
@@ -178,7 +184,7 @@ class Sampler:
                 values[number, places] = self._values(record.theta[drawn], record.steps[drawn])
                 accepted[number, places] = record.accepted[drawn]
                 effects[:, number, iterations[kept] // (every * thinning)] = record.effects[kept].T
-        return GroupDraws(values, effects, thinning, {"accepted": accepted})
+        return Drawn(values, {"accepted": accepted}, EffectDraws.of(effects, thinning))
 
     def _values(self, theta: Array, steps: Array) -> Array:
         groups = self.layout.groups
@@ -204,9 +210,8 @@ class Sampler:
                     np.append(target.point(self._values(theta, position[count:])), standard)
                 )
             priors = [target.density.log_prior(point, jacobian=True)[0] for point in points]
-            target.require_same(
-                np.diff(heights), np.diff(target.log_likelihoods(np.array(points)) + priors)
-            )
+            stated = target.rows.reduce(functools.partial(target.stated, points), size=65_536)
+            target.require_same(np.diff(heights), np.diff(stated + priors))
 
 
 def _refitted(proposal: Proposal, thetas: Array, strides: Array) -> Proposal:

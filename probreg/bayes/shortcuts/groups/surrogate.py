@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from probreg.arrays import Array
-from probreg.bayes.multilevel.target import GroupTarget
 from probreg.bayes.shortcuts.groups.density import CUMULANTS, SURROGATE, Data, Model
 from probreg.bayes.shortcuts.groups.priors import beliefs_of
+from probreg.bayes.target import Target
 from probreg.classical.multilevel.integrals import squares
 from probreg.design.group_survey import GroupSurvey
 from probreg.design.rows import Block
@@ -74,7 +74,7 @@ class Surrogate:
 class Fitter:
     """Makes surrogates. In a linear model with normal priors, it reads the rows only once."""
 
-    def __init__(self, target: GroupTarget) -> None:
+    def __init__(self, target: Target) -> None:
         design, frame = target.design, target.frame
         self.target, self.family, self.groups = target, design.family, design.layout.groups
         self.systems = [System.of(design.group_survey, t) for t in split_terms(design.group_survey)]
