@@ -18,6 +18,7 @@ from probreg.errors import ConvergenceError, DataError, OptionError, ProbregErro
 from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
 from probreg.files.read import read_data
+from probreg.formula.further import split_formulas
 from probreg.generative.priors import parse_priors
 from probreg.methods.robust import COVARIANCES
 from probreg.models import Model
@@ -160,8 +161,11 @@ def _model(
         two_valued = has_two_values(arguments.formula, table)
         name = "logistic" if two_valued else "linear"
         why = f"since the response is {'' if two_valued else 'not '}two-valued"
+    has_further = len(split_formulas(arguments.formula)) > 1
     for wish in [*map(_flag, options), f"--method {method}"]:
-        suited = [other for other, family in FAMILIES.items() if wish in _own_flags(family)]
+        suited = [
+            other for other, family in FAMILIES.items() if wish in _own_flags(family, has_further)
+        ]
         if suited and name not in suited:
             needed = " or ".join(suited)
             raise OptionError(f"{wish} needs --family {needed}, and this model is {name}, {why}.")
@@ -172,11 +176,13 @@ def _model(
     return model, "" if arguments.family else f"The model is {name}, {why}; --family sets it."
 
 
-def _own_flags(family: Likelihood) -> list[str]:
+def _own_flags(family: Likelihood, has_further: bool) -> list[str]:
     """Those that only some families take."""
-    flags = [*map(_flag, family.options), f"--method {'ols' if family.least_squares else 'irls'}"]
+    flags = [*map(_flag, family.options)]
     if family.least_squares:
-        flags.append("--method reml")
+        flags += ["--method ols", "--method reml"]
+    if has_further or not family.least_squares:
+        flags.append("--method irls")
     return [*flags, "--method firth"] if family.has_firth else flags
 
 
@@ -253,16 +259,22 @@ def _predict(arguments: argparse.Namespace) -> None:
     parts = (part.compute() for part in table.partitions) if is_dask(table) else [table]
 
     encoding, family = answer_of(fit).encoding, answer_of(fit).family
-    if log_of_response(encoding) and family.normal_noise and not arguments.back_transform:
+    is_as_fitted = not (arguments.back_transform or arguments.parameter)
+    if log_of_response(encoding) and family.normal_noise and is_as_fitted:
         _say(f"predicting {encoding.response}; --back-transform undoes the log")
 
     def rows(part: Any) -> Any:
         answers = fit.predict(
-            part, arguments.kind, arguments.level, arguments.back_transform, groups=arguments.groups
+            part,
+            arguments.kind,
+            arguments.level,
+            arguments.back_transform,
+            groups=arguments.groups,
+            parameter=arguments.parameter,
         )
         if answers.columns.nlevels > 1:
             answers.columns = [f"{what}[{level}]" for what, level in answers.columns]
-        if (family.has_event or family.has_levels) and arguments.kind == "mean":
+        if (family.has_event or family.has_levels) and arguments.kind == "mean" and is_as_fitted:
             answers["class"] = fit.classify(part, groups=arguments.groups)
         if arguments.keep and part is table:  # read again, so that IDs are copied as written
             with warnings.catch_warnings(action="ignore", category=ProbregWarning):
@@ -322,6 +334,7 @@ def _parser() -> argparse.ArgumentParser:
         default="own",
         help="whose effects; default: own",
     )
+    predict.add_argument("--parameter", metavar="NAME", help="such as sigma, in place of the mean")
     predict.add_argument("--back-transform", action="store_true", help="answer for y, not log(y)")
     predict.add_argument(
         "--keep", nargs="+", default=[], metavar="COLUMN", help="copy input columns, such as an ID"

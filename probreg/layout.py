@@ -5,7 +5,7 @@ to the whole real line, which is where optimisers and samplers move. Both may ha
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,20 +26,26 @@ class Parameter:
     labels: tuple[str, ...] | None = None  # of a vector's entries; None for one number
     is_intercept: bool = False  # eta is measured against it, so it takes the intercept's place
     is_noise: bool = False  # the scale of the response around eta
+    is_spread: bool = False  # it sets the variance for a given mean
+    moves_mean: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.labels or (self.name,)
 
+    def in_words(self, response: str) -> str:
+        return f"spread of {response} ({self.name})" if self.is_spread else self.name
+
 
 @dataclass(frozen=True)
 class Predictor:
-    """Columns times coefficients: the mean's eta, or one entry of it."""
+    """Columns times coefficients: the mean's eta, one entry of it, or another parameter's."""
 
     prefix: str | None  # of its coefficients' names
     columns: tuple[str, ...]  # those that have coefficients
     coef: slice  # among the values
-    span: slice  # of its columns, among the design's
+    span: slice  # of its columns, among those of all the designs
+    parameter: Parameter | None = None  # which its range's link makes of it; None for the mean
 
     @property
     def names(self) -> list[str]:
@@ -50,12 +56,13 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Layout:
-    """The coefficients, one linear predictor after another; the family's blocks; the groups'."""
+    """The coefficients, one predictor after another; the family's constants; the groups' variances."""
 
-    columns: tuple[str, ...]  # of the design
-    others: tuple[Parameter, ...] = ()
+    columns: tuple[str, ...]  # of the mean's design
+    parameters: tuple[Parameter, ...] = ()  # all of the family's
     levels: tuple[str, ...] | None = None  # the labels of eta's entries; None for one
     groups: Groups = Groups()  # noqa: RUF009  (it is frozen)
+    designs: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of parameters with formulas
 
     @classmethod
     def unnamed(cls, columns: int) -> "Layout":
@@ -69,7 +76,7 @@ class Layout:
         return slice(1 if has_own_intercept else 0, len(self.columns))
 
     @functools.cached_property
-    def predictors(self) -> list[Predictor]:
+    def of_mean(self) -> list[Predictor]:
         columns = self.columns[self.used]
         width = len(columns)
         return [
@@ -78,19 +85,44 @@ class Layout:
         ]
 
     @functools.cached_property
+    def further(self) -> list[Predictor]:
+        """Those of the parameters that have a formula."""
+        found, start, first = [], self.mean.stop, len(self.columns)
+        for each in self.parameters:
+            if columns := self.designs.get(each.name):
+                coef, span = slice(start, start + len(columns)), slice(first, first + len(columns))
+                found.append(Predictor(each.name, columns, coef, span, parameter=each))
+                start, first = coef.stop, span.stop
+        return found
+
+    @functools.cached_property
+    def predictors(self) -> list[Predictor]:
+        return self.of_mean + self.further
+
+    @functools.cached_property
+    def others(self) -> tuple[Parameter, ...]:
+        """The constants: the parameters that have no formula."""
+        return tuple(each for each in self.parameters if each.name not in self.designs)
+
+    @functools.cached_property
+    def mean(self) -> slice:
+        """The mean's coefficients."""
+        return slice(0, self.of_mean[-1].coef.stop)
+
+    @functools.cached_property
     def coef(self) -> slice:
         return slice(0, self.predictors[-1].coef.stop)
 
     @functools.cached_property
     def rest(self) -> slice:
-        """The family's own parameters."""
+        """The family's constants."""
         return slice(self.coef.stop, self.coef.stop + sum(len(each.names) for each in self.others))
 
     @functools.cached_property
     def locations(self) -> slice:
-        """The coefficients, and any parameters that take the intercept's place."""
+        """The mean's coefficients, and any parameters that take the intercept's place."""
         stops = [place.stop for each, place in self.blocks.items() if each.is_intercept]
-        return slice(0, max([self.coef.stop, *stops]))
+        return slice(0, max([self.mean.stop, *stops]))
 
     @property
     def variances(self) -> slice:
@@ -140,7 +172,7 @@ class Layout:
             if parameter.is_intercept:
                 places = list(range(place.start, place.stop))
                 return places, [j - self.coef.stop + count for j in places]
-        return [each.coef.start for each in self.predictors], list(range(count))
+        return [each.coef.start for each in self.of_mean], list(range(len(self.of_mean)))
 
     @property
     def outcomes(self) -> int:
@@ -150,14 +182,15 @@ class Layout:
     @property
     def is_plain(self) -> bool:
         """Whether a row's distribution depends on one number alone, its eta."""
-        return self.levels is None and not self.others
+        return self.levels is None and not self.parameters
 
     def for_each_coef(self, by_column: Array) -> Array:
-        return np.tile(by_column[self.used], len(self.predictors))
+        """Of the mean."""
+        return np.tile(by_column[self.used], len(self.of_mean))
 
     def split(self, values: Array) -> tuple[Array, Parameters]:
-        """Coefficients as [predictors by] design columns, and the other parameters by name."""
-        coef = values[..., self.coef]
+        """The mean's coefficients as [levels by] design columns, and the constants by name."""
+        coef = values[..., self.mean]
         if self.levels is not None:
             coef = coef.reshape(*coef.shape[:-1], len(self.levels), -1)
         if self.used.start:
@@ -169,8 +202,9 @@ class Layout:
         return coef, parameters
 
     def noise(self, parameters: Parameters) -> Array | float:
-        """The scale of the response around eta, if the family has one; else 1."""
-        return next((parameters[each.name] for each in self.others if each.is_noise), 1.0)
+        """The scale of the response around eta, if these parameters have one; else 1."""
+        names = [each.name for each in self.parameters if each.is_noise]
+        return parameters.get(names[0], 1.0) if names else 1.0
 
     def join(self, coef: Array, parameters: Parameters) -> Array:
         others = (np.ravel(parameters[parameter.name]) for parameter in self.others)
@@ -206,7 +240,7 @@ class Layout:
     def bend(self, point: Array) -> Array:
         bend = np.zeros(self.size)
         for parameter, place in self.blocks.items():
-            bend[place] = parameter.range.bend(point[place])
+            bend[place] = parameter.range.bend(parameter.range.constrain(point[place]))
         return bend
 
     def uncentre(self, point: Array, anchor: Array) -> Array:

@@ -1,6 +1,6 @@
 """The range of a parameter, with the link that takes it to the whole real line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit, logit
@@ -14,6 +14,7 @@ class Range:
     """The whole real line. Each range has the transform that PyMC gives it."""
 
     words: str
+    link: str | None = field(default=None, kw_only=True)  # the transform's name
 
     def constrain(self, point: Array) -> Array:
         return point
@@ -21,16 +22,16 @@ class Range:
     def unconstrain(self, values: Array) -> Array:
         return values
 
-    def slope(self, point: Array) -> Array:
+    def slope(self, values: Array) -> Array:
         """The derivative of each value in its own entry of the point."""
-        return np.ones(np.shape(point))
+        return np.ones(np.shape(values))
 
     def jacobian(self, point: Array) -> Array:
-        return np.diag(self.slope(point))
+        return np.diag(self.slope(self.constrain(point)))
 
-    def bend(self, point: Array) -> Array:
+    def bend(self, values: Array) -> Array:
         """The transform's second derivative over its first, along each axis."""
-        return np.zeros(np.shape(point))
+        return np.zeros(np.shape(values))
 
     def interval(self, values: Array, reach: Array) -> Array:
         """Parameters by lower and upper, for ends that would be `reach` away without a range."""
@@ -47,11 +48,11 @@ class Positive(Range):
     def unconstrain(self, values: Array) -> Array:
         return np.log(values)
 
-    def slope(self, point: Array) -> Array:
-        return self.constrain(point)
+    def slope(self, values: Array) -> Array:
+        return values
 
-    def bend(self, point: Array) -> Array:
-        return np.ones(np.shape(point))
+    def bend(self, values: Array) -> Array:
+        return np.ones(np.shape(values))
 
 
 class Share(Range):
@@ -61,11 +62,11 @@ class Share(Range):
     def unconstrain(self, values: Array) -> Array:
         return logit(values)
 
-    def slope(self, point: Array) -> Array:
-        return expit(point) * expit(-point)
+    def slope(self, values: Array) -> Array:
+        return values * (1 - values)
 
-    def bend(self, point: Array) -> Array:
-        return 1 - 2 * expit(point)
+    def bend(self, values: Array) -> Array:
+        return 1 - 2 * values
 
 
 class Rising(Range):
@@ -82,8 +83,8 @@ class Rising(Range):
     def jacobian(self, point: Array) -> Array:
         return np.tri(len(point)) * np.append(1.0, np.exp(point[1:]))
 
-    def bend(self, point: Array) -> Array:
-        return np.append(0.0, np.ones(len(point) - 1))
+    def bend(self, values: Array) -> Array:
+        return np.append(0.0, np.ones(len(values) - 1))
 
     def interval(self, values: Array, reach: Array) -> Array:
         return np.column_stack([values - reach, values + reach])
@@ -107,7 +108,7 @@ class Correlations(Range):
 
 
 REAL = Range("any number")
-POSITIVE = Positive("above zero")
-SHARE = Share("between 0 and 1")
+POSITIVE = Positive("above zero", link="log")
+SHARE = Share("between 0 and 1", link="logit")
 RISING = Rising("in rising order")
 CORRELATION = Range("between -1 and 1")

@@ -19,7 +19,7 @@ from probreg.design.derivatives import derivative
 from probreg.design.encoding import Encoding
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
-from probreg.ranges import POSITIVE, REAL, SHARE, Range
+from probreg.ranges import POSITIVE
 from probreg.tables.levels import Tally, match_labels
 from probreg.tables.table import Label, Table
 from probreg.threads import thread_map
@@ -100,28 +100,21 @@ class Population:
         family = self.encoding.family
         return first | ({"level": family.levels[number]} if family.has_levels else {}) | self.about
 
-    @property
-    def _range(self) -> Range:
-        """Of a mean."""
-        family = self.encoding.family
-        if family.has_event or family.has_levels:
-            return SHARE
-        return POSITIVE if family.has_twin and not self.scale.is_eta else REAL
-
     def as_it_is(self) -> Iterator[Derived]:
         name = [*self.about.values()] or ["all"]
         means = self._mean_of(self.encoding.block(self.table, *self._options))
         for number, mean in enumerate(means):
             label = name[0] if len(name) == 1 else ", ".join(map(str, name))
-            yield Derived(label, mean, self._about(number), self._range)
+            yield Derived(label, mean, self._about(number), self.scale.range)
 
     def means(self, name: str, values: list[Label]) -> Iterator[Derived]:
         for value in progress.each(values, "Averaging", " values"):
             for number, mean in enumerate(self._average(name, value)):
-                yield Derived(value, mean, self._about(number), self._range)
+                yield Derived(value, mean, self._about(number), self.scale.range)
 
     def compared(self, changes: list[Change], how: str, level: float) -> Iterator[Derived]:
-        if how == "ratio" and self.scale.log is None and logs_in_response(self.encoding):
+        is_as_fitted = self.scale.log is None and self.scale.parameter is None
+        if how == "ratio" and is_as_fitted and logs_in_response(self.encoding):
             remedy = "Use"
             if log_of_response(self.encoding) and self.encoding.family.normal_noise:
                 remedy = "For a ratio in those units, give effects() back_transform=True; or use"

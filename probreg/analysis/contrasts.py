@@ -121,16 +121,21 @@ def _quoted(side: str, encoding: Encoding) -> str:
 
 
 def positions(name: str, encoding: Encoding) -> list[int]:
-    """Those of a term's coefficients; for a column that is no term, of all the terms that use it."""
-    terms = encoding.layout.for_each_coef(np.array(encoding.columns.terms))
-    wanted = [canonical_name(name, encoding)]
-    if wanted[0] not in terms:
-        wanted = [
-            term_name(term, encoding)
-            for term in encoding.formula.terms
-            if any(name.strip("`") in expressions.columns(factor) for factor in term)
-        ]
-    return np.flatnonzero(np.isin(terms, wanted)).tolist()
+    """Those of a term's coefficients; for a column that is no term, of all the terms that use it.
+
+    A column is looked for in the mean's formula first.
+    """
+    every, term, column = (
+        list(enumerate(encoding.coefficients)),
+        canonical_name(name, encoding),
+        name.strip("`"),
+    )
+    using = [(j, each) for j, each in every if column in each.sources]
+    return (
+        [j for j, each in every if each.term == term]
+        or [j for j, each in using if each.parameter is None]
+        or [j for j, _ in using]
+    )
 
 
 def term_name(term: tuple[ast.expr, ...], encoding: Encoding) -> str:

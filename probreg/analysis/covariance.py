@@ -70,13 +70,11 @@ class Covariance(Uncertainty):
         moves = np.transpose(
             [np.sum(in_coefs @ each * in_coefs, axis=1) for each in self.cov_slopes]
         )
-        with np.errstate(divide="ignore", invalid="ignore"):
-            df = 2 / np.sum(((moves + further) / se[:, None] ** 2) ** 2, axis=1)
-        return np.where(np.isnan(df), np.inf, df)
+        return _matching_df(moves + further, se)
 
     def df_of(self, gradients: Array, se: Array) -> Any:
         """The degrees of freedom of the quantities with these gradients and errors."""
-        return self._satterthwaite(gradients[:, self.layout.coef], se)
+        return self._satterthwaite(gradients[:, self.layout.mean], se)
 
     @property
     def dfs(self) -> Any:
@@ -86,19 +84,24 @@ class Covariance(Uncertainty):
         return self.df_of(np.eye(self.layout.size), self.se)
 
     def row_df(self, block: Block, se: Array, noisy: bool) -> Any:
+        """Those of each row's prediction. Where `noisy`, it has a normal's noise too."""
         if self.cov_slopes is None:
-            return self.test_df
-        axes, unseen = (
-            self.root[:, -len(self.cov_slopes) :],
-            self.layout.groups.unseen(block.levels, block.slopes),
-        )
+            if not (noisy and self.layout.further):
+                return self.test_df
+            return _matching_df(self._noise_moves(block, self.root), se)
+        axes = self.root[:, -len(self.cov_slopes) :]
+        unseen = self.layout.groups.unseen(block.levels, block.slopes)
         in_variances = np.einsum("ij,vjk,ik->iv", unseen, self._covariance_slopes, unseen)
         further = in_variances @ axes[self.layout.variances]
         if noisy:
-            further += np.outer(
-                2 * self.estimate.constants["sigma"] / block.weight, axes[self.layout.rest]
-            )
+            further += self._noise_moves(block, axes)
         return self._satterthwaite(self._moved_by(block), se, further)
+
+    def _noise_moves(self, block: Block, axes: Array) -> Array:
+        """Of the variance of each row's normal noise, along each axis."""
+        sigma = self.estimate.parameters(block)["sigma"]
+        slope = 2 * sigma * (sigma if self.layout.further else 1.0) / block.weight
+        return slope[:, None] * input_moves(self.layout, block, axes)[1]
 
     def joint_df(self, quantities: Array) -> float:
         """Fai and Cornelius (1996): match the mean of F to that of its independent parts."""
@@ -192,7 +195,7 @@ class Covariance(Uncertainty):
     def _moved_by(self, block: Block) -> Array:
         """How each row's eta moves with the locations, once the effects have followed."""
         moved = effect_matrix(self.layout, block) @ self.modes.drift
-        moved[:, self.layout.coef] += block.X[:, self.layout.used]
+        moved[:, self.layout.mean] += block.X[:, self.layout.used]
         return moved
 
     def moves(self, block: Block) -> list[Array]:
@@ -225,3 +228,10 @@ class Covariance(Uncertainty):
         z = np.random.default_rng(0).standard_normal((count, len(triangle)))
         drawn = layout.constrain(point + z @ triangle)
         return np.hstack([drawn, np.tile(self.values[size:], (count, 1))])
+
+
+def _matching_df(moves: Array, se: Array) -> Array:
+    """Of the mean square that is as uncertain as each squared error, which moves by so much."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        df = 2 / np.sum((moves / se[:, None] ** 2) ** 2, axis=1)
+    return np.where(np.isnan(df), np.inf, df)

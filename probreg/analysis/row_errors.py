@@ -14,7 +14,7 @@ from probreg.arrays import Array
 from probreg.design.predictors import Inputs
 from probreg.design.rows import Block
 from probreg.families.base import Likelihood
-from probreg.layout import Parameters
+from probreg.layout import Parameter, Parameters
 from probreg.ranges import REAL, Range
 
 # Points that stand in for an observation's distribution, where no formula does.
@@ -43,29 +43,53 @@ class RowErrors:
     def of_mean(self, scale: Scale, mean: Array, level: float) -> Array:
         """Rows [by levels] by lower and upper."""
         wald, weight, (eta, parameters) = self.wald, self.block.weight, self.inputs
+        if scale.parameter is not None:
+            ends = self._of_parameter(scale.parameter, level)
+            return scale.parameter.range.unconstrain(ends) if scale.link else ends
         if scale.is_eta:
-            entries = self.moves[: len(wald.layout.predictors)]
+            entries = self.moves[: len(wald.layout.of_mean)]
             reach = np.transpose([self._reach(self._se(each), level) for each in entries])
             return mean[..., None] + reach.reshape(*mean.shape, 1) * _SIDES
         if not scale.family.has_levels:
-            ends = eta[:, None] + self._reach_in_eta(scale, level)
-            return np.sort(scale.mean(ends, weight[:, None], parameters))
-        slopes = scale.slopes(eta, weight, parameters)
+            ends = eta + self._reach_in_eta(scale, level).T
+            return np.sort(np.column_stack([scale.mean(end, weight, parameters) for end in ends]))
+        slopes = scale.slopes(self.wald.layout, eta, weight, parameters)
         se = wald.spread(np.moveaxis(slopes, 0, -1) @ np.stack(np.broadcast_arrays(*self.moves), 1))
         se = np.hypot(se, slopes[0] * self.apart[:, None])
         with np.errstate(divide="ignore"):  # on the log-odds, which keeps the ends in range
             reach = critical(level, wald.test_df) * se / np.maximum(mean * (1 - mean), 1e-300)
             return expit(logit(mean)[..., None] + reach[..., None] * _SIDES)
 
+    def _of_parameter(self, parameter: Parameter, level: float) -> Array:
+        wald, within = self.wald, parameter.range
+        if parameter in wald.layout.others:
+            return np.tile(
+                wald.interval(level)[wald.layout.blocks[parameter]], (len(self.block), 1)
+            )
+        eta, se = self._further[parameter]
+        return within.constrain(eta[:, None] + np.outer(se * critical(level, wald.test_df), _SIDES))
+
+    @functools.cached_property
+    def _further(self) -> dict[Parameter, tuple[Array, Array]]:
+        """Each row's eta and its error, for the parameters that have a formula."""
+        wald, found = self.wald, {}
+        for each, moves in zip(wald.layout.further, self.moves[1:]):
+            assert each.parameter is not None
+            eta = self.block.design_of(each.parameter.name) @ wald.values[each.coef]
+            found[each.parameter] = eta, wald.spread(moves)
+        return found
+
     def _reach_in_eta(self, scale: Scale, level: float) -> Array:
         """How far down and up eta must go to move the mean as all the errors together do."""
         (eta, parameters), weight = self.inputs, self.block.weight
         together, *others = self.moves
         if scale.log is not None:
-            noise_reach = np.outer(scale.log.rate / 2 / weight, self.wald.variance_reach(level))
+            sigma = self._of_parameter(scale.family.parameters[0], level)
+            squares = np.abs(sigma**2 - np.reshape(parameters["sigma"], (-1, 1)) ** 2)
+            noise_reach = squares * (scale.log.rate / 2 / weight)[:, None]
             return lognormal.log_mean_reach(self._reach(self._se(together), level), noise_reach)
         if others:
-            in_eta, *in_others = scale.slopes(eta, weight, parameters)
+            in_eta, *in_others = scale.slopes(self.wald.layout, eta, weight, parameters)
             as_eta = np.divide(in_others, in_eta, where=in_eta != 0, out=np.zeros_like(in_others))
             together = together + sum(by[:, None] * move for by, move in zip(as_eta, others))
         return np.outer(self._reach(self._se(together), level), _SIDES)
@@ -85,7 +109,7 @@ class RowErrors:
     def _of_count(self, family: Likelihood, se: Array, level: float) -> Array:
         shares, weights = mixtures.nodes(level)
         nodes = self.inputs.eta[:, None] + np.outer(se, ndtri(shares))
-        parameters = self._constants_at(ndtri(self._spread_shares(len(shares))[2:]))
+        parameters = self._parameters_at(ndtri(self._spread_shares(len(shares))[2:]), slice(None))
         weight = self.block.weight[:, None]
         return mixtures.count_interval(family, nodes, weights, weight, parameters, level)
 
@@ -99,13 +123,13 @@ class RowErrors:
         count = _FEWEST_POINTS if is_exact else min(max(wanted, _FEWEST_POINTS), _MOST_POINTS)
         own, noise, *others = self._spread_shares(count)
         scores = ndtri([own, *others])
-        parameters = self._constants_at(scores[1:])
         shared = self.moves[0] @ self._constant_axes.T
         moves = np.column_stack([np.sqrt(np.maximum(se**2 - np.sum(shared**2, 1), 0)), shared])
         size, ends = _CELLS_AT_ONCE // count, []
         for start in range(0, len(se), size):
             rows = slice(start, start + size)
-            etas = self.inputs.eta[rows, None] + moves[rows] @ scores
+            etas = self.inputs.eta[rows, None] + moves[rows] @ scores[: moves.shape[1]]
+            parameters = self._parameters_at(scores[1:], rows)
             weight = self.block.weight[rows, None]
             if is_exact:
                 ends.append(mixtures.exact_interval(family, etas, weight, parameters, level))
@@ -129,15 +153,18 @@ class RowErrors:
         left, sizes, right = np.linalg.svd(moves / (lengths + (lengths == 0)), full_matrices=False)
         return left * (sizes > _REDUNDANT) @ right
 
-    def _constants_at(self, scores: Array) -> Parameters:
-        """So many standard errors along each of `_constant_axes`."""
-        wald = self.wald
+    def _parameters_at(self, scores: Array, rows: slice) -> Parameters:
+        """So many standard errors along each of `_constant_axes`, and then each further eta's own."""
+        wald, (scores, own) = self.wald, np.split(scores, [len(self._constant_axes)])
         moves, found = wald.root * wald.positive @ self._constant_axes.T, {}
         for parameter, place in wald.layout.blocks.items():
             within = parameter.range
             point = within.unconstrain(wald.values[place])
             steps = np.linalg.solve(within.jacobian(point), moves[place]) @ scores
             found[parameter.name] = within.constrain(point + _tamed(steps, within).T)[:, 0]
+        for (parameter, (eta, se)), score in zip(self._further.items(), own):
+            steps = _tamed(np.outer(np.nan_to_num(se[rows]), score), parameter.range)
+            found[parameter.name] = parameter.range.constrain(eta[rows, None] + steps)
         return found
 
 

@@ -18,7 +18,12 @@ def total_slope(uncertainty: Uncertainty, scale: Scale, block: Block, rates: Blo
     if scale.is_eta:
         return uncertainty.total(scale, rates, block.frequency)
     # Along the design's tangent only the link bends, so a small move of eta is always safe.
-    speed = _largest(_plausible_etas(uncertainty, rates)) / _unit(uncertainty, scale, block)
+    speed = np.zeros(len(block))
+    if scale.parameter is None:
+        speed += _largest(_plausible_etas(uncertainty, rates)) / _unit(uncertainty, scale, block)
+    layout, sizes = uncertainty.layout, np.abs(uncertainty.values) + np.nan_to_num(uncertainty.se)
+    for name, each in zip(layout.designs, layout.further):
+        speed += np.abs(rates.design_of(name)) @ sizes[each.coef]
     if "precisions" in rates.extras:
         speed += 1 / block.weight
     step = np.divide(_STEP, speed, out=np.zeros(len(block)), where=speed > 0)

@@ -69,7 +69,7 @@ class Wald(Covariance):
         in_sd: Any = 0.0
         for node, weight in zip(*normal_nodes(_NODES if sd.any() and not scale.is_eta else 1)):
             moved = eta + node * sd if node else eta
-            at_node = np.atleast_3d(scale.slopes(moved, block.weight, parameters))
+            at_node = np.atleast_3d(scale.slopes(self.layout, moved, block.weight, parameters))
             slopes, in_sd = slopes + weight * at_node, in_sd + weight * node * at_node[0]
         found = []
         for level, value in enumerate(np.atleast_1d(people @ self.mean(scale, block))):
@@ -179,7 +179,9 @@ class Wald(Covariance):
     def skewed_difference(
         self, scale: Scale, start: Array, end: Array, level: float
     ) -> Array | None:
-        if scale.log is None or self.layout.groups or not np.isfinite(self._se_of(end - start)):
+        if scale.log is None or self.layout.groups or self.layout.further:
+            return None
+        if not np.isfinite(self._se_of(end - start)):
             return None
         coef, sigma = self.layout.coef, self.estimate.constants["sigma"]
         means = np.array([start[0], end[0]]) + scale.log.shift

@@ -13,7 +13,7 @@ from probreg.bayes.sampler import Drawn, Sampler, Trouble, Unsuitable
 from probreg.bayes.scoring import Scorer
 from probreg.bayes.shortcuts import squeeze
 from probreg.bayes.target import Target
-from probreg.classical.qr import triangle
+from probreg.triangles import triangle
 
 _PILOT = 500
 _WARM_UP = 50  # offers from the pilot, before a chain's first draw
@@ -88,7 +88,8 @@ def _sample(
         return _run(scorer, pilot, offered, chains, 1, rng)
 
     # Other parameters give every coefficient a t-like tail, which the refitted proposals cover.
-    if target.layout.others and not target.family.least_squares and fall >= _LEAST_FALL_TO_REFIT:
+    has_scales = target.layout.parameters and not target.design.encoding.is_least_squares
+    if has_scales and fall >= _LEAST_FALL_TO_REFIT:
         propose, pilot = _refitted(scorer, pilot, rng)
     elif rare.applies(target) and (bent := rare.bend(scorer, approximation, rng)):
         propose = functools.partial(bent.propose, rng)

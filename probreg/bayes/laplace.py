@@ -16,7 +16,8 @@ _NUDGE = 1e-3  # in eta's sds, to find how its curvature changes
 class Laplace(Approximation):
     def __init__(self, target: Target, start: Array, basis: Array | None = None) -> None:
         basis = target.whitener(start) if basis is None else basis
-        optimum = maximise(target.quadratic, start, basis, tolerance=1e-2)
+        leaves = target.edges.leaves if target.layout.further else None
+        optimum = maximise(target.quadratic, start, basis, tolerance=1e-2, leaves=leaves)
         self.target, self.mode, root = target, optimum.point, optimum.root
         # Turn the axes, so that each coefficient left to its prior has one of its own.
         coef = target.layout.coef

@@ -45,7 +45,7 @@ class Modes:
 def may_have_modes(target: Target) -> bool:
     """A Laplace prior can hold the slopes only by making a dispersion take up their effects."""
     prior = target.prior
-    return bool(prior.student.any() or (prior.laplace.any() and target.layout.others))
+    return bool(prior.student.any() or (prior.laplace.any() and target.layout.parameters))
 
 
 def find_modes(target: Target, climb: Climb) -> Modes:

@@ -38,7 +38,7 @@ def find_mode(target: Target, other_starts: list[Array]) -> Mode:
     mode = _climb(target, start)
     share = prior.precision(mode.point[coef]) @ np.sum(mode.root[coef] ** 2, axis=1)
     has_own_mode = not prior.flat.all() and not prior.laplace.any()
-    if target.layout.others and has_own_mode and not share < _PRIORS_MATTER:
+    if target.layout.parameters and has_own_mode and not share < _PRIORS_MATTER:
         # Priors that matter can hold a mode of their own, so come from the data's side as well.
         weak = target.with_prior(prior.widened())
         other_starts = [*other_starts, _climb(weak, weak.start).point]
@@ -56,7 +56,7 @@ def find_mode(target: Target, other_starts: list[Array]) -> Mode:
 
 
 def _is_final(target: Target, mode: Mode) -> bool:
-    return mode.converged or target.edges.crossed(mode.point) is not None
+    return mode.converged or target.edges.reached(mode.point, None) is not None
 
 
 def _climb(target: Target, point: Array) -> Mode:
@@ -64,7 +64,7 @@ def _climb(target: Target, point: Array) -> Mode:
     density = target.mode_density()
     value, gradient = density(point)
     basis, settled = target.whitener(point), False
-    if target.layout.others:
+    if target.layout.parameters:
         basis, _ = _whiten(target, point, basis)
     distance = float(np.linalg.norm(gradient @ basis))
     for _ in range(_ROUNDS):
@@ -77,10 +77,10 @@ def _climb(target: Target, point: Array) -> Mode:
         at_rounding_floor = distance == previous or previous < distance < 0.01
         if not np.isfinite(distance) or (settled and (distance < _AIM or at_rounding_floor)):
             break
-        if target.edges.leaves(point, gradient):
+        if target.edges.leaves(point, basis @ (gradient @ basis)):
             break
     root: Array | None = basis
-    if target.layout.others or not target.prior.is_gaussian:
+    if target.layout.parameters or not target.prior.is_gaussian:
         exact = whitening(target.quadratic(point, basis, jacobian=False, exact=True).curvature)
         root = None if exact is None else basis @ exact
     converged = root is not None and settled and distance < _ACCEPTED
@@ -106,10 +106,10 @@ def search(density: LogDensity, point: Array, value: float, gradient: Array, bas
 def _whiten(target: Target, point: Array, old: Array) -> tuple[Array, bool]:
     """A basis that whitens the curvature here, and whether the old one nearly did.
 
-    The coefficients and the rest are whitened apart, since far from the mode each part is concave
+    The mean's coefficients and the rest are whitened apart, since far from the mode each part is concave
     where the whole is not.
     """
-    coef, rest = target.layout.coef, target.layout.rest
+    coef, rest = target.layout.mean, slice(target.layout.mean.stop, None)
     curvature = target.quadratic(point, old, jacobian=False).curvature
     curvature[coef, rest], curvature[rest, coef] = 0.0, 0.0
     basis = old.copy()

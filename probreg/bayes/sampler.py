@@ -11,6 +11,7 @@ from probreg.arrays import Array
 from probreg.bayes.diagnostics import EffectDraws
 from probreg.bayes.shape import Shape, find_shape
 from probreg.bayes.target import Target
+from probreg.errors import EdgeError
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,11 @@ class Task:
     @functools.cached_property
     def shape(self) -> Shape:
         """For a target without effects or a horseshoe."""
-        return find_shape(self.target, self.mle, self.peaks)
+        shape, target = find_shape(self.target, self.mle, self.peaks), self.target
+        # A constant's prior holds it, but no normal prior holds a log that the data push for ever.
+        if target.layout.further and (why := target.edges.crossed(shape.approximation.mode)):
+            raise EdgeError(why)
+        return shape
 
 
 class Trouble(enum.Enum):

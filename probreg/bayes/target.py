@@ -11,10 +11,8 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.classical import newton
 from probreg.classical.edges import Edges
-from probreg.classical.irls import edges_of
 from probreg.classical.multilevel.integrals import Frame
 from probreg.classical.newton import Quadratic
-from probreg.classical.qr import inverse, triangle
 from probreg.design.design import Design
 from probreg.design.predictors import Predictors
 from probreg.design.rows import Block, Rows
@@ -24,6 +22,7 @@ from probreg.generative.arrays import PriorArrays
 from probreg.generative.checks import require_same, rounding
 from probreg.generative.density import Density, LogDensity, ValueAndGradient
 from probreg.layout import Layout
+from probreg.triangles import inverse, triangle
 
 _CHECKED_POINTS = 3
 _GRAPH_ROWS = 16_384
@@ -59,15 +58,15 @@ class Target:
 
     @functools.cached_property
     def edges(self) -> Edges:
-        return edges_of(self.design.fixed)
+        return Edges.of(self.design).centred(self.design.fixed.layout, self.prior.anchor)
 
     @functools.cached_property
     def frame(self) -> Frame:
         """For the coefficients, beside group effects. Priors keep collinear columns apart."""
         layout, prior = self.design.fixed.layout, self.prior
-        centring = layout.centre(np.eye(layout.size), prior.anchor)[layout.coef, layout.coef].T
-        pulls = np.sqrt(prior.precision(prior.mu))[:, None] * centring
-        return Frame.of(self.design, self.factor(), pulls[~prior.flat])
+        centring = layout.centre(np.eye(layout.size), prior.anchor)[layout.mean, layout.mean].T
+        pulls = np.sqrt(prior.precision(prior.mu))[layout.mean, None] * centring
+        return Frame.of(self.design, self.factor(), pulls[~prior.flat[layout.mean]])
 
     @property
     def rounding(self) -> float:
@@ -120,12 +119,16 @@ class Target:
 
         curvature, weight = self.rows.reduce(sums)
         curvature = np.where(np.isfinite(curvature) & (curvature > 0), curvature, weight)
-        pull, R = np.sqrt(self.prior.precision(point[layout.coef])), self.R[:, layout.used]
+        pull = np.sqrt(self.prior.precision(point[layout.coef]))
+        triangles = [self.R[:, layout.used]] * len(layout.of_mean)
+        for own, further in zip(layout.further, self.design.further.values()):
+            R = further.triangle[:, :-1]
+            triangles.append(R - np.outer(R[:, 0], self.prior.anchor[own.span]))
         each = [
             inverse(
                 triangle(np.concatenate([R * np.sqrt(total / weight), np.diag(pull[own.coef])]))
             )
-            for own, total in zip(layout.predictors, curvature)
+            for own, R, total in zip(layout.predictors, triangles, curvature)
         ]
         return block_diag(*each, np.eye(len(point[layout.rest])) / np.sqrt(self.nobs))
 
@@ -166,7 +169,7 @@ class Target:
         """The log posterior of many points, in one pass, with a few checked against PyMC."""
         density = self.density
         # Past an edge, PyMC's own density is mostly rounding.
-        inside = np.flatnonzero(np.all((points >= self.edges.low) & (points <= self.edges.high), 1))
+        inside = np.flatnonzero(self.edges.hold(points))
         checked = inside[:: max(len(inside) // (_CHECKED_POINTS - 1), 1)][:_CHECKED_POINTS]
         kernels = _Kernels(self.family, self.layout, self.layout.constrain(points))
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.newton import likelihood, made_definite, value_and_gradient, whitening
-from probreg.classical.qr import inverse, triangle
 from probreg.design.design import Design
 from probreg.design.rows import BLOCK_ROWS, Block, Rows
 from probreg.families.base import Likelihood
 from probreg.layout import Layout
+from probreg.triangles import inverse, triangle
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def descend(
     else:
         unit = unit / design.baseline.unit if standardize else unit
         block = replace(block, X=(block.X - anchor) / unit)
-        point = design.baseline_point(unit[0])
+        point = design.baseline_point()
+        point[layout.coef] *= unit[0]  # only the intercepts are not zero
         safe_step, whitener = _local_step(family, layout, block, point)
     backtracks = step is None and family.max_curvature is None
 

@@ -19,10 +19,10 @@ from probreg.classical.newton import (
     maximise,
     weighted_square,
 )
-from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.rows import Block, Rows
 from probreg.families.logistic import Logistic
 from probreg.layout import Layout
+from probreg.triangles import inverse, stack, triangle
 
 _LOGISTIC = Logistic()
 # The objective is concave wherever no row's linear predictor has a variance above 2.

@@ -41,15 +41,15 @@ def at(design: Design, values: Array) -> Goodness:
         eta, parameters = predictors.at(block)
         given = block.y, eta, block.weight
         deviance = block.counted(family.deviance(*given, **parameters)).sum()
-        if family.least_squares:
+        if design.encoding.is_least_squares:
             return 0.0, deviance
         return block.counted(family.kernel(*given, **parameters)).sum(), deviance
 
     with np.errstate(all="ignore"):
         kernel, deviance = design.rows.reduce(sums)
-    if family.least_squares:
+    if design.encoding.is_least_squares:
         return of_least_squares(design, float(deviance))
-    if np.isnan(deviance):
+    if np.isnan(deviance) or design.further:  # rows with other dispersions share no scale
         return Goodness(float(kernel + design.totals.constant), np.nan, np.nan)
     null = _null_deviance(design, values)
     return Goodness(float(kernel + design.totals.constant), max(float(deviance), 0.0), null)

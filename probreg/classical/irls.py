@@ -9,13 +9,14 @@ from scipy.linalg import block_diag
 from probreg.arrays import Array
 from probreg.classical.edges import Edges
 from probreg.classical.newton import Optimum, likelihood, maximise
-from probreg.classical.qr import design_triangle, inverse, stack, weighted_triangle
+from probreg.classical.qr import design_triangle, weighted_triangle
 from probreg.classical.separation.by_newton import proves_finite
 from probreg.classical.separation.find import find_separation
 from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design
 from probreg.design.rows import Block, Rows
 from probreg.families.base import Likelihood
+from probreg.triangles import inverse, stack
 
 _STEPS_BEFORE_DOUBT = 12
 _TALL, _THINNING = 50_000, 8
@@ -47,7 +48,7 @@ class Search:
 
 def solve(design: Design, factor: Array) -> Optimum | Separation:
     rows, R = design.rows, factor[: len(design.columns), :-1]
-    search = Search(design, edges_of(design))
+    search = Search(design, Edges.of(design))
     for start in _starts(search, *first_guess(design, factor)):
         early = search.climb(rows, *start, _STEPS_BEFORE_DOUBT)
         if early.converged and proves_finite(early, R, design.layout):
@@ -56,11 +57,6 @@ def solve(design: Design, factor: Array) -> Optimum | Separation:
         return found
     late = search.climb(rows, early.point, early.root, steps=200)
     return replace(late, path=early.path + late.path[1:])
-
-
-def edges_of(design: Design) -> Edges:
-    # Without other parameters the baseline is not needed, and may cost a pass.
-    return Edges.of(design.layout, design.baseline.edges if design.layout.others else {})
 
 
 def separation(design: Design, R: Array, flat: Array | None = None) -> Separation | None:
@@ -95,14 +91,16 @@ def first_guess(design: Design, factor: Array) -> tuple[Array, Array]:
     layout, p, first = design.layout, len(design.columns), design.first_rows
     root = inverse(factor[:, :p])
     if design.family.rough_eta(first.y, first.weight) is None:
-        coef = np.zeros(layout.coef.stop)
+        coef = np.zeros(layout.mean.stop)
     else:
         coef = root @ factor[:p, p]
     if layout.is_plain:
         return coef, root
     baseline = design.baseline
-    point = layout.unconstrain(layout.join(coef, baseline.parameters))
-    each = [baseline.unit * root[layout.used, layout.used]] * len(layout.predictors)
+    point = design.point(coef, baseline.parameters)
+    each = [baseline.unit * root[layout.used, layout.used]] * len(layout.of_mean)
+    for own in design.further.values():
+        each.append(inverse(own.triangle[:, :-1]) * np.sqrt(own.totals.weight / own.totals.nobs))
     basis = block_diag(*each, np.eye(len(point[layout.rest])) / np.sqrt(design.totals.nobs))
     if layout.used.start:  # without the intercept's row, the root is that of centred columns
         basis = layout.uncentre(basis.T, design.anchor).T

@@ -8,8 +8,9 @@ from scipy.linalg import solve_triangular
 
 from probreg.arrays import Array
 from probreg.classical.collinearity import unit_columns
-from probreg.classical.qr import inverse, stack, weighted_triangle
+from probreg.classical.qr import weighted_triangle
 from probreg.design.rows import Block, Rows
+from probreg.triangles import inverse, stack
 
 
 @dataclass(frozen=True)

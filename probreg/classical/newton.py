@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.qr import inverse
 from probreg.design.predictors import Predictors, designs, summed_gradient
 from probreg.design.rows import Block, Rows
 from probreg.families.base import Derivatives, Likelihood
 from probreg.layout import Layout
+from probreg.triangles import inverse
 
 
 class Quadratic(NamedTuple):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.irls import Search, edges_of, first_guess
+from probreg.classical.edges import Edges
+from probreg.classical.irls import Search, first_guess
 from probreg.classical.newton import Optimum
 from probreg.design.design import Design
 from probreg.design.rows import Rows
@@ -18,9 +19,9 @@ def find_peaks(design: Design, factor: Array) -> list[Optimum]:
     """The highest first; none unless there are several. One may lie on an edge."""
     family, layout, encoding = design.family, design.layout, design.encoding
     some = encoding.block(design.some_rows(_SEARCHED_ROWS), *encoding.options, response=True)
-    search, (usual, basis) = Search(design, edges_of(design)), first_guess(design, factor)
+    search, (usual, basis) = Search(design, Edges.of(design)), first_guess(design, factor)
     others = family.other_starts(some.X, some.y - some.offset, some.weight)
-    starts = [usual, *(layout.unconstrain(layout.join(*start)) for start in others)]
+    starts = [usual, *(design.point(*start) for start in others)]
 
     def distinct(rows: Rows, starts: list[Array]) -> list[Optimum]:
         found: list[Optimum] = []

@@ -8,7 +8,6 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.classical.newton import in_basis
-from probreg.classical.qr import inverse, stack, triangle
 from probreg.design.design import Design
 from probreg.design.encoding import Encoding
 from probreg.design.predictors import Predictors, input_moves
@@ -18,6 +17,7 @@ from probreg.families.base import Likelihood
 from probreg.layout import Layout, Parameters
 from probreg.tables.parts import Parts
 from probreg.tables.table import Table
+from probreg.triangles import inverse, stack, triangle
 
 
 def expected_root(

@@ -17,6 +17,7 @@ from probreg.design.learning import learn_encoding
 from probreg.design.origin import Origin, frames
 from probreg.design.response import Labelling, is_two_valued
 from probreg.errors import DataError, FormulaError, OptionError, check_choice, listing
+from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
 from probreg.formula.expressions import called, evaluate_labels, inside_out
 from probreg.formula.parser import Formula, parse_typed
@@ -57,6 +58,7 @@ def build_design(
             f"In the {family.name} family the cutpoints take the intercept's place, so there is "
             "none to remove. Leave out the 0 or the -1."
         )
+    _check_parameters(formula, family)
     names = [*formula.outcomes, *formula.predictors, *formula.grouping_columns, *options.values()]
     names = list(dict.fromkeys(names))
 
@@ -85,13 +87,29 @@ def build_design(
 
 def _check_size(encoding: Encoding) -> None:
     columns = encoding.columns.names
-    predictors = len(encoding.layout.predictors)
+    predictors = len(encoding.layout.of_mean)
     if len(columns) * predictors > limits.COEFFICIENTS:
         raise DataError(
             f"Each level of {encoding.response!r} but the first has its own {len(columns):,} "
             f"coefficients, which makes {len(columns) * predictors:,}; the limit is "
             f"{limits.COEFFICIENTS:,}. Merge levels, or keep to "
             f"{limits.COEFFICIENTS // predictors:,} design columns."
+        )
+
+
+def _check_parameters(formula: Formula, family: Likelihood) -> None:
+    known = [each.name for each in family.parameters if each.labels is None]
+    for name, _ in formula.further:
+        if name in known:
+            continue
+        remedy = f"It has {listing(known)}." if known else "Leave it out."
+        owners = [
+            each.name for each in FAMILIES.values() if name in [p.name for p in each.parameters]
+        ]
+        if owners and family.name not in owners:
+            remedy += f" The families with {name} are {listing(owners)}."
+        raise FormulaError(
+            f"The {family.name} family has no parameter {name!r} that could take a formula. {remedy}"
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding
-from probreg.design.rows import Block
+from probreg.design.rows import DESIGN_OF, Block
 from probreg.errors import DataError
 from probreg.formula.columns import INTERCEPT, Coded, Columns
 from probreg.formula.derivatives import is_step, rate, varies_smoothly
@@ -17,7 +17,8 @@ from probreg.tables.table import Table
 
 
 def _factors(encoding: Encoding) -> list[ast.expr]:
-    every = [encoding.columns, *encoding.slope_columns]
+    further = [each.columns for each in encoding.further.values()]
+    every = [encoding.columns, *encoding.slope_columns, *further]
     return [coded.factor for each in every for product in each.products for coded in product]
 
 
@@ -88,6 +89,7 @@ def derivative(
     if encoding.groupings:
         extras["levels"] = block.levels
         extras["slopes"] = np.hstack([of(each) for each in encoding.slope_columns])
+    extras |= {DESIGN_OF + key: of(each.columns) for key, each in encoding.further.items()}
     return Block(of(encoding.columns), block.y, extras)
 
 

@@ -14,13 +14,14 @@ from probreg.design.group_survey import GroupSurvey
 from probreg.design.origin import Origin
 from probreg.design.predictors import Predictors
 from probreg.design.ranges import Ranges, ranges_of, widest
-from probreg.design.rows import Block, Rows
+from probreg.design.rows import DESIGN_OF, Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import Baseline, Likelihood, Observed
-from probreg.layout import Layout
+from probreg.layout import Layout, Parameters
 from probreg.tables.moments import Moments
 from probreg.tables.parts import InMemory, Parts, add
 from probreg.tables.table import Table
+from probreg.triangles import stack, triangle
 
 _FIRST_ROWS = 256
 
@@ -74,9 +75,15 @@ class Design:
     @functools.cached_property
     def has_expected_information(self) -> bool:
         """Whether the model is a GLM, whose classical errors hold its other parameters fixed."""
+        if self.layout.further:
+            return False
         values, first = self.layout.constrain(np.zeros(self.layout.size)), self.first_rows
         eta, parameters = Predictors(self.layout, values).at(first)
         return self.family.information(eta, first.weight, **parameters) is not None
+
+    @property
+    def has_group_sampler(self) -> bool:
+        return self.family.has_group_sampler and not self.layout.further
 
     @functools.cached_property
     def moments(self) -> DataMoments:
@@ -92,6 +99,40 @@ class Design:
         return (
             replace(self, encoding=self.encoding.without_groups()) if self.layout.groups else self
         )
+
+    @functools.cached_property
+    def further(self) -> dict[str, "Design"]:
+        """The same rows with each further formula's columns as their X, by parameter."""
+
+        def of(name: str, encoding: Encoding) -> "Design":
+            def own(block: Block) -> Block:
+                extras = {
+                    key: v for key, v in block.extras.items() if not key.startswith(DESIGN_OF)
+                }
+                return Block(block.design_of(name), block.y, extras)
+
+            rows = self.rows.map(own)
+            return replace(self, encoding=encoding, rows=rows, first_rows=own(self.first_rows))
+
+        return {name: of(name, encoding) for name, encoding in self.encoding.further.items()}
+
+    @functools.cached_property
+    def triangle(self) -> Array:
+        """R of the weighted columns beside a column of ones."""
+
+        def part(block: Block) -> Array:
+            columns = np.column_stack([block.X, np.ones(len(block))])
+            return triangle(columns * np.sqrt(block.counted(block.weight))[:, None])
+
+        return self.rows.reduce(part, stack)
+
+    @functools.cached_property
+    def constant_coef(self) -> Array:
+        """The coefficients whose eta comes nearest to one in every row."""
+        if self.intercept:
+            return np.eye(1, len(self.columns))[0]
+        units = self.moments.columns.unit(centred=False)
+        return np.linalg.lstsq(self.triangle[:, :-1] / units, self.triangle[:, -1])[0] / units
 
     @functools.cached_property
     def group_survey(self) -> GroupSurvey:
@@ -112,12 +153,29 @@ class Design:
         )
         return self.family.baseline(observed)
 
-    def baseline_point(self, intercept_unit: float = 1.0) -> Array:
+    def baseline_point(self) -> Array:
         """The baseline, as a point for centred columns."""
-        layout, coef = self.layout, np.zeros(self.layout.coef.stop)
+        layout, coef = self.layout, np.zeros(self.layout.mean.stop)
         if self.intercept and not layout.used.start:
-            coef[layout.intercepts[0]] = self.baseline.eta * intercept_unit
-        return layout.unconstrain(layout.join(coef, self.baseline.parameters))
+            coef[layout.intercepts[0]] = self.baseline.eta
+        return self.point(coef, self.baseline.parameters)
+
+    def point(self, coef: Array, parameters: Parameters) -> Array:
+        """With these coefficients of the mean, and each parameter the same in every row."""
+        further = [
+            each.range.unconstrain(parameters[each.name]) * self.further[each.name].constant_coef
+            for each in self.layout.parameters
+            if each.name in self.further
+        ]
+        return self.layout.unconstrain(
+            self.layout.join(np.concatenate([coef, *further]), parameters)
+        )
+
+    def usual_noise(self, values: Array) -> float:
+        """The scale of the response around eta in an average row, if the family has one; else 1."""
+        means = {DESIGN_OF + name: each.moments.columns.mean for name, each in self.further.items()}
+        average = Block(np.empty(0), np.empty(0), means)
+        return float(self.layout.noise(Predictors(self.layout, values).parameters(average)))
 
     @functools.cached_property
     def ranges(self) -> Ranges:
@@ -125,12 +183,13 @@ class Design:
             return self.surveyed_ranges
         return self.used.reduce(lambda table: ranges_of(self.encoding, table))
 
-    @property
+    @functools.cached_property
     def anchor(self) -> Array:
-        """What to subtract from each column to centre it; nothing without an intercept."""
-        if not self.intercept:
-            return np.zeros(len(self.columns))
-        return np.append(0.0, self.moments.columns.mean[1:])
+        """What to subtract from each column of each design to centre it; 0 without an intercept."""
+        own = np.zeros(len(self.columns))
+        if self.intercept:
+            own = np.append(0.0, self.moments.columns.mean[1:])
+        return np.concatenate([own, *(each.anchor for each in self.further.values())])
 
     def whole(self, need: str) -> tuple[Table, Block]:
         """The rows used, for work that cannot be done in passes."""

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from probreg.arrays import Array
 from probreg.design import numerals
 from probreg.design.groupings import Grouping
 from probreg.design.response import Classes, check_response, encode_levels
-from probreg.design.rows import Block
+from probreg.design.rows import DESIGN_OF, Block
 from probreg.errors import DataError, FormulaError, listing
 from probreg.families.base import Likelihood
 from probreg.formula.columns import INTERCEPT, Columns, lay_out
@@ -40,6 +40,12 @@ IN_ETA = ("offset", "exposure")  # the options that every prediction needs
 COUNTS = ("frequencies", "trials", "weights")  # those that every average counts
 
 
+class Coefficient(NamedTuple):
+    term: str
+    sources: set[str]  # the table's columns behind it
+    parameter: str | None  # whose formula it is in; None for the mean's
+
+
 @dataclass(frozen=True)
 class Encoding:
     family: Likelihood
@@ -61,7 +67,37 @@ class Encoding:
     @functools.cached_property
     def layout(self) -> Layout:
         layout = self.family.layout(tuple(self.columns.names))
-        return replace(layout, groups=self.groups) if self.groupings else layout
+        designs = {name: tuple(each.columns.names) for name, each in self.further.items()}
+        return replace(layout, groups=self.groups if self.groupings else Groups(), designs=designs)
+
+    @functools.cached_property
+    def further(self) -> dict[str, "Encoding"]:
+        """Each further formula's own, by parameter and in the family's order."""
+        formulas = dict(self.formula.further)
+        return {
+            each.name: replace(self, formula=formulas[each.name], groupings={})
+            for each in self.family.parameters
+            if each.name in formulas
+        }
+
+    @functools.cached_property
+    def parts(self) -> dict[str | None, "Encoding"]:
+        """The mean's formula alone, under None, and then each further one."""
+        return {None: replace(self, formula=replace(self.formula, further=()))} | self.further
+
+    @functools.cached_property
+    def coefficients(self) -> list[Coefficient]:
+        of_mean = [*map(Coefficient, self.columns.terms, self.sources, itertools.repeat(None))]
+        return of_mean[self.layout.used] * len(self.layout.of_mean) + [
+            Coefficient(f"{name} ~ {term}", sources, name)
+            for name, each in self.further.items()
+            for term, sources in zip(each.columns.terms, each.sources)
+        ]
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the rows count only through their number and their squared errors."""
+        return self.family.least_squares and not self.formula.further
 
     @functools.cached_property
     def slope_columns(self) -> list[Columns]:
@@ -167,6 +203,7 @@ class Encoding:
             extras["frequencies"] = extras.get("frequencies", 1.0) * extras["weights"]
         if self.groupings:
             extras |= self._group_extras(table)
+        extras |= {DESIGN_OF + name: each.matrix(table) for name, each in self.further.items()}
         block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
         return replace(block, y=self.encode_response(table, block.weight)) if response else block
 
@@ -255,6 +292,8 @@ class Encoding:
         elsewhere = [*self.options.values(), *formula.grouping_columns]
         for each in formula.varying:
             elsewhere += each.slopes.predictors
+        for further in self.further.values():
+            elsewhere += further.formula.predictors
         return name not in elsewhere and all(
             used == {name} for used in self.sources if name in used
         )

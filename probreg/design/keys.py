@@ -22,6 +22,9 @@ def canonical_name(key: str, encoding: Encoding) -> str:
     known = {*encoding.columns.names, *encoding.columns.terms}
     if not isinstance(key, str) or key in known or key.strip() == INTERCEPT:
         return key
+    parameter, _, rest = (part.strip() for part in key.partition("~"))
+    if rest and parameter in encoding.further:
+        return f"{parameter} ~ {canonical_name(rest, encoding.further[parameter])}"
     for suffixes in _splits(key, encoding):
         for term in encoding.formula.terms:
             if set(term) == set(suffixes):

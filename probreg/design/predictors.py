@@ -10,6 +10,7 @@ from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.families.base import Derivatives, Likelihood
 from probreg.layout import Layout, Parameters
+from probreg.ranges import Range
 
 
 class Inputs(NamedTuple):
@@ -41,7 +42,12 @@ class Predictors:
         return eta
 
     def parameters(self, block: Block) -> Parameters:
-        return self.constants
+        found = dict(self.constants)
+        for each in self.layout.further:
+            assert each.parameter is not None
+            eta = block.design_of(each.parameter.name) @ self.values[..., each.coef].T
+            found[each.parameter.name] = each.parameter.range.constrain(eta)
+        return found
 
     def at(self, block: Block) -> Inputs:
         return Inputs(self.eta(block), self.parameters(block))
@@ -49,12 +55,49 @@ class Predictors:
     def derivatives(self, family: Likelihood, block: Block) -> Derivatives:
         """Of one observation of each row, in each predictor's eta and then in each constant."""
         eta, parameters = self.at(block)
-        return family.derivatives(block.y, eta, block.weight, **parameters)
+        found = family.derivatives(block.y, eta, block.weight, **parameters)
+        if not self.layout.further:
+            return found
+        order = _order(self.layout)
+        curvature = found.curvature[np.ix_(order, order)]
+        slopes = through_links(self.layout, found.slopes, parameters)
+        for j, (within, values) in enumerate(_linked(self.layout, parameters), start=1):
+            curvature[j] *= within.slope(values)
+            curvature[:, j] *= within.slope(values)
+            curvature[j, j] -= slopes[j] * within.bend(values)
+        return Derivatives(found.kernel, slopes, curvature)
+
+
+def through_links(layout: Layout, slopes: Array, parameters: Parameters) -> Array:
+    """From slopes in eta and the family's parameters, those in the predictors and the constants."""
+    if not layout.further:
+        return slopes
+    slopes = slopes[_order(layout)]
+    for j, (within, values) in enumerate(_linked(layout, parameters), start=1):
+        slopes[j] *= within.slope(values)
+    return slopes
+
+
+def _order(layout: Layout) -> list[int]:
+    """Of the family's inputs: eta, the parameters that have a formula, and then the constants."""
+    is_constant = [each in layout.others for each in layout.parameters]
+    return [0, *1 + np.argsort(is_constant, kind="stable")]
+
+
+def _linked(layout: Layout, parameters: Parameters) -> list[tuple[Range, Array]]:
+    return [
+        (each.range, parameters[each.name])
+        for each in layout.parameters
+        if each not in layout.others
+    ]
 
 
 def designs(layout: Layout, block: Block) -> list[Array]:
     """Each predictor's columns: the derivatives of its eta in its coefficients."""
-    return [block.X[:, each.span] for each in layout.predictors]
+    return [
+        block.X[:, each.span] if each.parameter is None else block.design_of(each.parameter.name)
+        for each in layout.predictors
+    ]
 
 
 def effect_matrix(layout: Layout, block: Block) -> Any:

@@ -13,6 +13,7 @@ from probreg.threads import serial_blas, thread_map
 
 BLOCK_ROWS = 4096
 _WIDENED_CELLS = 20_000_000
+DESIGN_OF = "design of "  # with a parameter's name, the key of its formula's columns
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,17 @@ class Block:
             eta += self.offset.reshape(-1, *[1] * (coef.ndim - 1))
         return eta
 
+    def design_of(self, parameter: str) -> Array:
+        return self.extras[DESIGN_OF + parameter]
+
     def centred(self, anchor: Array) -> "Block":
-        return replace(self, X=self.X - anchor)
+        """The anchor runs through the mean's columns, and then each further design's."""
+        start, extras = self.X.shape[1], dict(self.extras)
+        X = self.X - anchor[:start]
+        for name in filter(lambda name: name.startswith(DESIGN_OF), self.extras):
+            width = extras[name].shape[1]
+            extras[name], start = extras[name] - anchor[start : start + width], start + width
+        return Block(X, self.y, extras)
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,8 @@ class Edge:
     low: float
     high: float
     why: str
+    # How far a search may follow it, if that is farther: one row may lie past the edge by right.
+    rounding: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,11 @@ class Likelihood(ABC):
     @property
     def has_group_sampler(self) -> bool:
         return self.cumulant is not None and self.has_twin
+
+    @property
+    def has_canonical_link(self) -> bool:
+        """Then the observed information in eta is the expected."""
+        return self.cumulant is not None
 
     @property
     def title(self) -> str:
@@ -207,6 +214,10 @@ class Likelihood(ABC):
     @abstractmethod
     def variance(self, eta: Array, weight: Array, /, **parameters: Array) -> Array:
         """Of `as_mean`."""
+
+    def variance_unit(self, **parameters: Array) -> Array | float:
+        """What `variance` leaves out, as R's Pearson residuals do."""
+        return 1.0
 
     @abstractmethod
     def simulate(

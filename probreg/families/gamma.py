@@ -18,7 +18,7 @@ _COLLAPSED = 1e-9  # below it, PyMC's density is mostly rounding
 
 class Gamma(LogLink):
     name = "gamma"
-    parameters = (Parameter("dispersion", POSITIVE),)
+    parameters = (Parameter("dispersion", POSITIVE, is_spread=True),)
     ratios = "mean ratios"
     pearson_dispersion = "dispersion"
     classical_note = (
@@ -77,6 +77,9 @@ class Gamma(LogLink):
 
     def variance(self, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         return self.mean(eta) ** 2  # in units of the dispersion, as R's Pearson residuals have it
+
+    def variance_unit(self, dispersion: Array) -> Array:
+        return dispersion
 
     def simulate(
         self, rng: np.random.Generator, eta: Array, weight: Array, /, dispersion: Array

@@ -14,7 +14,7 @@ from probreg.ranges import POSITIVE
 
 class Linear(Likelihood):
     name = "linear"
-    parameters = (Parameter("sigma", POSITIVE, is_noise=True),)
+    parameters = (Parameter("sigma", POSITIVE, is_noise=True, is_spread=True),)
     options = ("offset", "frequencies", "precisions")
     weight_option = "precisions"
     ratios = "exponentials"
@@ -65,6 +65,9 @@ class Linear(Likelihood):
     def variance(self, eta: Array, weight: Array, /, sigma: Array) -> Array:
         return 1 / weight  # in units of sigma squared, as R's Pearson residuals have it
 
+    def variance_unit(self, sigma: Array) -> Array:
+        return sigma**2
+
     def simulate(
         self, rng: np.random.Generator, eta: Array, weight: Array, /, sigma: Array
     ) -> Array:
@@ -79,7 +82,7 @@ class Linear(Likelihood):
     def normal_scores(
         self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, sigma: Array
     ) -> Array:
-        return (y - eta) * np.sqrt(weight) / (sigma or 1.0)
+        return (y - eta) * np.sqrt(weight) / np.where(sigma > 0, sigma, 1.0)
 
     def deviance(self, y: Array, eta: Array, weight: Array, /, sigma: Array) -> Array:
         return weight * (y - eta) ** 2

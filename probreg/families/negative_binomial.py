@@ -19,7 +19,7 @@ _LEAST_DISPERSION = 1e-8  # below it, PyMC's density is mostly rounding
 
 class NegativeBinomial(Counts):
     name = "negative_binomial"
-    parameters = (Parameter("dispersion", POSITIVE),)
+    parameters = (Parameter("dispersion", POSITIVE, is_spread=True),)
     at_edge = "poisson"
     classical_note = (
         "IRLS holds the dispersion fixed and uses the expected information, and the MLE uses the "
@@ -43,12 +43,16 @@ class NegativeBinomial(Counts):
             eta=eta,
             parameters={"dispersion": np.float64(0.5)},
             priors={"dispersion": Exponential(1)},
-            edges={"dispersion": Edge(least, np.inf, poisson)},
+            edges={
+                "dispersion": Edge(least, np.inf, poisson, rounding=(_LEAST_DISPERSION, np.inf))
+            },
         )
 
     def kernel(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         size = 1 / dispersion
-        ways = _by_count(lambda k: -betaln(size, k + 1) - np.log(size + k) - k * np.log(size), y)
+        ways = _by_count(
+            lambda k: -betaln(size, k + 1) - np.log(size + k) - k * np.log(size), y, size
+        )
         return ways + y * eta - (y + size) * np.log1p(dispersion * self.mean(eta))
 
     def noise_on_eta(self, mean: float, /, dispersion: Array) -> Array:
@@ -58,9 +62,9 @@ class NegativeBinomial(Counts):
         size, mean = 1 / dispersion, self.mean(eta)
         share = 1 / (1 + dispersion * mean)  # of the variance, that a Poisson has
         slope = (y - mean) * share
-        in_size = _by_count(lambda k: digamma(size + k) - digamma(size), y)
+        in_size = _by_count(lambda k: digamma(size + k) - digamma(size), y, size)
         in_size = in_size - np.log1p(dispersion * mean) - dispersion * slope
-        twice = _by_count(lambda k: polygamma(1, size + k) - polygamma(1, size), y)
+        twice = _by_count(lambda k: polygamma(1, size + k) - polygamma(1, size), y, size)
         twice = twice + dispersion**2 * share * (mean + slope)
         return gathered(
             self.kernel(y, eta, weight, dispersion=dispersion),
@@ -91,7 +95,9 @@ class NegativeBinomial(Counts):
         return 1 / (1 / self.mean(eta) + dispersion)
 
 
-def _by_count(function: Callable[[Array], Array], y: Array) -> Array:
+def _by_count(function: Callable[[Array], Array], y: Array, size: Array) -> Array:
     """A costly function of each row's count, found once for each count that occurs."""
+    if np.ndim(size) == y.ndim:  # each row has its own
+        return function(y)
     counts, which = np.unique(y.ravel(), return_inverse=True)
     return function(counts.reshape(-1, *y.shape[1:]))[which]

@@ -20,6 +20,7 @@ from probreg.layout import Parameter, Parameters
 from probreg.ranges import POSITIVE
 
 _AS_GOOD_AS_NORMAL = 1000.0  # degrees of freedom
+_MOST_NU = 1e7  # above it, the density's slope in nu is mostly rounding
 _COLLAPSED = 1e-9  # of the response's spread
 # The search for other peaks, which is that of least trimmed squares.
 _CLOSE_SHARE, _APART = 0.4, 2.0
@@ -28,7 +29,10 @@ _MOST_TRIES, _CELLS_TRIED, _MOST_LINES, _REFITS = 100, 2_000_000, 3, 2
 
 class Student(Likelihood):
     name = "student"
-    parameters = (Parameter("sigma", POSITIVE, is_noise=True), Parameter("nu", POSITIVE))
+    parameters = (
+        Parameter("sigma", POSITIVE, is_noise=True, is_spread=True),
+        Parameter("nu", POSITIVE),
+    )
     options = ("offset", "frequencies", "precisions")
     weight_option = "precisions"
     is_location = has_many_peaks = True
@@ -61,7 +65,7 @@ class Student(Likelihood):
             priors={"sigma": Exponential(1 / sigma), "nu": Gamma(2, 0.1)},
             edges={
                 "sigma": Edge(_COLLAPSED * sigma, np.inf, exact),
-                "nu": Edge(0.0, _AS_GOOD_AS_NORMAL, normal),
+                "nu": Edge(0.0, _AS_GOOD_AS_NORMAL, normal, rounding=(0.0, _MOST_NU)),
             },
         )
 
@@ -108,6 +112,9 @@ class Student(Likelihood):
 
     def variance(self, eta: Array, weight: Array, /, sigma: Array, nu: Array) -> Array:
         return 1 / weight  # in units of sigma squared, as in the linear model
+
+    def variance_unit(self, sigma: Array, nu: Array) -> Array:
+        return sigma**2
 
     def simulate(
         self, rng: np.random.Generator, eta: Array, weight: Array, /, sigma: Array, nu: Array

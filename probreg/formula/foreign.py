@@ -136,8 +136,11 @@ _REWRITTEN: dict[str, Callable[..., str]] = {
 
 def check_operators(text: str, available: tuple[str, ...]) -> None:
     """Refuse a first stage, R's test of membership and Stata's operators; say what to write."""
-    if ";" not in text and sum(bool(found["sides"]) for found in _TILDE.finditer(text)) > 1:
-        raise FormulaError(f"A formula has one ~, and no first stage. {boundary.INSTRUMENTS}")
+    if sum(bool(found["sides"]) for found in _TILDE.finditer(text)) > 1:
+        raise FormulaError(
+            f"A formula has one ~, and no first stage. {boundary.INSTRUMENTS} A further parameter's "
+            "formula follows a semicolon."
+        )
     for found in _AMONG.finditer(text):
         if found["column"]:
             values, end = _arguments(text, found.end())

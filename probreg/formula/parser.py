@@ -18,6 +18,7 @@ from probreg.errors import FormulaError
 from probreg.formula import expressions, slips
 from probreg.formula.bars import Bar, split_bars
 from probreg.formula.foreign import check_functions, check_operators
+from probreg.formula.further import split_formulas
 from probreg.tables.readings import Reading
 from probreg.tables.spelling import CONSTANTS, TEXT, is_plain, spelled
 from probreg.tables.table import unknown_column
@@ -55,10 +56,12 @@ class Formula:
     terms: tuple[tuple[ast.expr, ...], ...]  # each a product of factors, without the intercept
     intercept: bool
     varying: tuple[Varying, ...] = ()
+    further: tuple[tuple[str, "Formula"], ...] = ()  # of other parameters, by name
 
     @functools.cached_property
     def factors(self) -> list[ast.expr]:
-        terms = [*self.terms, *(term for each in self.varying for term in each.slopes.terms)]
+        inner = [*(each.slopes for each in self.varying), *(each for _, each in self.further)]
+        terms = [term for formula in (self, *inner) for term in formula.terms]
         return list(dict.fromkeys(factor for term in terms for factor in term))
 
     @functools.cached_property
@@ -85,7 +88,11 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
     """Parse and check a formula for a table with these columns."""
     _check_size(text)
     try:
-        return _parse(text, available, reserved)
+        (_, mean), *others = [(n, _parse(t, available, reserved)) for n, t in split_formulas(text)]
+        formula = replace(mean, text=text, further=tuple(others))
+        _check_further(formula)
+        _check_readings(formula)
+        return formula
     except FormulaError:
         raise
     except (RecursionError, MemoryError):
@@ -103,11 +110,12 @@ def parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ())
 def parse_typed(text: str, available: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
     """As `parse`, but refuse likely slips too. A saved fit that holds one must still open."""
     _check_size(text)
-    check_operators(text, available)
-    check_functions(text, available, parse)
-    with suppress(SyntaxError, UnicodeError):  # which `parse` puts into words
-        _mask(text, available)  # a name such as km/h needs backticks, and not I()
-        slips.check_formula(text)
+    for _, part in split_formulas(text):
+        check_operators(part, available)
+        check_functions(part, available, parse)
+        with suppress(SyntaxError, UnicodeError):  # which `parse` puts into words
+            _mask(part, available)  # a name such as km/h needs backticks, and not I()
+            slips.check_formula(part)
     return parse(text, available, reserved)
 
 
@@ -159,7 +167,6 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     if bars:
         varying = tuple(each for bar in bars for each in _varying(bar, formula_of))
         formula = replace(formula, varying=varying)
-    _check_readings(formula)
     return formula
 
 
@@ -217,6 +224,15 @@ def _uses(formula: Formula) -> Iterator[tuple[str, ast.expr]]:
         for node in expressions.inside_out(factor):
             if (name := expressions.column_name(node)) is not None:
                 yield name, node
+
+
+def _check_further(formula: Formula) -> None:
+    for name, further in formula.further:
+        if further.varying:
+            raise FormulaError(
+                f"The formula of {name} cannot have a group term. Give each level a coefficient "
+                f"with C({spelled(further.varying[0].by[0])}), or keep that term in the mean alone."
+            )
 
 
 def _check_readings(formula: Formula) -> None:

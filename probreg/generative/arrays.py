@@ -26,10 +26,11 @@ _RELEASED = 1e6  # times a prior's scale
 
 
 def in_layout(resolved: Priors, layout: Layout) -> list[Any]:
-    """The prior of each value. A column's applies to every linear predictor."""
+    """The prior of each value. A column's applies to every entry of the mean's eta."""
     slopes = resolved.coef if isinstance(resolved.coef, Mapping) else {}
     by_column = [slopes.get(name, resolved.intercept) for name in layout.columns[layout.used]]
-    priors: list[Any] = by_column * len(layout.predictors)
+    priors: list[Any] = by_column * len(layout.of_mean)
+    priors += [slopes[name] for each in layout.further for name in each.names]
     named = on_parameters(resolved)
     for each in layout.others:
         priors += [resolved.intercept if each.is_intercept else named[each.name]] * len(each.names)

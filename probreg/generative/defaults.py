@@ -5,15 +5,28 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from probreg.classical.newton import row_derivatives
 from probreg.design.design import Design
 from probreg.design.keys import canonical_name
 from probreg.design.rows import Block
-from probreg.distributions import FORMS, LKJ, Exponential, Flat, Horseshoe, Normal, Prior, range_of
+from probreg.distributions import (
+    FORMS,
+    LKJ,
+    Exponential,
+    Flat,
+    Horseshoe,
+    Normal,
+    Prior,
+    frozen,
+    range_of,
+)
 from probreg.errors import PriorError, listing
+from probreg.families.base import Baseline
 from probreg.generative.arrays import PriorArrays
 from probreg.generative.priors import Priors, SigmaPrior, on_parameters
+from probreg.layout import Parameter
 from probreg.ranges import CORRELATION, POSITIVE
 from probreg.tables.table import suggestion
 
@@ -30,7 +43,9 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
     if not isinstance(priors.coef, Mapping):
         return priors
     columns, first = design.encoding.columns, int(design.intercept)
-    known = dict.fromkeys([*columns.names[first:], *columns.terms[first:]])
+    further = [name for each in design.layout.further for name in each.names]
+    further += [each.term for each in design.encoding.coefficients if each.parameter]
+    known = dict.fromkeys([*columns.names[first:], *columns.terms[first:], *further])
     named = {}
     for key, prior in priors.coef.items():
         name = canonical_name(key, design.encoding)
@@ -42,6 +57,8 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
             )
         if name in named:
             raise PriorError(f"{name!r} has two priors, one of them as {key!r}. Remove one.")
+        if name in further and isinstance(prior, Horseshoe):
+            raise PriorError(f"A horseshoe is for the mean's slopes. Give {name!r} pr.Laplace.")
         named[name] = prior
     return replace(priors, coef=named)
 
@@ -55,6 +72,12 @@ def _check_parameters(priors: Priors, design: Design) -> None:
     ranges = {each.name: each.range for each in family.parameters if not each.is_intercept}
     ranges |= dict.fromkeys(groups.sds, POSITIVE) | dict.fromkeys(groups.cors, CORRELATION)
     for name, prior in on_parameters(priors).items():
+        if name in design.further:
+            raise PriorError(
+                f"{name} has a formula, so its priors are on those coefficients, as in "
+                f"coef={{'{name} ~ {design.further[name].columns[0]}': pr.Normal(0, 1)}}. Remove "
+                "its own."
+            )
         if name not in ranges:
             has = f"It has {listing(ranges)}." if ranges else "It has coefficients only."
             raise PriorError(f"A {family.name} model has no {name}. Remove its prior. {has}")
@@ -82,12 +105,38 @@ def resolve(priors: Priors, design: Design) -> Priors:
         name: named.get(name) or named.get(term) or shared or Normal(0, width / unit)
         for name, term, unit in list(zip(columns.names, columns.terms, units))[first:]
     }
+    coef |= _on_further(priors, design)
     intercept = priors.intercept
     if design.intercept and intercept is None:
         intercept = Normal(baseline.eta, priors.default_scale * baseline.unit)
     others: dict[str, Any] = baseline.priors | on_parameters(priors) | _on_groups(priors, design)
+    others = {name: prior for name, prior in others.items() if name not in design.further}
     sigma = others.pop("sigma") if isinstance(others.get("sigma"), SigmaPrior) else None
     return replace(priors, coef=coef, intercept=intercept, sigma=sigma, parameters=others or None)
+
+
+def _on_further(priors: Priors, design: Design) -> dict[str, Any]:
+    """On a link's scale, around the baseline's value in every row, so that no units matter."""
+    named, found = priors.coef if isinstance(priors.coef, Mapping) else {}, {}
+    layout, centres = design.layout, design.fixed.baseline_point()
+    for predictor, own in zip(layout.further, design.further.values()):
+        assert predictor.parameter is not None
+        size = _size(predictor.parameter, design.baseline)
+        widths = (priors.slope_scale or priors.default_scale) / own.moments.columns.unit(
+            own.intercept
+        )
+        if own.intercept:
+            widths[0] = priors.default_scale
+        for j, (name, width) in enumerate(zip(predictor.names, widths), start=predictor.coef.start):
+            given = named.get(name) or named.get(design.encoding.coefficients[j].term)
+            found[name] = given or Normal(centres[j], size * width)
+    return found
+
+
+def _size(parameter: Parameter, baseline: Baseline) -> float:
+    """A large change in a parameter's eta. Without a link, only its own prior tells its units."""
+    prior = None if parameter.range.link else frozen(baseline.priors[parameter.name])
+    return 1.0 if prior is None else float(np.ptp(prior.ppf(ndtr([-1, 1]))) / 2)
 
 
 def _on_groups(priors: Priors, design: Design) -> dict[str, Prior]:
@@ -120,7 +169,10 @@ def with_horseshoe(arrays: PriorArrays, resolved: Priors, design: Design) -> Pri
             f"Lower that, as in Horseshoe(expected={len(shrunk) / 2:g}), or keep the default priors."
         )
     width, units = slope_width(resolved, design), design.moments.columns.unit(design.intercept)
-    slabs = np.where(arrays.horseshoe, design.layout.for_each_coef(width / units), arrays.scale)
+    slabs, mean = arrays.scale.copy(), design.layout.mean
+    slabs[mean] = np.where(
+        arrays.horseshoe[mean], design.layout.for_each_coef(width / units), slabs[mean]
+    )
     resolution, odds = _information(design) ** -0.5 / width, shrunk[0] / (len(shrunk) - shrunk[0])
     return replace(arrays, scale=slabs, shrinkage=(resolution, odds))
 

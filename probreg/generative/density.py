@@ -133,6 +133,7 @@ class Density:
             block.frequency,
             block.weight,
         ]
+        values += map(block.design_of, self.layout.designs)
         if self.layout.groups:
             values += [self.layout.groups.places(block.levels), block.slopes]
         return values
@@ -140,7 +141,7 @@ class Density:
     @functools.cached_property
     def _kinds(self) -> tuple[Any, ...]:
         widths = tuple(term.width for term in self.layout.groups.terms)
-        return tuple(each.kind for each in self._beliefs.priors), widths
+        return tuple(each.kind for each in self._beliefs.priors), widths, tuple(self.layout.designs)
 
     def _structure(self, weighted: bool) -> Hashable:
         return self.family.key, self._kinds, weighted
@@ -156,6 +157,7 @@ class Density:
         X, (y, offset, frequency, weight) = pt.dmatrix("X"), pt.dvectors("y", "o", "f", "w")
         data = Data(
             X=X,
+            further={name: pt.dmatrix(name) for name in layout.designs},
             offset=offset if layout.levels is None else None,
             weight=weight if weighted else None,
             places=pt.lmatrix("places"),
@@ -173,17 +175,11 @@ class Density:
         values = {
             model.rvs_to_values[model[n]]: v for n, v in _parts(layout, beliefs, point).items()
         }
+        of_groups = [data.places, data.slopes] if layout.groups else []
         return Graph(
             point,
             beliefs.inputs,
-            [
-                X,
-                y,
-                offset,
-                frequency,
-                weight,
-                *([data.places, data.slopes] if layout.groups else []),
-            ],
+            [X, y, offset, frequency, weight, *data.further.values(), *of_groups],
             *pytensor.graph.graph_replace(densities, values, strict=False),
         )
 

@@ -112,6 +112,15 @@ class FromGraph(Likelihood):
     def _shape(self, eta: Array) -> tuple[int, ...]:
         return eta.shape[: eta.ndim - self._row().eta.ndim]
 
+    def _spread(self, parameters: Parameters, shape: tuple[int, ...]) -> Parameters:
+        """With a value for each row [and draw]."""
+        symbols = self._row().parameters
+        return {n: np.broadcast_to(parameters[n], shape + s.type.shape) for n, s in symbols.items()}
+
+    def _by_row(self, eta: Array, parameters: Parameters) -> list[Parameters]:
+        spread = self._spread(parameters, self._shape(eta))
+        return [{name: values[row] for name, values in spread.items()} for row in range(len(eta))]
+
     def kernel(self, y: Any, eta: Array, weight: Any, /, **parameters: Array) -> Array:
         return self._evaluate(_loglik, y, eta, weight, parameters)[0]
 
@@ -150,12 +159,8 @@ class FromGraph(Likelihood):
     def simulate(
         self, rng: np.random.Generator, eta: Array, weight: Array, /, **parameters: Array
     ) -> Array:
-        shape, symbols = self._shape(eta), self._row().parameters
-        each = {
-            name: np.broadcast_to(parameters[name], shape + symbol.type.shape)
-            for name, symbol in symbols.items()
-        }
-        given = [eta, np.broadcast_to(weight, shape), *each.values()]
+        shape = self._shape(eta)
+        given = [eta, np.broadcast_to(weight, shape), *self._spread(parameters, shape).values()]
         if (simulator := self._simulator(for_each_row=True)) is not None:
             flat = [array.reshape(-1, *array.shape[len(shape) :]) for array in given]
             return simulator(*flat, rng=rng)[0].reshape(shape)
@@ -163,7 +168,10 @@ class FromGraph(Likelihood):
         assert simulator is not None
         for draw in np.ndindex(shape[1:]):
             eta, weight, *rest = (array[:, *draw] for array in given)
-            drawn[:, *draw] = simulator(eta, weight, *(array[0] for array in rest), rng=rng)[0]
+            which = np.unique(np.column_stack(rest), axis=0, return_inverse=True)[1].ravel()
+            for rows in (np.flatnonzero(which == each) for each in range(which.max() + 1)):
+                shared = (array[rows[0]] for array in rest)
+                drawn[rows, *draw] = simulator(eta[rows], weight[rows], *shared, rng=rng)[0]
         return drawn
 
     def _simulator(self, for_each_row: bool) -> graphs.Function | None:
@@ -190,8 +198,8 @@ class FromGraph(Likelihood):
 
     def replicas(self, etas: Array, weight: Array, /, **parameters: Array) -> Array:
         """Each row is simulated alone, from the same seed."""
-        rows = zip(etas, np.broadcast_to(weight, etas.shape[:2]))
-        drawn = [self._replicas_of_row(eta, each, parameters) for eta, each in rows]
+        rows = zip(etas, np.broadcast_to(weight, etas.shape[:2]), self._by_row(etas, parameters))
+        drawn = [self._replicas_of_row(*row) for row in rows]
         return np.array(drawn, np.float64).reshape(etas.shape[:2])
 
     def _replicas_of_row(self, etas: Array, weight: Array, parameters: Parameters) -> Array:
@@ -208,18 +216,19 @@ class FromGraph(Likelihood):
         return drawn
 
     def variance(self, eta: Array, weight: Array, /, **parameters: Array) -> Array:
-        def of_row(own: Array, size: Array) -> Array:
+        def of_row(own: Array, size: Array, parameters: Parameters) -> Array:
             etas = np.repeat(own[None], _FOR_A_VARIANCE, axis=0)
             drawn = self.simulate(steady_rng(stream=7), etas, size, **parameters)
             return self.as_mean(drawn, size).var(axis=0)
 
-        return np.array([of_row(*row) for row in zip(eta, weight)])
+        return np.array([of_row(*row) for row in zip(eta, weight, self._by_row(eta, parameters))])
 
     def normal_scores(
         self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **parameters: Array
     ) -> Array:
         etas = np.repeat(eta[:, None], _FOR_A_RANK, axis=1)
-        simulated = self.simulate(steady_rng(stream=7), etas, weight[:, None], **parameters)
+        each = {name: v[:, None] for name, v in self._spread(parameters, y.shape).items()}
+        simulated = self.simulate(steady_rng(stream=7), etas, weight[:, None], **each)
         below, tied = (simulated < y[:, None]).sum(axis=1), (simulated == y[:, None]).sum(axis=1)
         return ndtri((below + rng.random(len(y)) * (tied + 1)) / (_FOR_A_RANK + 1))
 

@@ -15,6 +15,8 @@ from probreg.groups import Groups, cholesky_entries
 from probreg.layout import Layout
 from probreg.ranges import POSITIVE, REAL, RISING, SHARE, Range
 
+_INVERSE_LINKS: dict[str | None, Any] = {None: lambda eta: eta, "log": pt.exp, "logit": pt.sigmoid}
+
 
 class _Rising(pm.distributions.transforms.Ordered):
     """PyMC starts all the values alike, and several of its functions refuse an initval."""
@@ -108,7 +110,8 @@ class Unknowns:
 class Data:
     """The rows, as symbols or as ``pm.Data``. Whatever they lack is None."""
 
-    X: Any  # the columns that have coefficients
+    X: Any  # the mean's columns that have coefficients
+    further: dict[str, Any]  # those of each parameter that has a formula
     offset: Any
     weight: Any
     places: Any  # of each row's effects
@@ -117,7 +120,11 @@ class Data:
 
 def state(layout: Layout, unknowns: Unknowns, data: Data) -> tuple[Any, dict[str, Any]]:
     """Each row's eta and other parameters, which `response` makes its distribution."""
-    coef = unknowns.coef
+    coef, parameters = unknowns.coef, dict(unknowns.parameters)
+    for each in reversed(layout.parameters):  # from the end, for any number of columns
+        if (design := data.further.get(each.name)) is not None:
+            coef, own = coef[: -design.shape[1]], coef[-design.shape[1] :]
+            parameters[each.name] = _INVERSE_LINKS[each.range.link](pt.dot(design, own))
     if layout.levels is not None:
         coef = coef.reshape((len(layout.levels), -1)).T
     eta = pt.dot(data.X, coef)
@@ -126,7 +133,7 @@ def state(layout: Layout, unknowns: Unknowns, data: Data) -> tuple[Any, dict[str
     if layout.groups:
         own = unknowns.effects[data.places.ravel()].reshape(data.slopes.shape)
         eta += pt.sum(data.slopes * own, axis=1)
-    return eta, unknowns.parameters
+    return eta, parameters
 
 
 def response(family: Likelihood, eta: Any, weight: Any, parameters: dict[str, Any]) -> Any:

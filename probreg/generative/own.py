@@ -32,7 +32,8 @@ class Own(FromGraph):
     def __init__(self, stated: "Family") -> None:
         self.stated, self.name, self.priors = stated, stated.name, dict(stated.parameters or {})
         self.parameters = tuple(
-            Parameter(name, range_of(prior) or REAL) for name, prior in self.priors.items()
+            Parameter(name, range_of(prior) or REAL, moves_mean=True)
+            for name, prior in self.priors.items()
         )
         self.discrete = np.dtype(self._row().distribution.dtype).kind in "iub"
 
@@ -150,7 +151,9 @@ class Own(FromGraph):
         y = y[y % 1 == 0] if self.discrete else y
         with np.errstate(all="ignore"):
             etas = [np.nan_to_num(eta, posinf=0, neginf=0) for eta in _links(y)]
-            found = [self.kernel(y, eta, np.ones(len(y)), **parameters) for eta in etas]
+            found = [
+                self.kernel(y, eta, np.ones(len(y)), **self._usual | parameters) for eta in etas
+            ]
         # Far in a tail, versions of PyMC round differently.
         found = [np.nan_to_num(each, nan=-_FAR).clip(-_FAR, _FAR) for each in found]
         return np.mean(found, axis=1).tolist()
@@ -163,7 +166,7 @@ class Own(FromGraph):
                 "without it, or sample()."
             )
             if each.range == SHARE:
-                edges[each.name] = Edge(_EDGE, 1 - _EDGE, why)
+                edges[each.name] = Edge(_EDGE, 1 - _EDGE, why, rounding=(0.0, 1.0))
             elif each.range == POSITIVE:
                 sizes = float(usual[each.name]), float(self._usual[each.name])
                 edges[each.name] = Edge(_EDGE * min(sizes), max(sizes) / _EDGE, why)

@@ -24,13 +24,16 @@ def plain_model(
     """`effects` are their labels."""
     coords = coordinates(layout)[0] | ({"effect": list(effects)} if effects else {})
     columns, eta_dims = "term", ["row"]
+    if len(layout.predictors) > 1 or layout.levels:
+        columns, coords["column"] = "column", list(layout.columns)
     if layout.levels is not None:
-        columns, eta_dims = "column", ["row", "level"]
-        coords |= {"column": list(layout.columns), "level": list(layout.levels)}
+        eta_dims, coords["level"] = ["row", "level"], list(layout.levels)
+    coords |= {f"{name}_column": list(each) for name, each in layout.designs.items()}
     with pm.Model(coords=coords, model=None) as model:
         data = _data(family, layout, block, columns)
         eta, parameters = state(layout, _reported(layout, prior), data)
         eta = pm.Deterministic("eta", eta, dims=eta_dims)
+        parameters |= {n: pm.Deterministic(n, parameters[n], dims="row") for n in layout.designs}
         distribution = steadied(response(family, eta, data.weight, parameters))
         if "frequencies" in block.extras:
             distribution = _counted(family, eta, data.weight, parameters, block)
@@ -54,6 +57,7 @@ def _data(family: Likelihood, layout: Layout, block: Block, columns: str) -> Dat
     groups = layout.groups
     return Data(
         X=of("X", block.X[:, layout.used], columns),
+        further={n: of(f"X_{n}", block.design_of(n), f"{n}_column") for n in layout.designs},
         offset=_offset(block),
         weight=of(family.weight_option, block.weight) if block.has_weight else None,
         places=of("effect_of_row", groups.places(block.levels), "sd") if groups else None,
@@ -94,10 +98,10 @@ def _uncentred(
 ) -> tuple[Any, dict[str, Any]]:
     """The coefficients and parameters as they are reported, with the intercept at zero."""
     coef, reported, dims = theta, dict(parameters), coordinates(layout)[1]
-    for place in (each.coef for each in layout.predictors):
-        shift = pt.dot(theta[place], anchor[layout.used].astype(theta.dtype))
+    for predictor in layout.predictors:
+        shift = pt.dot(theta[predictor.coef], anchor[predictor.span].astype(theta.dtype))
         if not layout.used.start:
-            coef = coef[place.start].inc(-shift)
+            coef = coef[predictor.coef.start].inc(-shift)
     for each in layout.others:
         if each.is_intercept:
             # Sorting matters only to draws from the prior, which ignore the transform.
@@ -126,9 +130,10 @@ def _counted(
         each = stable_logp(distribution(*inputs), y)
         return each * block.frequency.astype(pytensor.config.floatX)
 
+    vectors = [each.name for each in family.parameters if each.labels]
     axes = [
         "(k)" if eta.ndim == 2 else "()",
-        *("(m)" if p.ndim else "()" for p in parameters.values()),
+        *("(m)" if n in vectors else "()" for n in parameters),
     ]
     signature = ",".join(axes if weight is None else [*axes, "()"]) + "->()"
     real = distribution(*given)

@@ -122,7 +122,7 @@ def _mode(
     design, layout = problem.design, target.layout
     mode = find_mode(target, starts + problem.peak_starts(target.prior.anchor))
     notes += problem.rival_peak
-    if why := target.edges.crossed(mode.point):
+    if why := target.edges.reached(mode.point, mode.root if mode.converged else None):
         raise EdgeError(why)
     root = layout.uncentre(mode.root.T, target.prior.anchor).T
     wald = Wald.at(layout, target.uncentre(mode.point), root)

@@ -9,7 +9,8 @@ from scipy.linalg import block_diag
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.classical import descent, firth, goodness, least_squares, qr
-from probreg.classical.irls import edges_of, first_guess
+from probreg.classical.edges import Edges
+from probreg.classical.irls import first_guess
 from probreg.classical.newton import Optimum, likelihood, whitening
 from probreg.classical.sandwich import Bread, expected_root
 from probreg.classical.separation.margins import Separation
@@ -20,6 +21,7 @@ from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors, with_errors
 from probreg.results.answer import PointAnswer
 from probreg.results.source import Source
+from probreg.triangles import inverse, triangle
 
 _NO_FREEDOM = (
     "There are as many coefficients as rows, so the fit is exact and has no standard errors. "
@@ -40,8 +42,10 @@ def _require(design: Design, applies: bool, method: str) -> None:
         return
     instead = "It has no classical fit: use mle()."
     if family.has_twin:
-        instead = f"Its classical fit is {'ols' if family.least_squares else 'irls'}()."
-    raise OptionError(f"The {family.name} family has no {method}(). {instead}")
+        instead = f"Its classical fit is {'ols' if design.encoding.is_least_squares else 'irls'}()."
+    model = f"A model with a formula for {', '.join(design.further)}"
+    model = model if design.further else f"The {family.name} family"
+    raise OptionError(f"{model} has no {method}(). {instead}")
 
 
 def _with_dispersion(design: Design, coef: Array, root: Array, value: float, power: float) -> Wald:
@@ -54,7 +58,7 @@ def _with_dispersion(design: Design, coef: Array, root: Array, value: float, pow
 
 
 def ols(problem: Problem, errors: Errors) -> PointAnswer:
-    _require(problem.design, problem.design.family.least_squares, "ols")
+    _require(problem.design, problem.design.encoding.is_least_squares, "ols")
     problem = errors.problem(problem)
     design = problem.design
     factor = least_squares.factorise(design.rows)
@@ -76,14 +80,14 @@ def ols(problem: Problem, errors: Errors) -> PointAnswer:
 
 
 def irls(problem: Problem, errors: Errors) -> PointAnswer:
-    family = problem.design.family
-    _require(problem.design, family.has_twin and not family.least_squares, "irls")
+    encoding = problem.design.encoding
+    _require(problem.design, encoding.family.has_twin and not encoding.is_least_squares, "irls")
     problem = errors.problem(problem)
     design = problem.design
     notes, fit = problem.require_full_rank(problem.factor[:, :-1]), problem.classical_mle
     if isinstance(fit, Separation):
         raise problem.separation(fit)
-    if why := edges_of(design).crossed(fit.point):
+    if why := Edges.of(design).reached(fit.point, fit.root if fit.converged else None):
         raise EdgeError(why)
     if not fit.converged:
         raise ConvergenceError(
@@ -110,8 +114,8 @@ def _bread(design: Design, fit: Optimum) -> Bread:
     """As R has it: from the expected information, where the family has one."""
     family, wald = design.family, Wald.at(design.layout, fit.point, fit.root)
     root = wald.root
-    if family.classical_note is not None:  # otherwise the observed information is what R uses
-        frame = qr.triangle(fit.root[design.layout.coef].T).T
+    if design.has_expected_information and not family.has_canonical_link:  # else they are equal
+        frame = triangle(fit.root[design.layout.coef].T).T
         root = expected_root(
             design.rows, family, wald.estimate.coef, wald.estimate.constants, frame
         )
@@ -121,7 +125,7 @@ def _bread(design: Design, fit: Optimum) -> Bread:
 def _classical_errors(design: Design, fit: Optimum, bread: Bread) -> Wald:
     family, wald = design.family, Wald.at(design.layout, fit.point, fit.root)
     coef, parameters = wald.estimate.coef, wald.estimate.constants
-    if (name := family.pearson_dispersion) is None:
+    if (name := family.pearson_dispersion) is None or design.further:
         return replace(wald, root=block_diag(bread.root, np.diag(wald.se[len(bread.root) :])))
 
     def squares(block: Block) -> float:
@@ -137,7 +141,7 @@ def firth_estimate(problem: Problem) -> PointAnswer:
     design = problem.design
     _require(design, design.family.has_firth, "firth")
     factor, p = problem.factor, len(design.columns)
-    notes, frame = problem.require_full_rank(factor[:, :-1]), qr.inverse(factor[:, :p])
+    notes, frame = problem.require_full_rank(factor[:, :-1]), inverse(factor[:, :p])
     fit, *rivals = firth.solve(design.rows, frame @ factor[:p, p], 2 * frame)
     if not fit.converged:
         raise ConvergenceError("Firth's estimate did not converge. Use sample(), or fewer terms.")
@@ -158,7 +162,7 @@ def firth_estimate(problem: Problem) -> PointAnswer:
 
 
 def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> PointAnswer:
-    _require(problem.design, True, "gradient_descent")
+    _require(problem.design, not problem.design.further, "gradient_descent")
     check_whole("max_iter", max_iter, 1, 10_000_000)
     if step is not None and not (isinstance(step, int | float | np.floating) and 0 < step < np.inf):
         raise OptionError(f"step={step!r} must be a number above zero, or None for a safe one.")
@@ -184,7 +188,7 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
     point, values = path.points[-1], layout.constrain(path.points)
     measures = goodness.at(design, values[-1])
     if family.least_squares:  # whose cost leaves sigma out
-        wald = _with_dispersion(design, point[layout.coef], qr.inverse(R), measures.deviance, 0.5)
+        wald = _with_dispersion(design, point[layout.coef], inverse(R), measures.deviance, 0.5)
         history = np.column_stack([path.costs, values[:, layout.coef]])
     else:
         basis = first_guess(design, problem.factor)[1]
@@ -216,4 +220,4 @@ def fit(problem: Problem) -> PointAnswer:
     """By the model's own classical method."""
     if problem.design.layout.groups:
         return reml(problem)
-    return (ols if problem.design.family.least_squares else irls)(problem, Errors())
+    return (ols if problem.design.encoding.is_least_squares else irls)(problem, Errors())

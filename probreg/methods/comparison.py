@@ -1,6 +1,7 @@
 """Run every method that has an answer, and say why the others have none."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -74,6 +75,8 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         classical_note=family.classical_note,
         variances=layout.names[layout.variances],
     )
+    if layout.further:  # whose classical fit is the MLE in all
+        compared = replace(compared, by_moments=None, classical_note=None)
     checked = check(list(answers.values())[-1])
     return Compared(answers, tuple(findings(compared, known)), checked)
 

@@ -6,10 +6,15 @@ import numpy as np
 import pandas as pd
 
 from probreg.design.design import Design
+from probreg.errors import OptionError
 from probreg.results.source import Source
 
 
-def design_matrix(design: Design, new: Any) -> pd.DataFrame:
+def design_matrix(design: Design, new: Any, parameter: str | None) -> pd.DataFrame:
+    if parameter is not None:
+        if parameter not in design.further:
+            raise OptionError(f"parameter={parameter!r} has no formula, and so no columns.")
+        design = design.further[parameter]
     encoding, used = design.encoding, design.layout.used
     if new is None:
         table, block = design.whole("design_matrix()")

@@ -27,10 +27,10 @@ def loglik(design: Design, coef: Any, sigma: Any, parameters: Any) -> float:
 def _integrated(design: Design, values: Array) -> float:
     from probreg.classical.multilevel.integrals import Frame, integral_of
 
-    layout, count = design.layout, design.layout.coef.stop
-    integral = integral_of(design, Frame(values[layout.coef], np.eye(count)))
+    layout, count = design.layout, design.layout.mean.stop
+    integral = integral_of(design, Frame(values[layout.mean], np.eye(count)))
     root = layout.groups.root(values[layout.variances])
-    return float(integral.value(np.zeros(count), layout.split(values)[1], root))
+    return float(integral.value(np.zeros(count), Predictors(layout, values), root))
 
 
 def simulate(design: Design, coef: Any, sigma: Any, parameters: Any, seed: Any) -> pd.Series:

@@ -9,6 +9,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical import irls, peaks
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
+from probreg.classical.edges import Edges
 from probreg.classical.newton import Optimum
 from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design
@@ -40,7 +41,7 @@ class Problem:
             return "reml" if family.least_squares else None
         if not family.has_twin:
             return None
-        return "ols" if family.least_squares else "irls"
+        return "ols" if self.design.encoding.is_least_squares else "irls"
 
     @functools.cached_property
     def priors(self) -> Priors:
@@ -60,7 +61,7 @@ class Problem:
         """For a design of full rank, and a family with a twin."""
         if not self.peaks:
             return irls.solve(self.design, self.factor)
-        search, top = irls.Search(self.design, irls.edges_of(self.design)), self.peaks[0]
+        search, top = irls.Search(self.design, Edges.of(self.design)), self.peaks[0]
         return search.climb(self.design.rows, top.point, top.root, steps=200)
 
     @functools.cached_property
@@ -126,6 +127,8 @@ class Problem:
         rank = find_rank(R)
         if not rank.full:
             raise self.collinearity(rank)
+        if self.further_collinearity is not None:
+            raise self.further_collinearity
         inflation = variance_inflation(R, self.design.intercept)
         if not (high := np.flatnonzero(inflation > HIGH_INFLATION)).size:
             return ()
@@ -149,7 +152,7 @@ class Problem:
     def require_residual(self, sigma: float) -> None:
         """Raise if the group effects leave a linear model no noise."""
         design = self.design
-        if not (design.layout.groups and design.family.least_squares):
+        if not (design.layout.groups and design.encoding.is_least_squares):
             return
         spread = np.linalg.norm(self.fixed.factor[len(design.columns) :, -1])
         floor = max(
@@ -169,6 +172,17 @@ class Problem:
             "term or merge levels, or let a prior decide with map() or sample().",
             self.terms(rank.dependent),
         )
+
+    @functools.cached_property
+    def further_collinearity(self) -> CollinearityError | None:
+        for name, own in self.design.further.items():
+            if not (rank := find_rank(own.triangle[:, :-1])).full:
+                error = Problem(own, self.stated).collinearity(rank)
+                return CollinearityError(
+                    str(error).replace("The terms", f"The terms of {name}", 1),
+                    [f"{name} ~ {term}" for term in error.terms],
+                )
+        return None
 
     def separation(self, found: Separation) -> SeparationError:
         terms = self.names(found.columns)

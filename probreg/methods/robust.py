@@ -100,7 +100,10 @@ def _without_clusters(design: Design, bread: sandwich.Bread, errors: Errors) -> 
     family = design.family
     if errors.lags is None:
         if errors.cov in _LEVERAGE_POWERS and not design.has_expected_information:
-            raise OptionError(f"The {family.name} family has no {errors.cov}. Use cov='HC1'.")
+            model = (
+                "A model with further formulas" if design.further else f"The {family.name} family"
+            )
+            raise OptionError(f"{model} has no {errors.cov}. Use cov='HC1'.")
         return sandwich.by_row(design.rows, bread, _LEVERAGE_POWERS.get(errors.cov, 0.0))
     if "frequencies" in design.encoding.options:
         raise OptionError("cov='HAC' needs one row for each time, and frequencies= gives several.")
@@ -158,10 +161,12 @@ def _doubts(encoding: Encoding, clusters: list[Clusters], robust: Wald) -> Itera
 
 
 def _resting_on_few(encoding: Encoding, clusters: Clusters, places: list[int]) -> Iterator[str]:
-    is_own = np.array([clusters.name in used for used in encoding.sources])
-    if is_own.any() and encoding.formula.intercept:  # it is then the first cluster's effect
-        is_own[0] = True
-    is_own, names = encoding.layout.for_each_coef(is_own), encoding.names
+    is_own, names = (
+        [clusters.name in each.sources for each in encoding.coefficients],
+        encoding.names,
+    )
+    if any(is_own):  # an intercept is then the first cluster's effect
+        is_own = [own or not each.sources for own, each in zip(is_own, encoding.coefficients)]
     if others := [j for j in places if not is_own[j]]:
         counted = ", ".join(f"{names[j]!r} ({clusters.effective[j]:.1f})" for j in others)
         yield (

@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 
 from probreg.analysis import averages, contrasts, effects
 from probreg.classical import irls
+from probreg.classical.edges import Edges
 from probreg.design.build import build_design
 from probreg.design.design import Design, assemble
 from probreg.design.origin import lost
@@ -175,7 +176,9 @@ class _Split:
         """The levels in which the variable alone is collinear, or separates the outcomes."""
         formula, variable = whole.encoding.formula, self.request.variable
         own = tuple(t for t in formula.terms if all(columns(f) == [variable] for f in t))
-        alone = self._design(rewritten(replace(formula, terms=own, varying=(), intercept=True)))
+        alone = self._design(
+            rewritten(replace(formula, terms=own, varying=(), further=(), intercept=True))
+        )
         for value, rows in levels.items():
             try:
                 problem = Problem(assemble(alone.encoding, InMemory(rows), ()), self.problem.stated)
@@ -227,5 +230,5 @@ def _count(design: Design, rows: Table) -> int:
 def _highest(design: Design) -> float:
     """Under separation the likelihood has no peak, but it has a limit, which its ratio needs."""
     start = irls.first_guess(design, irls.factorise(design.rows, design.family))
-    search = irls.Search(design, irls.edges_of(design))
+    search = irls.Search(design, Edges.of(design))
     return search.climb(design.rows, *start, steps=_STEPS_TO_A_LIMIT).value

@@ -41,7 +41,7 @@ def make_target(problem: Problem, prior: PriorArrays) -> Target:
     R = compressed.R
     if R is None:
         R = problem.fixed.factor[:, :-1]
-        R = R - np.outer(R[:, 0], anchor)
+        R = R - np.outer(R[:, 0], anchor[: R.shape[1]])
     if compressed.shift:
         mu = prior.mu.copy()
         mu[0] -= compressed.shift
@@ -60,12 +60,21 @@ def make_target(problem: Problem, prior: PriorArrays) -> Target:
 def posterior_target(problem: Problem, sampling: bool) -> tuple[Target, tuple[str, ...]]:
     """Raise if the posterior is improper; else also give warnings of what only the priors settle."""
     fixed = make_target(problem.fixed, problem.fixed.prior_arrays)
-    notes = _check_coefficients(problem.fixed, fixed)
+    notes = _check_further(problem) + _check_coefficients(problem.fixed, fixed)
     check_residual(fixed, sampling)
     if not problem.design.layout.groups:
         return fixed, notes
     _check_variances(problem, sampling)
     return make_target(problem, problem.prior_arrays), notes
+
+
+def _check_further(problem: Problem) -> tuple[str, ...]:
+    if (error := problem.further_collinearity) is None:
+        return ()
+    names, flat = problem.design.encoding.names, problem.prior_arrays.flat
+    if all(flat[names.index(term)] for term in error.terms):
+        raise CollinearityError(_improper(error.terms, "are collinear"), error.terms)
+    return (str(error),)
 
 
 def _check_variances(problem: Problem, sampling: bool) -> None:
@@ -129,7 +138,7 @@ def _check_compression(design: Design, anchor: Array, start: Array) -> None:
 
 def uncentred_triangle(target: Target) -> Array:
     """Collinearity is judged on the columns as given, whose size sets their rounding."""
-    return target.R + np.outer(target.R[:, 0], target.prior.anchor)
+    return target.R + np.outer(target.R[:, 0], target.prior.anchor[: target.R.shape[1]])
 
 
 def _check_coefficients(problem: Problem, target: Target) -> tuple[str, ...]:
@@ -180,7 +189,7 @@ def _improper(terms: list[str], fault: str) -> str:
 def check_residual(target: Target, sampling: bool) -> None:
     """A linear fit with no residual has no mode, and no posterior either if rows are to spare."""
     block = target.rows.whole
-    if target.layout.groups or not target.family.least_squares or block is None:
+    if target.layout.groups or not target.design.encoding.is_least_squares or block is None:
         return
     R = uncentred_triangle(target)
     y = block.y * np.sqrt(block.frequency) + target.shift * R[:, 0]

@@ -1,11 +1,11 @@
 """The two commonest models, under names of their own."""
 
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from probreg.errors import OptionError
 from probreg.generative.priors import Priors
 from probreg.models.keywords import advises_on_keywords
-from probreg.models.model import Model
+from probreg.models.model import Model, problem_of
 
 
 class _AbsentError(OptionError, AttributeError):
@@ -13,15 +13,18 @@ class _AbsentError(OptionError, AttributeError):
 
 
 class _Absent:
-    """A method of `Model` that a class does not have, as `hasattr` then says too."""
+    """A method of `Model` that a class lacks, as `hasattr` says too, unless a model needs it."""
 
     def __init__(self, instead: str) -> None:
         self.instead = instead
 
     def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
         self.message = f"{owner.__name__} has no {name}(). Its classical fit is {self.instead}."
 
-    def __get__(self, model: Any, owner: type) -> NoReturn:
+    def __get__(self, model: Any, owner: type) -> Any:
+        if model is not None and problem_of(model).classical_method == self.name:
+            return getattr(Model, self.name).__get__(model)
         raise _AbsentError(self.message)
 
 

@@ -45,20 +45,22 @@ class Statement:
         """The names of the coefficients, in the order of the design's columns."""
         return list(self._problem.design.encoding.names)
 
-    def design_matrix(self, new: Any = None) -> pd.DataFrame:
+    def design_matrix(self, new: Any = None, *, parameter: str | None = None) -> pd.DataFrame:
         """Give the design columns that have coefficients, as ``X`` of `to_pymc` holds them.
 
         Parameters
         ----------
         new : table, optional
             Rows to encode as the training rows were; by default the training rows that were used.
+        parameter : str, optional
+            One with a formula, for its columns. `to_pymc` holds those of sigma as ``X_sigma``.
 
         Returns
         -------
         DataFrame
             With the rows' index. An incomplete new row gives NaN.
         """
-        return design_matrix(self._problem.design, new)
+        return design_matrix(self._problem.design, new, parameter)
 
     def sample_prior(self, draws: int = 1000, seed: Any = None) -> "InferenceData":
         """Draw parameters from the priors, and a response for every row from each draw.

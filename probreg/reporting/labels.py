@@ -42,7 +42,7 @@ class Row:
     term_label: str
     columns: tuple[str, ...] = ()  # of the table
     column: str | None = None  # of the design; the name, without a multinomial's level
-    predictor: str | None = None  # that level
+    predictor: str | None = None  # that level, or a parameter with a formula
 
 
 class _Part(NamedTuple):
@@ -64,16 +64,19 @@ def readable(encoding: Encoding, labels: Labels | None = None) -> dict[str, str]
 def rows(encoding: Encoding, labels: Labels | None = None) -> list[Row]:
     """The coefficients in order, with each reference level in its place among the others."""
     given, layout = _respelled(labels or {}, encoding), encoding.layout
-    found = [*_design_rows(encoding, given)][layout.used.start :]
-    if layout.levels is None:
-        return found
 
-    def at_level(row: Row, level: str) -> Row:
-        name = None if row.name is None else f"{level} ~ {row.name}"
-        words = given.get(name or "", f"{given.get(level, level)} ~ {row.label}")
-        return replace(row, name=name, label=words, key=(level, row.key), predictor=level)
+    def under(row: Row, prefix: str | None) -> Row:
+        if prefix is None:
+            return row
+        name = None if row.name is None else f"{prefix} ~ {row.name}"
+        words = given.get(name or "", f"{given.get(prefix, prefix)} ~ {row.label}")
+        return replace(row, name=name, label=words, key=(prefix, row.key), predictor=prefix)
 
-    return [at_level(row, level) for level in layout.levels for row in found]
+    of_mean = [*_design_rows(encoding, given)][layout.used.start :]
+    found = [under(row, each.prefix) for each in layout.of_mean for row in of_mean]
+    for name, further in encoding.further.items():
+        found += [under(row, name) for row in _design_rows(further, given)]
+    return found
 
 
 def check_labels(labels: Any, encodings: Sequence[Encoding]) -> Labels:
@@ -105,6 +108,8 @@ def _nameable(encoding: Encoding) -> set[str]:
     return {
         *layout.names,
         *layout.columns,
+        *(name for each in encoding.further.values() for name in _nameable(each)),
+        *encoding.further,
         *map(str, encoding.family.levels if layout.levels else ()),
         *encoding.columns.terms,
         *formula.predictors,

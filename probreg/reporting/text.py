@@ -138,7 +138,20 @@ def likelihood(encoding: Encoding) -> str:
     if "exposure" in options:
         eta += f" + log({options['exposure']})"
     weight = options.get(encoding.family.weight_option or "")
-    return f"{encoding.response} ~ {encoding.family.describe(eta, weight)}"
+    said = [f"{encoding.response} ~ {encoding.family.describe(eta, weight)}"]
+    for each in encoding.layout.parameters:
+        if each.name in encoding.further:
+            linked = f"{each.range.link}({each.name})" if each.range.link else each.name
+            said.append(f"{linked} = X_{each.name} \u00b7 coef")
+    return "; ".join(said)
+
+
+def links(encoding: Encoding) -> list[str]:
+    """Which scale each further formula's coefficients are on."""
+    linked = [p for p in encoding.layout.parameters if p.name in encoding.further and p.range.link]
+    return [
+        f"The coefficients of {each.name} are on the {each.range.link} scale." for each in linked
+    ]
 
 
 def prior_lines(priors: Priors, has_cutpoints: bool = False) -> list[tuple[str, str]]:

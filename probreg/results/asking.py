@@ -12,6 +12,7 @@ from probreg.results.answer import Answer
 from probreg.results.derived import Shown
 from probreg.results.influence import influence
 from probreg.results.populations import Over
+from probreg.results.questions import Asked
 from probreg.tables.parts import is_dask
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Questions:
         back_transform: bool = ...,
         *,
         groups: str = ...,
+        parameter: str | None = ...,
     ) -> "dd.DataFrame": ...
 
     @overload
@@ -42,6 +44,7 @@ class Questions:
         back_transform: bool = ...,
         *,
         groups: str = ...,
+        parameter: str | None = ...,
     ) -> pd.DataFrame: ...
 
     def predict(
@@ -52,6 +55,7 @@ class Questions:
         back_transform: bool = False,
         *,
         groups: str = "own",
+        parameter: str | None = None,
     ) -> "pd.DataFrame | dd.DataFrame":
         """Predict each row, with an interval.
 
@@ -71,6 +75,8 @@ class Questions:
         groups : {"own", "new", "none"}
             With group terms: a known level's own effects, and for an unseen one those of a new
             group, with a warning; a new group's for every row; or effects of zero.
+        parameter : str, optional
+            Another of the family's, such as ``"sigma"``, to predict in place of the mean.
 
         Returns
         -------
@@ -86,7 +92,9 @@ class Questions:
         check_share("level", level)
         self._answer.doubt_intervals()
         answer = questions.predict_lazily if is_dask(new) else questions.predict
-        return answer(self._answer.pooling(groups), new, kind, level, back_transform)
+        return answer(
+            self._answer.pooling(groups), new, Asked(kind, back_transform, parameter), level
+        )
 
     def classify(
         self, new: Any = None, threshold: float = 0.5, *, groups: str = "own"
@@ -122,6 +130,7 @@ class Questions:
         groups: str | None = None,
         pairs: bool = False,
         adjust: str | None = None,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """Give the change in the predicted mean when one column goes from low to high.
 
@@ -159,6 +168,8 @@ class Questions:
             Compare every two levels of a factor, and not each with the baseline alone.
         adjust : {"tukey", "holm"}, optional
             As for `contrast`.
+        parameter : str, optional
+            One with a formula, such as ``"sigma"``, whose average takes the place of the mean's.
 
         Returns
         -------
@@ -166,7 +177,9 @@ class Questions:
             ``estimate``, ``se``, ``lower``, ``upper``, ``from`` and ``to`` by variable; a column
             for the response's ``level``, and for each of `by`; then as for `contrast`.
         """
-        over = Over(new=new, by=by, groups=groups, back_transform=back_transform)
+        over = Over(
+            new=new, by=by, groups=groups, back_transform=back_transform, parameter=parameter
+        )
         asked = derived.Effects(variables=variables, scale=scale, pairs=pairs)
         return asked.table(self._answer, over, Shown(level=level, rope=rope, adjust=adjust))
 

@@ -67,15 +67,16 @@ def _written_out(formula: Formula, derived: dict[str, DerivedColumn]) -> str:
     return rewritten(formula, {factor: substituted(factor) for factor in changed})
 
 
-def about_subgroups(answer: Answer, names: list[str], by: list[str]) -> None:
+def about_subgroups(rows: Rows, names: list[str]) -> None:
     """Without a product, a subgroup's effect is everyone's."""
-    encoding, missing = answer.encoding, list[tuple[str, str]]()
+    encoding, missing = rows.answer.encoding, list[tuple[str, str]]()
+    sources = [used for part in rows.scale.parts(encoding) for used in part.sources]
     for name in names:
-        together = {other for used in encoding.sources if name in used for other in used}
+        together = {other for used in sources if name in used for other in used}
         for term in encoding.formula.varying:
             if name in term.slopes.predictors:
                 together |= {*term.by}
-        missing += [(name, other) for other in by if other not in {name, *together}]
+        missing += [(name, other) for other in rows.by if other not in {name, *together}]
     if not missing:
         return
     (name, other), groupings = missing[0], encoding.formula.grouping_columns

@@ -79,6 +79,8 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
     percent = f"{100 * style.level:g}%"
     notes = [*_model(answer, style.labels), *_uncertainty(answer, measure, percent, style)]
     notes += cautions.few_cluster_notes(answer, {row.name: row.label for row in shown})
+    if not exponentiate:
+        notes += text.links(encoding)
     if exponentiate and parameters:
         notes.append("Parameters below the coefficients are not exponentiated.")
     if left_out := _left_out(rows, hidden, {term for _, term in visible}):
@@ -125,7 +127,8 @@ def named(key: str, encoding: Encoding) -> set[str]:
     if blocks := [each for each in encoding.layout.all_blocks if each.name == key]:
         return set(blocks[0].names)
     name, rows = canonical_name(key, encoding), labels.rows(encoding)
-    found = [row for row in rows if name in (row.term, row.column)]
+    found = [row for row in rows if name in (row.term, row.column, f"{row.predictor} ~ {row.term}")]
+    found = found or [row for row in rows if row.predictor == key and key in encoding.further]
     found = found or [row for row in rows if key in row.columns]
     return {row.name for row in found if row.name is not None}
 
@@ -164,7 +167,7 @@ def _statistics(answer: Answer) -> dict[str, str]:
         found["Largest R-hat"] = f"{answer.diagnostics.r_hat.max():.2f}"
         found["Least bulk ESS"] = f"{answer.diagnostics.ess_bulk.min():,.0f}"
     elif isinstance(answer, PointAnswer) and answer.converged:
-        if answer.family.least_squares:
+        if answer.encoding.is_least_squares:
             name = sheets.r2_name(answer).replace("-squared", "\u00b2")
             found |= {name: f"{answer.r2:z.3f}", "Adjusted R\u00b2": f"{answer.adj_r2:z.3f}"}
         name = "Restricted log-likelihood" if answer.method == "reml" else "Log-likelihood"

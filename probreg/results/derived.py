@@ -14,6 +14,7 @@ from probreg.analysis.quantities import Derived, tabulate
 from probreg.design.derivatives import has_slope, has_steps
 from probreg.design.encoding import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
+from probreg.ranges import SHARE
 from probreg.results import adjusting, cautions
 from probreg.results.answer import Answer, PointAnswer
 from probreg.results.populations import Ask, Over, Rows
@@ -103,6 +104,8 @@ def _averaged(rows: Rows, ask: Ask, shown: Shown, measure: str) -> pd.DataFrame:
     table.attrs["notes"] += rows.notes
     if any(each.scale.log for each in rows.populations):  # the log has been undone
         table.attrs["response"] = rows.answer.encoding.formula.outcomes[0]
+    if (parameter := rows.scale.parameter) is not None:
+        table.attrs |= {"response": parameter.name, "event": None}
     return table
 
 
@@ -150,7 +153,8 @@ class Effects:
             alone = replace(shown, rope=None)
             other = alone.table(own.answer, ask(own), self.scale)
             cautions.about_population(table, other, is_new=over.new is not None)
-        words = rows.caption + shown.caption
+        words = [f"of {over.parameter}"] if over.parameter else []
+        words += rows.caption + shown.caption
         if self.scale == "slope":
             stepped = [n for n in table.index.unique() if has_steps(answer.encoding, n)]
             words += [f"without steps in {', '.join(stepped)}"] if stepped else []
@@ -168,11 +172,21 @@ class Effects:
     def _prepared(self, answer: Answer, over: Over, level: float) -> tuple[Rows, Ask]:
         how, ranges = self.scale, answer.source.ranges
         check_choice("scale", how, (*COMPARISONS, "slope"))
-        if how == "odds_ratio" and not (answer.family.has_event or answer.family.has_levels):
-            raise OptionError(f"A {answer.family.name} model has no odds. Use scale='ratio'.")
         rows = Rows.of(answer, over, "effects()")
-        usual = _usual(answer, rows.table, self.variables)
-        changes = list(effects.chosen_changes(self.variables, usual, self.pairs))
+        if how == "odds_ratio" and rows.scale.range != SHARE:
+            raise OptionError(f"A {answer.family.name} model has no odds. Use scale='ratio'.")
+        usual, movers = (
+            _usual(answer, rows.table, self.variables),
+            rows.scale.variables(answer.encoding),
+        )
+        if over.parameter is not None and not movers:
+            raise OptionError(
+                f"No column moves {over.parameter}. Give it a formula, as in "
+                f"'y ~ x; {over.parameter} ~ x'."
+            )
+        variables = movers if self.variables is None else self.variables
+        changes = list(effects.chosen_changes(variables, usual, self.pairs))
+        _require_movers(answer, [name for name, *_ in changes], movers)
         names = list(dict.fromkeys(name for name, *_ in changes))
         if self.pairs:
             self._check_pairs(answer, rows.table, names)
@@ -181,7 +195,7 @@ class Effects:
         else:
             effects.doubt_changes(changes, ranges)
         cautions.about_moving(answer, names)
-        cautions.about_subgroups(answer, names, over.names)
+        cautions.about_subgroups(rows, names)
 
         def ask(rows: Rows) -> list[Derived]:
             found: list[Derived] = []
@@ -216,6 +230,14 @@ def _usual(answer: Answer, rows: Table, variables: Any) -> effects.Changes:
             "of the new rows. Give the ends, as in effects({'x': (0, 10)}, new)."
         )
     return effects.usual_changes(answer.encoding, InMemory(rows))
+
+
+def _require_movers(answer: Answer, names: list[str], movers: list[str]) -> None:
+    for name in (name for name in names if name not in movers):
+        parts = answer.encoding.parts
+        owner = next(key for key, part in parts.items() if name in part.formula.predictors)
+        remedy = f"Pass parameter={owner!r}" if owner else "Leave out parameter="
+        raise OptionError(f"{name!r} moves only {owner or 'the mean'}. {remedy}.")
 
 
 def _variable_of(variable: Any) -> str:

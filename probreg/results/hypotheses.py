@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import null_space
+from scipy.linalg import block_diag, null_space
 from scipy.special import chdtrc, fdtrc
 
 from probreg.analysis import contrasts
 from probreg.arrays import Array
 from probreg.classical import newton
-from probreg.classical.irls import edges_of
+from probreg.classical.edges import Edges
 from probreg.errors import ConvergenceError, OptionError, UntestableError, listing, warn
 from probreg.results import multilevel, nesting, summaries
 from probreg.results.answer import Answer, PointAnswer
@@ -37,7 +37,7 @@ def _row(
 ) -> list[float]:
     """`tested` are the quantities of a Wald test."""
     chi_squared = max(chi_squared, 0.0)
-    if tested is None or not answer.family.least_squares:
+    if tested is None or not (answer.encoding.is_least_squares or answer.method == "reml"):
         return [chi_squared, df, chdtrc(df, chi_squared)]
     f, below = chi_squared / df, answer.wald.joint_df(tested)
     return [f, df, chdtrc(df, chi_squared) if below == np.inf else fdtrc(df, below, f)]
@@ -55,13 +55,17 @@ def test(answer: Answer, hypotheses: Any) -> pd.Series:
 def by_term(answer: Answer) -> pd.DataFrame:
     """Type II: each term is tested without the terms that contain it."""
     answer = tested(answer)
-    encoding, terms = answer.encoding, answer.encoding.formula.terms
-    names = [contrasts.term_name(term, encoding) for term in terms]
+    encoding, terms = answer.encoding, {}
+    for parameter, part in encoding.parts.items():
+        for term in part.formula.terms:
+            name = contrasts.term_name(term, part)
+            terms[f"{parameter} ~ {name}" if parameter else name] = {parameter, *term}
+    names = list(terms)
     places = [contrasts.positions(name, encoding) for name in names]
     cost = _wald_cost(answer) if _takes_wald(answer) else _likelihood_cost(answer)
     rows, untested = {}, []
-    for name, term, own in zip(names, terms, places):
-        above = [j for other, each in zip(terms, places) if set(term) < set(other) for j in each]
+    for name, factors, own in zip(names, terms.values(), places):
+        above = [j for other, each in zip(terms.values(), places) if factors < other for j in each]
         if not own:
             continue
         try:
@@ -91,7 +95,9 @@ def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
 
 def _takes_wald(answer: PointAnswer) -> bool:
     """In a linear model it gives the usual F exactly."""
-    return answer.errors is not None or answer.family.least_squares or bool(answer.layout.groups)
+    return (
+        answer.errors is not None or answer.encoding.is_least_squares or bool(answer.layout.groups)
+    )
 
 
 def _wald_cost(answer: PointAnswer) -> Any:
@@ -103,12 +109,13 @@ def _likelihood_cost(answer: PointAnswer) -> Any:
     """Twice the fall in the log-likelihood when some coefficients are held at zero."""
     design = answer.source.training("anova()")
     objective, (top, *_) = summaries.peaks(answer)
-    edges = edges_of(design)
+    edges = Edges.of(design)
 
     def cost(places: list[int]) -> float:
         basis = top.root @ null_space(top.root[places])
         basis[places] = 0.0
         starts = [design.baseline_point()]
+        starts[0][places] = 0.0
         if design.family.has_many_peaks:
             starts.append(
                 top.point - top.root @ np.linalg.lstsq(top.root[places], top.point[places])[0]
@@ -146,14 +153,15 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
     if small.errors is not None and small.errors != big.errors:
         raise OptionError("The test takes the larger fit's errors. Give both the same ones.")
     layout, designs = big.layout, [each.source.training("anova()") for each in (small, big)]
-    left_out = nesting.left_out(*designs)
+    left_out, *further = nesting.left_out(*designs)
     is_wald = _groups_take_wald(small, big, left_out) if layout.groups else _takes_wald(big)
     if small.layout.size == layout.size:
         raise OptionError(nesting.NOT_NESTED)
     if is_wald and at_edge:
         raise OptionError("Two families are compared by their likelihoods. Fit without a sandwich.")
     if is_wald:
-        weights = np.kron(np.eye(len(layout.predictors)), left_out[:, layout.used])
+        weights = np.kron(np.eye(len(layout.of_mean)), left_out[:, layout.used])
+        weights = block_diag(weights, *further)
         coefs = np.array([big.wald.parameter(j) for j in range(layout.coef.stop)])
         return _row(big, *big.wald.chi_squared(weights @ coefs), weights @ coefs)
     assert big.goodness.loglik is not None and small.goodness.loglik is not None
@@ -166,7 +174,9 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
 
 def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> bool:
     """Likelihoods are compared wherever they can be."""
-    variances = [set(each.layout.names[each.layout.variances]) for each in (small, big)]
+    names = [each.layout.names for each in (small, big)]
+    means = [own[each.layout.mean] for own, each in zip(names, (small, big))]
+    variances = [{*own} - {*mean} for own, mean in zip(names, means)]
     if small.layout.groups and small.integration != big.integration:
         raise OptionError(
             f"One likelihood is integrated {small.integration}, and the other {big.integration}. "
@@ -176,7 +186,7 @@ def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> 
         return False
     if small.method == big.method and variances[0] == variances[1]:
         return True
-    if small.method != big.method or small.encoding.names != big.encoding.names or len(left_out):
+    if small.method != big.method or means[0] != means[1] or len(left_out):
         raise OptionError(
             "Restricted likelihoods can be compared only between reml() fits with the same "
             "coefficients. Fit both by mle()."

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from probreg.classical import irls, newton
-from probreg.classical.qr import design_triangle, inverse
-from probreg.classical.sandwich import Bread, Pull, expected_root
+from probreg.classical.qr import design_triangle
+from probreg.classical.sandwich import Bread, expected_root
 from probreg.design.design import Design
-from probreg.design.rows import Block
 from probreg.errors import ConvergenceError, OptionError
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.loo import scored_rows
 from probreg.seeds import steady_rng
+from probreg.triangles import inverse
 
 
 def influence(answer: Answer) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def influence(answer: Answer) -> pd.DataFrame:
         free = np.where(leverage < 1 - 1e-9, 1 - leverage, np.nan)
         columns = {
             "leverage": leverage,
-            "studentized": _studentized(answer, block, pull, free),
+            "studentized": _studentized(answer, design, free),
             "cooks_distance": np.sum(pull.scores**2, axis=1) / free**2 / len(bread.root),
         }
     return pd.DataFrame(columns, table.index)
@@ -58,17 +58,15 @@ def _bread(design: Design, answer: PointAnswer) -> Bread:
     return Bread(design, wald.values, layout.carry(point, basis @ whitener))
 
 
-def _studentized(answer: PointAnswer, block: Block, pull: Pull, free: np.ndarray) -> np.ndarray:
+def _studentized(answer: PointAnswer, design: Design, free: np.ndarray) -> np.ndarray:
     """As R's rstudent where the family is a GLM; else a normal score, or a root deviance."""
-    family, wald = answer.family, answer.wald
-    given, parameters = (
-        (block.y, block.eta(wald.estimate.coef), block.weight),
-        wald.estimate.constants,
-    )
+    family, block = answer.family, design.whole("influence()")[1]
+    eta, parameters = answer.wald.estimate.at(block)
+    given = block.y, eta, block.weight
     deviance = np.maximum(family.deviance(*given, **parameters), 0) * block.extras.get("weights", 1)
     if family.has_levels:
         return np.sqrt(deviance / free)
-    if family.information(*given[1:], **parameters) is None:
+    if not design.has_expected_information:
         return family.normal_scores(steady_rng(), *given, **parameters) / np.sqrt(free)
     raw = family.as_mean(block.y, block.weight) - family.mean(given[1], **parameters)
     pearson = raw**2 / family.variance(*given[1:], **parameters) * block.extras.get("weights", 1)

@@ -9,8 +9,11 @@ from scipy.special import logit
 from probreg.analysis.quantities import SUMMARY
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
+from probreg.design.predictors import Predictors
+from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError, check_share
 from probreg.generative.names import EFFECTS, PARTIALS, STANDARD, sd_name
+from probreg.layout import Parameters
 from probreg.ranges import SHARE
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 
@@ -55,11 +58,7 @@ def _in_sorted_levels(table: pd.DataFrame) -> pd.DataFrame:
 
 def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     check_share("level", level)
-    uncertainty, layout, family = (
-        _grouped(answer, "variance_shares()"),
-        answer.layout,
-        answer.family,
-    )
+    uncertainty, layout = _grouped(answer, "variance_shares()"), answer.layout
     averages, groups = answer.source.averages, layout.groups
     assert averages is not None
     if (inverse_precision := averages.inverse_precision) is None:
@@ -73,18 +72,14 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     def variances(*parameters: Array) -> Array:
         """Of each grouping, on average over the rows, and then of the residual."""
         values = np.zeros((len(parameters[0]), layout.size))
-        values[:, layout.coef.stop :] = np.transpose(parameters)
-        noise = family.noise_on_eta(averages.response, **layout.split(values)[1])
-        if noise is None:
-            raise OptionError(
-                f"The family {family.name!r} has no known variance on eta's scale. Compare the sds "
-                "in parameters."
-            )
-        noise = noise * inverse_precision
+        values[:, layout.mean.stop :] = np.transpose(parameters)
+        noise = _mean_noise(
+            answer, Predictors(layout, values), averages.response, inverse_precision
+        )
         each = np.sum(groups.covariance(values[:, layout.variances]) * averages.slope_squares, -1)
         return np.column_stack([each @ members, np.broadcast_to(noise, len(values))])
 
-    parameters = [uncertainty.parameter(j) for j in range(layout.coef.stop, layout.size)]
+    parameters = [uncertainty.parameter(j) for j in range(layout.mean.stop, layout.size)]
     rows = []
     for j in range(len(names) + 1):
 
@@ -97,6 +92,29 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     table = pd.DataFrame(rows, pd.Index([*names, RESIDUAL], name="group"), SUMMARY)
     table.loc[~np.isfinite(logit(table.estimate)), ["se", "lower", "upper"]] = np.nan
     return table
+
+
+def _mean_noise(
+    answer: Answer, given: Predictors, response: float, inverse_precision: float
+) -> Any:
+    """The variance that an observation adds on eta's scale, on average over the rows."""
+
+    def noise(parameters: Parameters) -> Any:
+        if (found := answer.family.noise_on_eta(response, **parameters)) is None:
+            raise OptionError(
+                f"The family {answer.family.name!r} has no known variance on eta's scale. Compare "
+                "the sds in parameters."
+            )
+        return found
+
+    def total(block: Block) -> Any:
+        each = np.broadcast_to(noise(given.parameters(block)), (len(block), len(given.values)))
+        return block.frequency / block.weight @ each
+
+    if not answer.layout.further:
+        return noise(given.constants) * inverse_precision
+    rows = answer.source.training("variance_shares() with further formulas").rows
+    return rows.reduce(total, size=answer.uncertainty.block_rows) / answer.source.nobs
 
 
 def check_restrictions(answer: PointAnswer, gaps: Array) -> None:

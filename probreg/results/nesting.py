@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.linalg import null_space
 
 from probreg.arrays import Array
-from probreg.classical.qr import stack, triangle
 from probreg.design.design import Design
-from probreg.design.rows import Block, Rows
+from probreg.design.rows import DESIGN_OF, Block, Rows
 from probreg.errors import DataError, OptionError
 from probreg.tables.parts import Parts
+from probreg.triangles import stack, triangle
 
 NOT_NESTED = (
     "Neither model is the other with terms left out, so there is no test. Compare their aic, or "
@@ -30,23 +30,41 @@ class _Pair(NamedTuple):
     big: Block
 
 
-def left_out(small: Design, big: Design) -> Array:
-    """Combinations of the larger design's columns whose coefficients the smaller holds at zero."""
+def left_out(small: Design, big: Design) -> list[Array]:
+    """Combinations of the larger model's columns whose coefficients the smaller holds at zero.
+
+    Those of the mean's design come first, and then those of each further formula's.
+    """
     if small.totals.nobs != big.totals.nobs:
         raise DataError(
             f"The fits have different rows ({small.totals.nobs:,} and {big.totals.nobs:,}). Drop "
             "incomplete rows first, and fit both to that one table."
         )
-    pairs, width = _side_by_side(small, big), len(big.columns)
-    R = Rows(pairs.map(_both_designs)).reduce(lambda block: triangle(block.X), stack)
+    pairs, found = _side_by_side(small, big), []
+    for parameter in dict.fromkeys([None, *big.further, *small.further]):
+        both = Rows(pairs.map(functools.partial(_both_designs, parameter)))
+        width = _design(big.first_rows, parameter).shape[1]
+        found.append(_beyond(both.reduce(lambda block: triangle(block.X), stack), width))
+    if small.layout.groups:
+        _require_same_groups(small, big, pairs)
+    return found[: 1 + len(big.further)]
+
+
+def _beyond(R: Array, width: int) -> Array:
+    """From R of the larger design's `width` columns beside the smaller's."""
     units = np.linalg.norm(R, axis=0)
     outside = np.linalg.norm(R[width:, width:], axis=0) / units[width:]
     if np.any(outside > _IN_THE_SPAN):
         raise OptionError(NOT_NESTED)
-    if small.layout.groups:
-        _require_same_groups(small, big, pairs)
     R = R[:width] / units
     return null_space(np.linalg.solve(R[:, :width], R[:, width:]).T).T * units[:width]
+
+
+def _design(block: Block, parameter: str | None) -> Array:
+    """A constant's is a column of ones."""
+    if parameter is None:
+        return block.X
+    return block.extras.get(DESIGN_OF + parameter, np.ones((len(block), 1)))
 
 
 def require_same_columns(small: Design, big: Design) -> None:
@@ -93,14 +111,16 @@ def _slopes_triangle(column: int, other: int, pair: _Pair) -> Array:
     return triangle(np.column_stack([pair.small.slopes[:, column], pair.big.slopes[:, other]]))
 
 
-def _both_designs(pair: _Pair) -> Block:
+def _both_designs(parameter: str | None, pair: _Pair) -> Block:
     for part in ("y", "offset", "weight", "frequency"):
         if not np.allclose(getattr(pair.small, part), getattr(pair.big, part), rtol=1e-12, atol=0):
             raise DataError(
                 "The fits differ in their response, offset or weights, or in the order of their "
                 f"rows. {_ONE_TABLE}"
             )
-    return replace(pair.big, X=np.hstack([pair.big.X, pair.small.X]))
+    return replace(
+        pair.big, X=np.hstack([_design(each, parameter) for each in (pair.big, pair.small)])
+    )
 
 
 def _side_by_side(small: Design, big: Design) -> Parts[_Pair]:

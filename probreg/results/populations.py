@@ -33,6 +33,7 @@ class Over:
     groups: str | None = None
     weights: str | None = None
     back_transform: bool = False
+    parameter: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -48,7 +49,7 @@ class Rows:
 
     @classmethod
     def of(cls, answer: Answer, over: Over, need: str) -> "Rows":
-        scale, options = scale_for(answer, "mean", over.back_transform)
+        scale, options = scale_for(answer, "mean", over.back_transform, over.parameter)
         if over.groups is not None:
             answer = answer.pooling(over.groups)
         elif answer.layout.groups:

@@ -10,6 +10,7 @@ from probreg.results.answer import SampledAnswer
 from probreg.results.fit import Fit
 from probreg.results.loo import Loo, leave_one_out
 from probreg.results.populations import Over
+from probreg.results.questions import Asked
 
 if TYPE_CHECKING:
     from probreg.compat.arviz import InferenceData
@@ -115,12 +116,13 @@ class Posterior(Fit):
         back_transform: bool = False,
         *,
         groups: str = "own",
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """Predict each row under every draw.
 
         Parameters
         ----------
-        new, kind, back_transform, groups
+        new, kind, back_transform, groups, parameter
             As for `predict`.
         seed : int, optional
             For the noise of ``kind="observation"``, which is independent between rows, and the
@@ -132,7 +134,7 @@ class Posterior(Fit):
             A row for each draw, as in `draws`, and a column for each input row.
         """
         return replication.predict_draws(
-            self._answer.pooling(groups), new, kind, seed, back_transform
+            self._answer.pooling(groups), new, Asked(kind, back_transform, parameter), seed
         )
 
     def effect_draws(
@@ -145,12 +147,13 @@ class Posterior(Fit):
         scale: str = "difference",
         groups: str | None = None,
         pairs: bool = False,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """Give the draws behind `effects`.
 
         Parameters
         ----------
-        variables, new, back_transform, by, scale, groups, pairs
+        variables, new, back_transform, by, scale, groups, pairs, parameter
             As for `effects`.
 
         Returns
@@ -158,7 +161,9 @@ class Posterior(Fit):
         DataFrame
             A row for each draw, and a column for each row of `effects`, in its order.
         """
-        over = Over(new=new, by=by, groups=groups, back_transform=back_transform)
+        over = Over(
+            new=new, by=by, groups=groups, back_transform=back_transform, parameter=parameter
+        )
         asked = derived.Effects(variables=variables, scale=scale, pairs=pairs)
         return asked.draws(self._answer, over)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from probreg.analysis import prediction, scores
 from probreg.analysis.scales import Scale, choose_scale
 from probreg.analysis.scores import Fitted
+from probreg.arrays import Array
 from probreg.compat.dask import without_rows
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.results.answer import Answer, SampledAnswer
@@ -19,13 +20,17 @@ from probreg.tables.table import Table
 _COLUMNS = ["estimate", "lower", "upper"]
 
 
-def scale_for(answer: Answer, kind: str, back_transform: bool) -> tuple[Scale, tuple[str, ...]]:
+def scale_for(
+    answer: Answer, kind: str, back_transform: bool, parameter: str | None = None
+) -> tuple[Scale, tuple[str, ...]]:
     """The scale of a kind of prediction, and the options whose columns it reads."""
     check_choice("kind", kind, ("mean", "link", "observation"))
-    scale = choose_scale(answer.encoding, kind == "link", back_transform)
+    if parameter is not None and kind == "observation":
+        raise OptionError(f"{parameter} is not observed. Leave out kind='observation'.")
+    scale = choose_scale(answer.encoding, kind == "link", back_transform, parameter)
     if scale.log is not None and isinstance(answer, SampledAnswer):
         # The mean in y's units grows as exp(sigma**2), so sigma's far tail can decide it.
-        growth = (scale.log.rate * answer.uncertainty.kept.constants["sigma"]) ** 2
+        growth = (scale.log.rate * _least_certain_sigma(answer)) ** 2
         weights = np.exp(growth - growth.max())
         if weights.mean() ** 2 < 0.2 * np.mean(weights**2) or np.var(growth) > 1:
             warn(
@@ -37,6 +42,15 @@ def scale_for(answer: Answer, kind: str, back_transform: bool) -> tuple[Scale, t
     return scale, (weight,) if weight and needs_weight else ()
 
 
+def _least_certain_sigma(answer: SampledAnswer) -> Array:
+    """Its draws; where it has a formula, those of one of the first training rows."""
+    kept, design = answer.uncertainty.kept, answer.source.design
+    if "sigma" in kept.constants or design is None:
+        return kept.constants.get("sigma", np.ones(1))
+    by_row = kept.parameters(design.first_rows)["sigma"]
+    return by_row[np.var(by_row**2, axis=1).argmax()]
+
+
 def entries(answer: Answer, kind: str) -> list[Any] | None:
     """The labels of one row's several predictions; None if it has one."""
     if kind == "link":
@@ -44,19 +58,23 @@ def entries(answer: Answer, kind: str) -> list[Any] | None:
     return list(answer.family.levels) if answer.family.has_levels and kind == "mean" else None
 
 
-def predict(
-    answer: Answer, new: Any, kind: str, level: float, back_transform: bool
-) -> pd.DataFrame:
-    found = _predict(answer, new, kind, level, back_transform)
-    if kind == "observation":
+class Asked(NamedTuple):
+    """What is to be predicted."""
+
+    kind: str
+    back_transform: bool
+    parameter: str | None
+
+
+def predict(answer: Answer, new: Any, asked: Asked, level: float) -> pd.DataFrame:
+    found = _predict(answer, new, asked, level)
+    if asked.kind == "observation":
         doubt_observations(answer)
     return found
 
 
-def _predict(
-    answer: Answer, new: Any, kind: str, level: float, back_transform: bool
-) -> pd.DataFrame:
-    scale, options = scale_for(answer, kind, back_transform)
+def _predict(answer: Answer, new: Any, asked: Asked, level: float) -> pd.DataFrame:
+    kind, (scale, options) = asked.kind, scale_for(answer, *asked)
     uncertainty, noisy, labels = answer.uncertainty, kind == "observation", entries(answer, kind)
     if noisy and answer.family.has_levels:
         raise OptionError(
@@ -83,10 +101,10 @@ def _predict(
     )
 
 
-def predict_lazily(answer: Answer, new: Any, kind: str, level: float, back_transform: bool) -> Any:
+def predict_lazily(answer: Answer, new: Any, asked: Asked, level: float) -> Any:
     light = replace(answer, source=answer.source.without_rows())
-    each = partial(_predict, light, kind=kind, level=level, back_transform=back_transform)
-    if kind == "observation":
+    each = partial(_predict, light, asked=asked, level=level)
+    if asked.kind == "observation":
         doubt_observations(answer)
     return new.map_partitions(each, meta=each(without_rows(new)))
 
@@ -117,7 +135,12 @@ def classify(answer: Answer, new: Any, threshold: float) -> pd.Series:
 def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
     check_choice("kind", kind, ("response", "pearson", "deviance"))
     table = observed(answer, new, "residuals()", weighted=kind != "response", averaged=False)
-    values = scores.residuals(answer.family, fitted(answer, table), kind)
+    rows, further = fitted(answer, table), answer.layout.further
+    if further and kind == "deviance":
+        raise OptionError("With further formulas there is no deviance. Use kind='pearson'.")
+    values = scores.residuals(answer.family, rows, kind)
+    if further and kind == "pearson":  # the rows have no one sigma to be measured in
+        values = values / np.sqrt(answer.family.variance_unit(**rows.parameters))
     if answer.family.has_levels:
         return pd.DataFrame(values, table.index, pd.Index(answer.family.levels, name="level"))
     return pd.Series(values, table.index, name="residual")

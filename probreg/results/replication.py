@@ -11,7 +11,7 @@ from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError
 from probreg.results.answer import SampledAnswer
-from probreg.results.questions import entries, scale_for
+from probreg.results.questions import Asked, entries, scale_for
 from probreg.seeds import generator
 
 
@@ -24,10 +24,8 @@ def check_against_pymc(answer: SampledAnswer) -> None:
         check_twin(fixed, answer.uncertainty.some_draws(2)[:, : fixed.layout.size])
 
 
-def predict_draws(
-    answer: SampledAnswer, new: Any, kind: str, seed: Any, back_transform: bool
-) -> pd.DataFrame:
-    scale, options = scale_for(answer, kind, back_transform)
+def predict_draws(answer: SampledAnswer, new: Any, asked: Asked, seed: Any) -> pd.DataFrame:
+    kind, (scale, options) = asked.kind, scale_for(answer, *asked)
     if seed is not None and kind != "observation" and not answer.layout.groups:
         raise OptionError("Only kind='observation' is random. Leave out seed=.")
     table, draws = answer.source.every_row(new, "predict_draws()", *options), answer.uncertainty

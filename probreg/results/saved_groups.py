@@ -42,7 +42,7 @@ def write_modes(wald: Wald) -> Variables:
         variables[f"{name}_columns"] = f"{name}_entry", matrix.indices
         variables[f"{name}_starts"] = "effect_edge", matrix.indptr
     if wald.cov_slopes is not None:
-        variables["cov_slopes"] = ("variance_axis", "term", "term_too"), wald.cov_slopes
+        variables["cov_slopes"] = ("variance_axis", "location", "location_too"), wald.cov_slopes
     return variables
 
 

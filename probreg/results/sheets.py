@@ -12,6 +12,7 @@ from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 
 def sheet(answer: Answer) -> text.Sheet:
     footer = [sampling(answer)] if isinstance(answer, SampledAnswer) else _measures(answer)
+    footer = [*text.links(answer.encoding), *footer]
     if answer.priors is not None:
         footer += [
             "Priors:",
@@ -29,9 +30,8 @@ def sheet(answer: Answer) -> text.Sheet:
 
 def terms(answer: Answer) -> list[str]:
     """That each coefficient belongs to."""
-    layout = answer.layout
-    of_columns = answer.encoding.columns.terms[layout.used]
-    return [f"{k} {term}" for k in range(len(layout.predictors)) for term in of_columns]
+    prefixes = [each.prefix for each in answer.layout.predictors for _ in each.columns]
+    return [f"{prefix} {each.term}" for prefix, each in zip(prefixes, answer.encoding.coefficients)]
 
 
 def _priors(answer: Answer, priors: list[tuple[str, str]]) -> list[str]:
@@ -78,7 +78,7 @@ def _measures(answer: Answer) -> list[str]:
     parts = []
     if answer.method == "reml":
         shown = {"restricted log-likelihood": goodness.loglik}
-    elif answer.family.least_squares and not answer.layout.groups:
+    elif answer.encoding.is_least_squares and not answer.layout.groups:
         parts.append(f"{r2_name(answer)} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
     elif not np.isnan(goodness.deviance):
         shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}

@@ -74,7 +74,7 @@ def _tests(answer: Answer, method: str | None) -> dict[str, Array]:
     if isinstance(answer, SampledAnswer):
         return {name: each[answer.layout.coef] for name, each in vars(answer.diagnostics).items()}
     assert isinstance(answer, PointAnswer)
-    if _method(answer, method) == "profile" and not answer.family.least_squares:
+    if _method(answer, method) == "profile" and not answer.encoding.is_least_squares:
         count = answer.layout.coef.stop
         return {"p_value": _from_profile(answer, "p", partial(profile.p_values, count=count))}
     if answer.method == "reml":
@@ -122,7 +122,7 @@ def _profile_interval(answer: PointAnswer, level: float) -> Array:
             "no sandwich. Use method='wald', or sample()."
         )
     wald, coef, nobs = answer.wald, answer.layout.coef, answer.source.nobs
-    if not answer.family.least_squares:
+    if not answer.encoding.is_least_squares:
         return _from_profile(
             answer,
             f"{level:.12g}",

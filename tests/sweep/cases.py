@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import probreg as pr
-from tests.sweep.entries import FAMILIES, GROUPS, METHODS, OPTIONS, TERMS
+from tests.sweep.entries import FAMILIES, FURTHER, GROUPS, METHODS, OPTIONS, TERMS
 
 ROWS, SITES, NEW_ROWS = 300, 15, 6
 
@@ -20,9 +20,10 @@ class Case(NamedTuple):
     groups: str
     method: str
     invariance: str
+    further: str = "constant"
 
     def __str__(self):
-        return "-".join(self)
+        return "-".join(self).removesuffix("-constant")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Setting:
         case = self.case
         family = getattr(FAMILIES[case.family], "family", case.family)
         terms = filter(None, [TERMS[case.term].value, "z", GROUPS[case.groups].value])
-        model = pr.Model(f"y ~ {' + '.join(terms)}", self.before(self.data), family, **self.options)
+        formula = f"y ~ {' + '.join(terms)}{FURTHER[case.further].value}"
+        model = pr.Model(formula, self.before(self.data), family, **self.options)
         return self.after(METHODS[case.method].value(model), family)
 
     def x(self, original):
@@ -89,7 +91,7 @@ class Space:
     """The cases whose entries all suit each other."""
 
     def __init__(self, invariances, questions):
-        self.tables = FAMILIES, OPTIONS, TERMS, GROUPS, METHODS, invariances
+        self.tables = FAMILIES, OPTIONS, TERMS, GROUPS, METHODS, invariances, FURTHER
         self.questions = questions
 
     def entries(self, case):
@@ -127,7 +129,7 @@ class Space:
     def sample(self, count, seed, wanted=lambda tags: True):
         """Cases that together hold every entry that the stream offers, and then more up to `count`."""
         stream = self.cases(seed, wanted)
-        offered, chosen, seen = [next(stream) for _ in range(max(count, 300))], [], set()
+        offered, chosen, seen = [next(stream) for _ in range(max(count, 600))], [], set()
         covers = {case: self.covered(case) for case in offered}
         while covers[best := max(covers, key=lambda case: len(covers[case] - seen))] - seen:
             chosen.append(best)

@@ -48,8 +48,8 @@ FAMILIES = {
     "probit": Entry(lambda rng, eta, n: rng.binomial(n, ndtr(eta / 2)), "event glm"),
     "cloglog": Entry(lambda rng, eta, n: rng.binomial(n, -np.expm1(-np.exp(eta / 2 - 0.6))), "event glm"),
     "poisson": Entry(lambda rng, eta, n: rng.poisson(np.exp(eta)), "count log glm quick_groups"),
-    "negative_binomial": Entry(lambda rng, eta, n: rng.poisson(rng.gamma(2, np.exp(eta))), "count log"),
-    "gamma": Entry(lambda rng, eta, n: rng.gamma(3, np.exp(eta)), "amount log"),
+    "negative_binomial": Entry(lambda rng, eta, n: rng.poisson(rng.gamma(2, np.exp(eta))), "count log dispersed"),
+    "gamma": Entry(lambda rng, eta, n: rng.gamma(3, np.exp(eta)), "amount log dispersed"),
     "ordinal": Entry(rating, "levels"),
     "multinomial": Entry(choice, "levels classes", shuns="groups"),
     "own": Entry(lambda rng, eta, n: np.exp(eta) * rng.weibull(2, len(eta)), "own log", family=OWN),
@@ -92,6 +92,14 @@ GROUPS = {
     "crossed": Entry("(1 | site) + (1 | rater)", "groups"),
 }
 
+FURTHER = {
+    "constant": Entry(""),
+    "sigma": Entry("; sigma ~ x", "further", "location", "origin"),
+    "sigma_levels": Entry("; sigma ~ 0 + g + z", "further", "location factor", "prior+baseline"),
+    "dispersion": Entry("; dispersion ~ z + g", "further", "dispersed factor"),
+    "own_parameter": Entry("; k ~ x", "further", "own", "origin"),
+}
+
 
 def classical(model, *arguments, **options):
     fit = model.ols if problem_of(model).classical_method == "ols" else model.irls
@@ -101,7 +109,7 @@ def classical(model, *arguments, **options):
 METHODS = {
     "classical": Entry(classical, "likelihood", shuns="groups own"),
     "HC1": Entry(lambda m: classical(m, "HC1"), "sandwich", shuns="groups own"),
-    "HC3": Entry(lambda m: classical(m, "HC3"), "sandwich", "glm", "groups"),
+    "HC3": Entry(lambda m: classical(m, "HC3"), "sandwich", "glm", "groups further"),
     "cluster": Entry(lambda m: classical(m, cluster="site"), "sandwich", shuns="groups own"),
     "two_way": Entry(lambda m: classical(m, cluster=["site", "rater"]), "sandwich", shuns="groups own"),
     "weights": Entry(lambda m: classical(m, weights="survey"), "sandwich weights", shuns="groups own"),

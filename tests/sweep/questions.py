@@ -7,6 +7,7 @@ An answer is a table. Its yardstick is its `se` or its interval; without either,
 import numpy as np
 import pandas as pd
 
+from probreg.results.fit import answer_of
 from tests.sweep.cases import NEW_ROWS
 from tests.sweep.entries import FAMILIES, Entry
 
@@ -81,7 +82,26 @@ def residuals(s, kind, unit):
 
 
 def noise_unit(s):
+    return eta_unit(s) * s.precision_unit**0.5 if s.case.further == "constant" else 1.0
+
+
+def summary(s, **options):
+    """A further formula's coefficients are on a log scale, where a unit moves only the level."""
+    table = s.fit.summary(**options)
+    is_further = table.index.str.contains(r"^(?:sigma|dispersion|k) ~")
+    is_level = table.index.str.contains(r"^sigma ~ (?:Intercept|g\[)")
+    table = per(table, np.where(is_further, 1.0, eta_unit(s)))
+    table.loc[is_level, ["estimate", "lower", "upper"]] -= np.log(sigma_unit(s))
+    return table.assign(p_value=table.p_value.mask(is_level)) if "p_value" in table else table
+
+
+def sigma_unit(s):
     return eta_unit(s) * s.precision_unit**0.5
+
+
+def further(s, ask):
+    name = next(iter(answer_of(s.fit).layout.designs))
+    return per(ask(name), sigma_unit(s))
 
 
 def score(s):
@@ -106,8 +126,8 @@ def findings(s):
 
 # `named` answers are by parameter, so that those which an invariance moves are left out.
 QUESTIONS = {
-    "summary": Entry(lambda s: per(s.fit.summary(), eta_unit(s)), named=True),
-    "profile": Entry(lambda s: per(s.fit.summary(method="profile"), eta_unit(s)), needs="likelihood glm", shuns="groups dask", named=True),
+    "summary": Entry(lambda s: summary(s), named=True),
+    "profile": Entry(lambda s: summary(s, method="profile"), needs="likelihood glm", shuns="groups dask", named=True),
     "parameters": Entry(parameters, named=True),
     "mean": Entry(lambda s: predicted(s, "mean")),
     "link": Entry(lambda s: predicted(s, "link"), shuns="levels+shift levels+baseline amount+y_unit levels+x_unit"),
@@ -122,13 +142,15 @@ QUESTIONS = {
     "average": Entry(lambda s: averaged(s, s.fit.average(s.new, by="g").rename(index=s.labels), s.y_unit), needs="factor"),
     "own_groups": Entry(lambda s: effects(s, ["x"], s.y_unit, groups="own"), needs="groups"),
     "pairs": Entry(lambda s: s.fit.effects("g", s.new, pairs=True, adjust="holm").p_value.sort_values(ignore_index=True), needs="factor", shuns="prior"),
+    "parameter": Entry(lambda s: further(s, lambda name: by_row(s.fit.predict(s.new, parameter=name))), needs="further"),
+    "parameter_effects": Entry(lambda s: further(s, lambda name: s.fit.effects(None, s.new, parameter=name).query("variable != 'g'")[SUMMARY]), needs="further"),
     "contrast": Entry(lambda s: per(s.fit.contrast(f"2 * `{z_name(s)}`"), eta_unit(s))),
     "test": Entry(lambda s: s.fit.test("x"), shuns="prior product+baseline shift+at_zero"),
-    "anova": Entry(lambda s: s.fit.anova(), shuns="prior shift+at_zero"),
+    "anova": Entry(lambda s: s.fit.anova().drop("sigma ~ g", errors="ignore"), shuns="prior shift+at_zero"),
     "score": Entry(score, shuns="draws"),
     "residuals": Entry(lambda s: residuals(s, "response", s.y_unit), shuns="draws single"),
     "pearson": Entry(lambda s: residuals(s, "pearson", noise_unit(s)), shuns="draws single"),
-    "deviance": Entry(lambda s: residuals(s, "deviance", noise_unit(s)), needs="glm", shuns="draws single"),
+    "deviance": Entry(lambda s: residuals(s, "deviance", noise_unit(s)), needs="glm", shuns="draws single further"),
     "loglik": Entry(loglik, needs="likelihood", shuns="single"),
     "r2": Entry(lambda s: pd.Series([s.fit.r2, s.fit.adj_r2]), shuns="draws single"),
     "bayesian_r2": Entry(lambda s: s.fit.r2().to_frame().T, needs="draws", shuns="levels"),

@@ -26,7 +26,8 @@ OF_CHAINS = ["r_hat", "ess_bulk", "ess_tail"]
 
 def compiles_nothing(tags):
     """NUTS would take half a minute for each family."""
-    return "draws" not in tags or ("quick_groups" in tags and "no_intercept" not in tags)
+    is_quick = "quick_groups" in tags and "no_intercept" not in tags
+    return "draws" not in tags or (is_quick and not {"further", "groups"} <= tags)
 
 
 QUICK = SPACE.sample(28, seed=0, wanted=compiles_nothing)
@@ -34,6 +35,7 @@ SLOW = SPACE.sample(60, seed=1, wanted=compiles_nothing)
 FOUND = [  # cases that once failed
     "cloglog-trials,frequencies,offset-bs-slopes-map-single_trials",
     "linear-precisions-cr-slopes-reml-shifted_x",
+    "own-frequencies-square-intercepts-map-saved",
 ]
 SLOW += [Case(*name.split("-")) for name in FOUND]
 FURTHER = int(os.environ.get("PROBREG_SWEEP", 0))

@@ -75,13 +75,15 @@ class Residuals:
     parameters: Parameters
     basis: Array  # orthonormal columns that span the design
     counts: Array  # how many observations each stands for; zero leaves it out of a refit
+    by_row: tuple[str, ...] = ()  # the parameters that have a value for each
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Any) -> "Residuals":
         names = "y", "weight", "eta", "basis", "counts"
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        parameters = self.parameters | {name: self.parameters[name][rows] for name in self.by_row}
+        return replace(self, parameters=parameters, **{n: getattr(self, n)[rows] for n in names})
 
     @functools.cached_property
     def df(self) -> int:

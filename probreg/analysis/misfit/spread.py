@@ -87,6 +87,13 @@ class Unequal:
     def ratio(self) -> float:
         return float(self.spreads[self.widest] / self.spreads[self.narrowest])
 
+    @property
+    def is_curved(self) -> bool:
+        """Whether, along a number, the spreads stray from any steady rise or fall."""
+        logs = np.log(self.spreads[self.spreads > 0])
+        places = np.arange(len(logs))
+        return bool(np.ptp(logs - np.polyval(np.polyfit(places, logs, 1), places)) > np.log(2))
+
 
 def in_parts(values: Array, count: int) -> Array:
     """Number the rows from 0, by up to so many ranges of about as many rows each."""

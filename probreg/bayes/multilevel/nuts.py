@@ -15,7 +15,7 @@ from probreg.classical.multilevel.charts import Logs
 from probreg.classical.multilevel.integrals import check_crossing, integral_of
 from probreg.classical.multilevel.peak import Space
 from probreg.classical.multilevel.search import climb
-from probreg.errors import OptionError
+from probreg.errors import EdgeError, OptionError
 
 EFFORTS = nuts.Effort(tune=400, acceptance=0.9), nuts.Effort(tune=1000, acceptance=0.99, thinning=2)
 _NUDGE = 0.05  # sds
@@ -34,7 +34,9 @@ class Coordinates:
         )
         surface = surface_of(space, integral, LogPrior(target, space, jacobian=True))
         summit = climb(surface, space.start(0.5), aim=_NEAR_ENOUGH)
-        curved, flat = summit.root(layout.coef.stop, np.zeros(layout.size, dtype=bool))
+        if layout.further and (why := space.edges.crossed(space.family_point(summit.point))):
+            raise EdgeError(why)
+        curved, flat = summit.root(layout.mean.stop, np.zeros(layout.size, dtype=bool))
 
         def at(point: Array) -> Array:
             standard = integral.mode(*space.arguments(point)).standard

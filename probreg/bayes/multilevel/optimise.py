@@ -8,26 +8,25 @@ from scipy.linalg import block_diag
 from probreg.arrays import Array
 from probreg.bayes.optimise import search
 from probreg.bayes.target import Target
-from probreg.classical.irls import edges_of
 from probreg.classical.multilevel.charts import Folded, Triangles
 from probreg.classical.multilevel.integrals import Integral
 from probreg.classical.multilevel.peak import Peak, Space
 from probreg.classical.multilevel.search import Summit, Surface, climb, newton_move
 from probreg.classical.newton import Quadratic, whitening
 from probreg.distributions import Flat
-from probreg.errors import EdgeError
 from probreg.generative.arrays import PriorArrays
 from probreg.layout import Layout
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
+_STUCK = 1e-3  # of Newton's step
 _NEAR_ZERO = 0.1  # in the folded chart
 
 
 def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Surface:
-    edges, size = edges_of(space.design.fixed), space.design.layout.rest.stop
+    edges = space.edges
 
     def height(point: Array) -> float:
-        if edges.forbids(point[:size]):
+        if edges.why and edges.forbids(space.family_point(point)):
             return -np.inf
         value = integral.value(*space.arguments(point))
         return value if prior is None else value + prior.at(point)[0]
@@ -36,7 +35,7 @@ def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Su
         slope = space.coef_slope(integral, point)
         return slope if prior is None else slope + prior.at(point)[1]
 
-    return Surface(height, space.design.layout.coef.stop, coef_slope)
+    return Surface(height, space.design.layout.mean.stop, coef_slope)
 
 
 class LogPrior:
@@ -46,7 +45,7 @@ class LogPrior:
         self.target, self.space, self.jacobian = target, space, jacobian
         self.density, layout = target.density.without_effects(), space.design.layout
         start = space.start(1.0)
-        moved = [self._point(start + step) for step in np.eye(len(start))[layout.coef]]
+        moved = [self._point(start + step) for step in np.eye(len(start))[layout.mean]]
         self.moves = (np.reshape(moved, (-1, len(start))) - self._point(start))[
             :, : layout.rest.stop
         ]
@@ -67,17 +66,18 @@ class LogPrior:
 def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
     step = search(surface.value_and_gradient, point, here.value, here.gradient, basis)
     # Its line search gives up where the first trial lands on a cliff, which halving does not.
-    return point + step if step.any() else newton_move(surface, point, here, basis)
+    share = np.linalg.norm(np.linalg.solve(basis, step)) / np.linalg.norm(here.gradient @ basis)
+    return point + step if share > _STUCK else newton_move(surface, point, here, basis)
 
 
 def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
     design, layout = target.design, target.design.layout
     space = Space(design, target.frame, Folded(design) if with_priors else Triangles(design))
     prior = LogPrior(target, space, jacobian=False) if with_priors else None
-    surface, edges = surface_of(space, integral, prior), target.edges
+    surface, edges = surface_of(space, integral, prior), space.edges
 
     def crossed(point: Array) -> str | None:
-        return edges.crossed(point[: layout.rest.stop])
+        return edges.crossed(space.family_point(point))
 
     def summit_from(point: Array, surface: Surface = surface) -> Summit:
         summit = climb(surface, point, _by_find_map, leaves=lambda at: crossed(at) is not None)
@@ -96,10 +96,8 @@ def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
             start = np.where(space.at_edge(found), start, found)
         other = summit_from(start)
         best = other if other.value > best.value + 1e-6 or not best.converged else best
-    if why := crossed(best.point):
-        raise EdgeError(why)
     peak = space.peak(best, integral)
-    return _holding_variances(peak, best, space) if design.family.least_squares else peak
+    return _holding_variances(peak, best, space) if design.encoding.is_least_squares else peak
 
 
 def _with_zeros(summit: Summit, surface: Surface, layout: Layout) -> Summit:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.qr import stack, weighted_triangle
+from probreg.classical.qr import weighted_triangle
 from probreg.design.design import Design
 from probreg.design.rows import Block, Rows
+from probreg.triangles import stack
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ def compress(design: Design, rows: Rows, anchor: Array) -> Compressed | None:
     """`rows` are the design's, or some of them. None if the model allows no shortcut."""
     if design.layout.groups:
         return None
-    if design.family.least_squares:
+    if design.encoding.is_least_squares:
         shift = design.baseline.eta if design.intercept else 0.0
         block = as_triangle(rows, anchor, shift)
         return Compressed(Rows.of(block), shift, block.X * np.sqrt(block.frequency)[:, None])

@@ -14,7 +14,7 @@ from scipy.special import beta
 from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
 from probreg.bayes.target import Target
-from probreg.classical.qr import inverse
+from probreg.triangles import inverse
 
 _OFF_GRID = 0.01  # the share of proposals for log sigma that come from a t, to cover everything
 _OFF_GRID_NU = 4
@@ -110,7 +110,7 @@ class Conditional(Approximation):
 
 
 def applies(target: Target) -> bool:
-    return target.family.least_squares
+    return target.design.encoding.is_least_squares
 
 
 def settle(target: Target, start: Array) -> Conditional:

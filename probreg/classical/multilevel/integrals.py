@@ -9,8 +9,8 @@ import numpy as np
 
 from probreg import limits
 from probreg.arrays import Array
-from probreg.classical.qr import inverse, triangle
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors
 from probreg.design.rows import Block
 from probreg.errors import DataError, listing
 from probreg.layout import Parameters
@@ -18,6 +18,7 @@ from probreg.sparse.effects import Modes
 from probreg.sparse.kernels import Matrix
 from probreg.sparse.system import Factor, System, chain_and_crossed, count_effects
 from probreg.tables.parts import add
+from probreg.triangles import inverse, triangle
 
 _NEWTON_STEPS, _HALVINGS = 100, 40
 _AT_THE_MODE = 1e-10  # a step's mean length, in sds
@@ -41,7 +42,7 @@ class Frame:
         `pulls` are the rows of a root of the priors' precision.
         """
         layout, unit, first = design.layout, design.baseline.unit, design.first_rows
-        baseline = design.fixed.baseline_point()[layout.coef]
+        baseline = design.fixed.baseline_point()[layout.mean]
         if layout.used.start:
             factor = factor[1:, 1:]  # that of the centred columns
         if pulls is not None:
@@ -66,30 +67,33 @@ class Mode(NamedTuple):
 
 
 class Integral(ABC):
-    """`root` is that of the effects' covariance, and `steps` are along the frame's basis."""
+    """`steps` are along the frame's basis, and `root` is that of the effects' covariance.
+
+    Of `given`, only the parameters other than the mean are read.
+    """
 
     @abstractmethod
-    def value(self, steps: Array, parameters: Parameters, root: Array) -> float: ...
+    def value(self, steps: Array, given: Predictors, root: Array) -> float: ...
 
     @abstractmethod
-    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
+    def gradient(self, steps: Array, given: Predictors, root: Array) -> Array:
         """In the steps."""
 
     @abstractmethod
-    def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode: ...
+    def mode(self, steps: Array, given: Predictors, root: Array) -> Mode: ...
 
     @abstractmethod
-    def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes: ...
+    def modes(self, steps: Array, given: Predictors, root: Array) -> Modes: ...
 
 
 def check_crossing(design: Design) -> None:
     """Refuse a factor of all the terms at once, if its dense part would be too large."""
-    groups, family = design.layout.groups, design.family
+    groups = design.layout.groups
     chain, crossed = chain_and_crossed(design.group_survey, range(len(groups.terms)))
     if (count := count_effects(groups, crossed)) <= limits.CROSSED_EFFECTS:
         return
     remedy = "Leave one of those terms out, or fit the rows of fewer levels."
-    if family.has_group_sampler:
+    if design.has_group_sampler:
         remedy = "Use sample(), whose default sampler takes crossed terms one at a time."
     raise DataError(
         f"{listing({groups.terms[t].group for t in crossed})} and "
@@ -98,12 +102,15 @@ def check_crossing(design: Design) -> None:
     )
 
 
-def squares(design: Design, frame: Frame, system: System) -> Matrix:
-    """All that a linear model needs of its rows."""
+def squares(
+    design: Design, frame: Frame, system: System, given: Predictors | None = None
+) -> Matrix:
+    """All that a linear model needs of its rows: over each one's sigma if `given`, else over 1."""
 
     def part(block: Block) -> Matrix:
         columns = np.column_stack([block.X @ frame.basis, block.y - block.eta(frame.origin)])
-        return system.sums(system.entries(block), block.counted(block.weight), columns)
+        sigma = 1.0 if given is None else given.parameters(block)["sigma"]
+        return system.sums(system.entries(block), block.counted(block.weight) / sigma**2, columns)
 
     # Each block gives sums as large as the factor, so there should be few.
     size = max(_SUMMED_ROWS, 10 * sum(each.size for each in system.zeros(1)))
@@ -111,46 +118,62 @@ def squares(design: Design, frame: Frame, system: System) -> Matrix:
 
 
 class Exact(Integral):
-    """For normal noise. It factorises for the effects' covariance over sigma squared."""
+    """For normal noise. It factorises for the effects' covariance over a constant sigma's square."""
 
     def __init__(self, design: Design, frame: Frame) -> None:
         check_crossing(design)
-        self.totals, self.frame = design.totals, frame
-        self.system = System.of(design.group_survey)
-        self.sums = squares(design, frame, self.system)
+        self.design, self.frame, self.system = design, frame, System.of(design.group_survey)
+        self._sums = functools.lru_cache(maxsize=32)(self._sum)
         self._reduced = functools.lru_cache(maxsize=32)(self._reduce)
 
-    def _reduce(self, ratio: bytes) -> tuple[float, Array]:
-        width = self.system.groups.width
-        factor = self.system.factorise(self.sums, np.frombuffer(ratio).reshape(width, width).copy())
-        return factor.log_det, factor.matrix.corner
+    def _noise(self, given: Predictors) -> tuple[float, bytes]:
+        """A constant sigma, or else 1; and any coefficients of its formula."""
+        layout = self.design.layout
+        coef = given.values[layout.mean.stop : layout.coef.stop]
+        return float(given.constants.get("sigma", 1.0)), coef.tobytes()
 
-    def reduced(self, sigma: float, root: Array) -> tuple[float, Array]:
+    def _sum(self, coef: bytes) -> tuple[Matrix, float]:
+        """And the sum of the rows' log sigmas."""
+        design, values = self.design, np.frombuffer(coef)
+        if not design.further:
+            return squares(design, self.frame, self.system), 0.0
+        given = Predictors(design.layout, np.append(np.zeros(design.layout.mean.stop), values))
+        logs = design.totals.nobs * design.further["sigma"].moments.columns.mean @ values
+        return squares(design, self.frame, self.system, given), logs
+
+    def _reduce(self, coef: bytes, ratio: bytes) -> tuple[float, Array]:
+        (sums, logs), width = self._sums(coef), self.system.groups.width
+        factor = self.system.factorise(sums, np.frombuffer(ratio).reshape(width, width).copy())
+        return factor.log_det + logs, factor.matrix.corner
+
+    def reduced(self, given: Predictors, root: Array) -> tuple[float, Array]:
         """The value is the first, minus half the second's quadratic form in the steps and -1."""
+        (sigma, coef), totals = self._noise(given), self.design.totals
         # Single digits of the ratio differ with sigma, and would miss the cache.
         mantissa, exponent = np.frexp(root / sigma)
-        log_det, corner = self._reduced(np.ldexp(mantissa.round(14), exponent).tobytes())
-        return self.totals.constant - self.totals.nobs * np.log(sigma) - log_det, corner / sigma**2
+        logs, corner = self._reduced(coef, np.ldexp(mantissa.round(14), exponent).tobytes())
+        return totals.constant - totals.nobs * np.log(sigma) - logs, corner / sigma**2
 
-    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
-        (constant, corner), signed = self.reduced(parameters["sigma"], root), np.append(steps, -1)
+    def value(self, steps: Array, given: Predictors, root: Array) -> float:
+        (constant, corner), signed = self.reduced(given, root), np.append(steps, -1)
         return constant - signed @ corner @ signed / 2
 
-    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
-        return -self.reduced(parameters["sigma"], root)[1][:-1] @ np.append(steps, -1)
+    def gradient(self, steps: Array, given: Predictors, root: Array) -> Array:
+        return -self.reduced(given, root)[1][:-1] @ np.append(steps, -1)
 
-    def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode:
-        sigma, system = float(parameters["sigma"]), self.system
-        factor = system.factorise(self.sums, root / sigma)
+    def mode(self, steps: Array, given: Predictors, root: Array) -> Mode:
+        (sigma, coef), system = self._noise(given), self.system
+        factor = system.factorise(self._sums(coef)[0], root / sigma)
         standard = system.in_layout(factor.solve_back(factor.matrix.cross @ np.append(-steps, 1)))
         standard /= sigma
-        loglik = self.value(steps, parameters, root) + factor.log_det + standard @ standard / 2
+        loglik = self.value(steps, given, root) + factor.log_det + standard @ standard / 2
         return Mode(standard, root, factor, loglik)
 
-    def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
-        sigma, system = float(parameters["sigma"]), self.system
-        errors = system.factorise(self.sums, root / sigma).errors(sigma)
-        pulled = errors.times(system.in_layout(self.sums.cross)) / sigma**2
+    def modes(self, steps: Array, given: Predictors, root: Array) -> Modes:
+        (sigma, coef), system = self._noise(given), self.system
+        sums = self._sums(coef)[0]
+        errors = system.factorise(sums, root / sigma).errors(sigma)
+        pulled = errors.times(system.in_layout(sums.cross)) / sigma**2
         drift = -pulled[:, :-1]
         return Modes(pulled[:, -1] + drift @ steps, errors, drift @ np.linalg.inv(self.frame.basis))
 
@@ -162,6 +185,7 @@ class EffectsPeak:
     value: float  # of the rows' kernels and the effects' prior
     slope: Array
     curvature: Array
+    parameters: Parameters  # of the rows
 
 
 class Approximate(Integral):
@@ -189,16 +213,21 @@ class Approximate(Integral):
         sums = self.system.sums(self.entries, curvature, np.zeros((len(curvature), 1)))
         return self.system.factorise(sums, root)
 
-    def peak(self, steps: Array, parameters: Parameters, root: Array) -> tuple[EffectsPeak, Factor]:
+    def peak(self, steps: Array, given: Predictors, root: Array) -> tuple[EffectsPeak, Factor]:
         fixed = self.columns @ self.frame.coef(steps) + self.block.offset
-        groups, system = self.groups, self.system
+        groups, system, parameters = self.groups, self.system, given.parameters(self.block)
 
         def at(standard: Array) -> EffectsPeak:
             eta = fixed + self.Z @ groups.scaled(root, standard)
             kernel, slope, curvature = self._derivatives(eta, parameters)
             value = kernel.sum() - standard @ standard / 2
             return EffectsPeak(
-                standard, eta, value if np.isfinite(value) else -np.inf, slope, curvature
+                standard,
+                eta,
+                value if np.isfinite(value) else -np.inf,
+                slope,
+                curvature,
+                parameters,
             )
 
         here, previous = at(self.standard), np.inf
@@ -227,35 +256,37 @@ class Approximate(Integral):
             self.standard, self.height = here.standard, max(self.height, here.value)
         return here, factor
 
-    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
-        peak, factor = self.peak(steps, parameters, root)
+    def value(self, steps: Array, given: Predictors, root: Array) -> float:
+        peak, factor = self.peak(steps, given, root)
         return peak.value - factor.log_det + self.constant
 
-    def _bend(self, peak: EffectsPeak, parameters: Parameters) -> Array:
+    def _bend(self, peak: EffectsPeak) -> Array:
         """How each row's curvature changes with its eta."""
         nudge = _NUDGE * self.unit
-        below, above = (self._derivatives(peak.eta + by, parameters)[2] for by in (-nudge, nudge))
+        below, above = (
+            self._derivatives(peak.eta + by, peak.parameters)[2] for by in (-nudge, nudge)
+        )
         return (above - below) / (2 * nudge)
 
-    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
-        peak, factor = self.peak(steps, parameters, root)
+    def gradient(self, steps: Array, given: Predictors, root: Array) -> Array:
+        peak, factor = self.peak(steps, given, root)
         errors = factor.errors()
         # The determinant changes with each row's eta, directly and as the mode moves.
-        direct = -self._bend(peak, parameters) * errors.variance(self.Z) / 2
+        direct = -self._bend(peak) * errors.variance(self.Z) / 2
         slope = peak.slope + direct - peak.curvature * (self.Z @ errors.times(direct @ self.Z))
         return slope @ self.columns @ self.frame.basis
 
-    def mode(self, steps: Array, parameters: Parameters, root: Array) -> Mode:
-        peak, factor = self.peak(steps, parameters, root)
+    def mode(self, steps: Array, given: Predictors, root: Array) -> Mode:
+        peak, factor = self.peak(steps, given, root)
         loglik = peak.value + peak.standard @ peak.standard / 2 + self.constant
         return Mode(peak.standard, root, factor, loglik)
 
-    def modes(self, steps: Array, parameters: Parameters, root: Array) -> Modes:
-        peak, factor = self.peak(steps, parameters, root)
+    def modes(self, steps: Array, given: Predictors, root: Array) -> Modes:
+        peak, factor = self.peak(steps, given, root)
         errors = factor.errors()
         block, layout = self.block, self.layout
-        found = self.family.derivatives(block.y, peak.eta, block.weight, **parameters)
-        in_others = found.curvature[0, 1 : 1 + layout.locations.stop - layout.coef.stop]
+        found = self.family.derivatives(block.y, peak.eta, block.weight, **peak.parameters)
+        in_others = found.curvature[0, 1 : 1 + layout.locations.stop - layout.mean.stop]
         pulls = np.hstack([self.columns * peak.curvature[:, None], block.counted(in_others).T])
         drift = -errors.times(self.Z.T @ pulls)
         return Modes(self.groups.scaled(root, peak.standard), errors, drift)

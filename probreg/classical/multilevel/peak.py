@@ -1,18 +1,25 @@
 """A multilevel model's parameters as one point of a search, and the estimate at its peak."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from probreg.arrays import Array
+from probreg.classical.edges import Edges
 from probreg.classical.multilevel.charts import Chart
 from probreg.classical.multilevel.integrals import Frame, Integral, Mode
 from probreg.classical.multilevel.search import Summit
 from probreg.design.design import Design
-from probreg.layout import Parameters
+from probreg.design.predictors import Predictors
+from probreg.errors import EdgeError
 from probreg.sparse.effects import Modes
+from probreg.triangles import inverse, stack
 
 _STEP = 1e-5
+_UNBOUNDED = 1e6  # a standard error, along a direction without curvature
+_RIDGE = 1e-5  # so that collinear columns, which a prior keeps apart, have a basis too
 _UNSETTLED = 1e-2  # a parameter's relative change along a direction without curvature
 
 
@@ -39,7 +46,8 @@ class Peak:
 class Space:
     """A point holds steps in the frame, the family's own point, and a point of the chart.
 
-    What takes the intercept's place is measured at the columns' means.
+    What takes the intercept's place is measured at the columns' means. A further formula's
+    coefficients are steps from the baseline, each of which moves its eta by about one.
     """
 
     design: Design
@@ -51,25 +59,50 @@ class Space:
         own = self.design.fixed.baseline_point()[layout.rest]
         return np.concatenate([np.zeros(layout.coef.stop), own, self.chart.start(share)])
 
-    def family_values(self, point: Array) -> Array:
-        """The coefficients, and the family's parameters."""
-        layout = self.design.fixed.layout
-        own = np.append(self.frame.coef(point[layout.coef]), point[layout.rest])
-        if layout.used.start:
-            own = layout.uncentre(own, self.design.anchor)
-        return layout.constrain(own)
+    @functools.cached_property
+    def _frame(self) -> Frame:
+        """Of all the coefficients."""
+        design, bases = self.design, [self.frame.basis]
+        for own in design.further.values():
+            R = own.triangle[:, :-1] / np.sqrt(own.totals.weight)
+            ridge = _RIDGE * np.diag(own.moments.columns.unit(own.intercept))
+            bases.append(inverse(stack(R, ridge)))
+        further = design.fixed.baseline_point()[design.layout.mean.stop : design.layout.coef.stop]
+        return Frame(np.append(self.frame.origin, further), block_diag(*bases))
 
-    def arguments(self, point: Array) -> tuple[Array, Parameters, Array]:
+    @functools.cached_property
+    def edges(self) -> Edges:
+        return Edges.of(self.design)
+
+    def require_inside(self, summit: Summit) -> None:
+        """Raise if a parameter has left its range."""
+        layout, root = self.design.layout, None
+        if layout.further and summit.converged and np.isfinite(summit.curvature).all():
+            curved, flat = summit.root(layout.mean.stop, self.at_edge(summit.point))
+            root = self.carry(summit.point, np.hstack([curved, _UNBOUNDED * flat]))[
+                : layout.rest.stop
+            ]
+        if why := self.edges.reached(self.family_point(summit.point), root):
+            raise EdgeError(why)
+
+    def family_point(self, point: Array) -> Array:
+        """As the model without its group terms has it."""
+        layout = self.design.fixed.layout
+        own = np.append(self._frame.coef(point[layout.coef]), point[layout.rest])
+        return layout.uncentre(own, self.design.anchor) if layout.used.start else own
+
+    def _family_values(self, point: Array) -> Array:
+        return self.design.fixed.layout.constrain(self.family_point(point))
+
+    def arguments(self, point: Array) -> tuple[Array, Predictors, Array]:
         """Those of an `Integral`."""
-        layout = self.design.layout
-        parameters = layout.split(self.family_values(point))[1]
-        root = self.chart.root(point[layout.variances], float(layout.noise(parameters)))
-        return point[layout.coef], parameters, root
+        layout, own = self.design.layout, self._family_values(point)
+        root = self.chart.root(point[layout.variances], self.design.usual_noise(own))
+        return point[layout.mean], Predictors(layout, own), root
 
     def values(self, point: Array) -> Array:
-        layout, own = self.design.layout, self.family_values(point)
-        noise = float(layout.noise(layout.split(own)[1]))
-        return np.append(own, self.chart.variances(point[layout.variances], noise))
+        own, variances = self._family_values(point), point[self.design.layout.variances]
+        return np.append(own, self.chart.variances(variances, self.design.usual_noise(own)))
 
     def coef_slope(self, integral: Integral, point: Array) -> Array:
         layout = self.design.layout
@@ -97,12 +130,13 @@ class Space:
 
     def peak(self, summit: Summit, integral: Integral) -> Peak:
         layout, groups = self.design.layout, self.design.layout.groups
+        self.require_inside(summit)
         zeros = self.at_edge(summit.point)
         point = np.where(zeros, 0.0, summit.point)
         values = self.values(point)
         # Off the diagonal, zero is no edge unless all that it would be correlated with is gone.
         held = zeros & (np.arange(len(point)) < layout.variances.start + groups.width)
-        root, flat = (self.carry(point, each) for each in summit.root(layout.coef.stop, held))
+        root, flat = (self.carry(point, each) for each in summit.root(layout.mean.stop, held))
         sds = values[layout.variances][: groups.width]
         gone = groups.covariance(np.append(sds, np.ones(len(groups.cors)))) == 0
         cors = values[layout.variances][groups.width :]

@@ -6,9 +6,9 @@ from scipy.special import logsumexp
 from probreg.arrays import Array
 from probreg.classical.multilevel.integrals import Approximate, EffectsPeak, Frame
 from probreg.design.design import Design
+from probreg.design.predictors import Predictors
 from probreg.design.rows import Block
 from probreg.families.base import normal_nodes
-from probreg.layout import Parameters
 
 _PRIOR_REACH = 10.0  # sds
 _FIRST_STEP, _HALVINGS = 0.5, 10
@@ -26,26 +26,26 @@ class Quadrature(Approximate):
     def _by_level(self, values: Array) -> Array:
         return np.bincount(self.block.levels[:, 0], values, self.groups.size)
 
-    def _at_nodes(
-        self, peak: EffectsPeak, parameters: Parameters, root: Array
-    ) -> tuple[Array, Array, Array]:
+    def _at_nodes(self, peak: EffectsPeak, root: Array) -> tuple[Array, Array, Array]:
         """Each level's sd; and nodes by levels of log terms, and by rows of slopes."""
         loading, levels = root[0, 0] * self.block.slopes[:, 0], self.block.levels[:, 0]
         sd = (1 + self._by_level(peak.curvature * loading**2)) ** -0.5
         terms, slopes = [], []
         for node, log_weight in zip(self.nodes, self.log_weights):
-            kernel, slope, _ = self._derivatives(peak.eta + loading * sd[levels] * node, parameters)
+            kernel, slope, _ = self._derivatives(
+                peak.eta + loading * sd[levels] * node, peak.parameters
+            )
             terms.append(self._by_level(kernel) - (peak.standard + sd * node) ** 2 / 2 + log_weight)
             slopes.append(np.nan_to_num(slope, posinf=0, neginf=0))
         return sd, np.nan_to_num(terms, nan=-np.inf), np.array(slopes)
 
-    def value(self, steps: Array, parameters: Parameters, root: Array) -> float:
-        sd, terms, _ = self._at_nodes(self.peak(steps, parameters, root)[0], parameters, root)
+    def value(self, steps: Array, given: Predictors, root: Array) -> float:
+        sd, terms, _ = self._at_nodes(self.peak(steps, given, root)[0], root)
         return float(np.sum(logsumexp(terms, axis=0) + np.log(sd))) + self.constant
 
-    def gradient(self, steps: Array, parameters: Parameters, root: Array) -> Array:
-        peak = self.peak(steps, parameters, root)[0]
-        sd, terms, slopes = self._at_nodes(peak, parameters, root)
+    def gradient(self, steps: Array, given: Predictors, root: Array) -> Array:
+        peak = self.peak(steps, given, root)[0]
+        sd, terms, slopes = self._at_nodes(peak, root)
         loading, levels = root[0, 0] * self.block.slopes[:, 0], self.block.levels[:, 0]
         shares, nodes = np.exp(terms - logsumexp(terms, axis=0)), self.nodes[:, None]
         slopes *= shares[:, levels]
@@ -53,19 +53,19 @@ class Quadrature(Approximate):
         pulls -= shares * (peak.standard + sd * nodes)
         # The nodes follow each level's mode and sd, which move with its rows' etas.
         in_sd = 1 / sd + np.sum(pulls * nodes, axis=0)
-        by_sd = (in_sd * -(sd**3) / 2)[levels] * self._bend(peak, parameters) * loading**2
+        by_sd = (in_sd * -(sd**3) / 2)[levels] * self._bend(peak) * loading**2
         in_mode = pulls.sum(axis=0) + self._by_level(by_sd * loading)
         by_mode = -(in_mode * sd**2)[levels] * peak.curvature * loading
         return (slopes.sum(axis=0) + by_sd + by_mode) @ self.columns @ self.frame.basis
 
 
-def refined(integral: Approximate, steps: Array, parameters: Parameters, root: Array) -> float:
+def refined(integral: Approximate, steps: Array, given: Predictors, root: Array) -> float:
     """The log-likelihood by the trapezoid rule, whose step is halved until it settles.
 
     Where all of a level's rows agree, its integrand is the prior cut off by a cliff, which no
     Gauss-Hermite rule follows. Nodes at sinh(t) are dense near the mode, and still reach the tails.
     """
-    block, peak = integral.block, integral.peak(steps, parameters, root)[0]
+    block, peak = integral.block, integral.peak(steps, given, root)[0]
     loading, levels = root[0, 0] * block.slopes[:, 0], block.levels[:, 0]
     count = len(peak.standard)
     sd = (1 + np.maximum(np.bincount(levels, peak.curvature * loading**2, count), 0)) ** -0.5
@@ -73,7 +73,9 @@ def refined(integral: Approximate, steps: Array, parameters: Parameters, root: A
     def log_term(t: float) -> Array:
         move = sd * np.sinh(t)
         eta = peak.eta + loading * move[levels]
-        kernel = block.counted(integral.family.kernel(block.y, eta, block.weight, **parameters))
+        kernel = block.counted(
+            integral.family.kernel(block.y, eta, block.weight, **peak.parameters)
+        )
         term = np.bincount(levels, kernel, count) - (peak.standard + move) ** 2 / 2
         return np.where(np.isnan(term), -np.inf, term + np.log(sd * np.cosh(t)))
 

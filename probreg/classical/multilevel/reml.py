@@ -10,8 +10,8 @@ from probreg.classical.multilevel.charts import Triangles
 from probreg.classical.multilevel.integrals import Exact, Frame
 from probreg.classical.multilevel.peak import Peak, Space
 from probreg.classical.multilevel.search import Summit, Surface, climb
-from probreg.classical.qr import inverse
 from probreg.design.design import Design
+from probreg.triangles import inverse
 
 _STARTS = 0.5, 5.0  # the effects' size over the noise's; the second, if the first ends at an edge
 _STEP = 1e-3  # standard errors
@@ -19,42 +19,56 @@ _STEP = 1e-3  # standard errors
 
 def solve(design: Design, frame: Frame) -> Peak:
     exact, space = Exact(design, frame), Space(design, frame, Triangles(design))
-    count, df = design.layout.coef.stop, design.totals.nobs - design.layout.coef.stop
+    count = design.layout.mean.stop
     constant = count / 2 * np.log(2 * np.pi) + np.linalg.slogdet(frame.basis).logabsdet
 
-    def reduced(point: Array) -> tuple[float, Array]:
-        """At a sigma of one: the value without the residual's part, and R of what is left."""
-        value, corner = exact.reduced(1.0, space.chart.root(point, 1.0))
+    def reduced(rest: Array) -> tuple[float, Array]:
+        """The value without the residual's part, and R of what is left. `rest` is all but the mean."""
+        value, corner = exact.reduced(*space.arguments(np.append(np.zeros(count), rest))[1:])
         try:
             R = np.linalg.cholesky(corner, upper=True)
         except np.linalg.LinAlgError:
             R = np.nan * corner
         return value + constant - np.log(np.diag(R)[:-1]).sum(), R
 
-    def restricted(point: Array) -> float:
-        log_sigma, (value, R) = point[0], reduced(point[1:])
-        return value - df * log_sigma - (R[-1, -1] / np.exp(log_sigma)) ** 2 / 2
+    def restricted(rest: Array) -> float:
+        value, R = reduced(rest)
+        return value - R[-1, -1] ** 2 / 2
 
-    def with_sigma(point: Array) -> Array:
-        return np.append(np.log(reduced(point)[1][-1, -1] / np.sqrt(df)), point)
+    def completed(searched: Array) -> Array:
+        """A constant sigma has a closed form, given the variances over its square."""
+        if design.further:
+            return searched
+        residual = reduced(np.append(0.0, searched))[1][-1, -1]
+        return np.append(np.log(residual / np.sqrt(design.totals.nobs - count)), searched)
 
-    def coef_root(point: Array) -> Array:
-        return frame.basis @ inverse(reduced(point[1:])[1][:-1, :-1]) * np.exp(point[0])
+    def coef_root(rest: Array) -> Array:
+        return frame.basis @ inverse(reduced(rest)[1][:-1, :-1])
 
-    profiled = Surface(lambda point: restricted(with_sigma(point)))
-    best = climb(profiled, space.chart.start(_STARTS[0]))
-    if space.chart.at_zero(best.point)[: design.layout.groups.width].any() or not best.converged:
-        other = climb(profiled, space.chart.start(_STARTS[1]))
+    def from_start(share: float) -> Summit:
+        start = space.start(share)[count if design.further else count + 1 :]
+        return climb(Surface(lambda searched: restricted(completed(searched))), start)
+
+    def at_zero(searched: Array) -> Array:
+        return space.at_edge(np.append(np.zeros(count), completed(searched)))[-len(searched) :]
+
+    best, sds = (
+        from_start(_STARTS[0]),
+        slice(-space.chart.size, -len(space.chart.groups.cors) or None),
+    )
+    if at_zero(best.point)[sds].any() or not best.converged:
+        other = from_start(_STARTS[1])
         best = other if other.value > best.value + 1e-6 else best
-
-    rest = with_sigma(np.where(space.chart.at_zero(best.point), 0.0, best.point))
-    R, curvature = reduced(rest[1:])[1], Surface(restricted).quadratic(rest).curvature
+    rest = completed(np.where(at_zero(best.point), 0.0, best.point))
+    R, curvature = reduced(rest)[1], Surface(restricted).quadratic(rest).curvature
     point = np.append(inverse(R[:-1, :-1]) @ R[:-1, -1], rest)
     summit = Summit(point, best.value, block_diag(np.eye(count), curvature), best.distance)
     peak = space.peak(summit, exact)
 
     # Satterthwaite's degrees of freedom need to know how the covariance moves with the variances.
-    held = space.at_edge(point) & (np.arange(len(point)) <= count + design.layout.groups.width)
+    held = space.at_edge(point) & (
+        np.arange(len(point)) < len(point) - len(design.layout.groups.cors)
+    )
     held[:count] = True
     axes = summit.root(0, held)[0]
     slopes = []

@@ -8,11 +8,11 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical.collinearity import find_rank
 from probreg.classical.newton import Optimum, likelihood, maximise
-from probreg.classical.qr import stack, triangle
 from probreg.classical.separation.margins import Frame, Separation, signed_rows
 from probreg.design.rows import Block, Rows
 from probreg.families.logistic import Logistic
 from probreg.layout import Layout
+from probreg.triangles import stack, triangle
 
 _STEPS = 8
 _MOVING = 0.25  # in one step; a separated row's log-odds move by about 1
@@ -66,7 +66,7 @@ def proves_finite(optimum: Optimum, R: Array, layout: Layout) -> bool:
     direction has lost nearly all of its weight.
     """
     R = R[layout.used, layout.used]
-    for place in (each.coef for each in layout.predictors):
+    for place in (each.coef for each in layout.of_mean):
         widest = np.linalg.norm(R @ optimum.root[place], 2) if R.size else 0.0
         if not (np.linalg.norm(R @ optimum.step[place]) < 0.5 and widest < 1e5):
             return False

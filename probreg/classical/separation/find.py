@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.qr import triangle
 from probreg.classical.separation import by_newton, by_programme
 from probreg.classical.separation.margins import Separation
 from probreg.design.rows import Rows
+from probreg.triangles import triangle
 
 _MOST_COLUMNS_TO_NARROW = 60
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.collinearity import unit_columns
-from probreg.classical.qr import inverse
 from probreg.design.rows import Block
+from probreg.triangles import inverse
 
 
 @dataclass(frozen=True)

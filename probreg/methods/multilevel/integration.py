@@ -10,7 +10,7 @@ from probreg.classical.multilevel.integrals import Approximate, Frame
 from probreg.classical.multilevel.peak import Peak
 from probreg.classical.multilevel.quadrature import Quadrature, refined
 from probreg.design.design import Design
-from probreg.layout import Parameters
+from probreg.design.predictors import Predictors
 
 LAPLACE = "Laplace's method"
 _OFFERED_NODES = 25, 50, 100
@@ -33,7 +33,7 @@ class _Yardstick:
     """The true log-likelihood at an estimate with one effect a level, and to either side."""
 
     def __init__(self, design: Design, integral: Approximate, peak: Peak) -> None:
-        self.design, self.block, count = design, integral.block, design.layout.coef.stop
+        self.design, self.block, count = design, integral.block, design.layout.mean.stop
         self.frame = Frame(np.zeros(count), np.eye(count))
         # As the sd moves by one error, and the rest follow.
         move = peak.root @ peak.root[-1] / (np.linalg.norm(peak.root[-1]) or 1.0)
@@ -42,9 +42,13 @@ class _Yardstick:
         with np.errstate(all="ignore"):
             self.truth = np.array([refined(plain, *point) for point in self.points])
 
-    def _arguments(self, values: Array) -> tuple[Array, Parameters, Array]:
+    def _arguments(self, values: Array) -> tuple[Array, Predictors, Array]:
         layout = self.design.layout
-        return values[layout.coef], layout.split(values)[1], np.abs(values[layout.variances, None])
+        return (
+            values[layout.mean],
+            Predictors(layout, values),
+            np.abs(values[layout.variances, None]),
+        )
 
     def error(self, nodes: int) -> _Error:
         rule = Quadrature(self.design, self.frame, self.block, nodes)

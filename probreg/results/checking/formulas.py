@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from probreg.analysis.misfit.spread import Unequal
 from probreg.design.encoding import labelled_part
 from probreg.formula import expressions
 from probreg.formula.expressions import called, column_name
@@ -24,11 +25,40 @@ def rewritten(
     response: str | None = None,
     added: str | None = None,
 ) -> str:
-    """Group terms stay as they are."""
+    """Group terms and further formulas stay as they are."""
+    mean = f"{response or ast.unparse(formula.response)} ~ {_right_side(formula, replaced, added)}"
+    return "; ".join([mean, *(f"{name} ~ {_right_side(own)}" for name, own in formula.further)])
+
+
+def _right_side(
+    formula: Formula, replaced: Mapping[ast.expr, str] | None = None, added: str | None = None
+) -> str:
     terms = [*_terms(formula, replaced or {}), *map(_group_term, formula.varying)]
     terms += [added] if added else []
-    right = " + ".join(terms if formula.intercept else ["0", *terms]) or "1"
-    return f"{response or ast.unparse(formula.response)} ~ {right}"
+    return " + ".join(terms if formula.intercept else ["0", *terms]) or "1"
+
+
+def with_further(formula: Formula, parameter: str, terms: str) -> str:
+    others = tuple(each for each in formula.further if each[0] != parameter)
+    return f"{rewritten(replace(formula, further=others))}; {parameter} ~ {terms}"
+
+
+def for_spread(sample: Sample, parameter: str, found: Unequal) -> str | None:
+    """The terms that let a parameter follow the spread; None if it has them already."""
+    formula, name = sample.answer.encoding.formula, found.name
+    old = dict(formula.further).get(
+        parameter, replace(formula, terms=(), varying=(), intercept=True)
+    )
+    if name is None:  # it follows the prediction
+        new = [term for term in _terms(formula, {}) if term not in _terms(old, {})]
+        return _right_side(old, added=" + ".join(new)) if new else None
+    term, axis = ast.unparse(as_factor(sample, name)), sample.axes.get(name)
+    shapes = [f for t in old.terms for f in t if axis is not None and _is_shape_of(f, axis)]
+    if axis is not None and (shapes or found.is_curved):
+        term = _spline(sample, name, shapes)
+    if term in _terms(old, {}):
+        return None
+    return _right_side(old, dict.fromkeys(shapes, term), added=None if shapes else term)
 
 
 def _terms(formula: Formula, replaced: Mapping[ast.expr, str]) -> list[str]:
@@ -43,27 +73,33 @@ def _group_term(term: Varying) -> str:
 
 def with_curve(sample: Sample, axis: str, by_log: bool) -> tuple[str, str, str]:
     """The formula, the change in words, and what it does."""
-    encoding, node = sample.answer.encoding, sample.axes[axis]
-    factors = dict.fromkeys(factor for term in encoding.formula.terms for factor in term)
+    formula, node = sample.answer.encoding.formula, sample.axes[axis]
+    factors = dict.fromkeys(factor for term in formula.terms for factor in term)
     old = [factor for factor in factors if _is_shape_of(factor, node)]
+    new, purpose = _spline(sample, axis, old), f"which lets the line in {axis} bend"
+    if new.startswith("C("):
+        purpose = f"which gives each value of {axis} an effect of its own"
+    elif by_log:
+        new = f"log({ast.unparse(node)})"
+    if not old:
+        return rewritten(formula, added=new), f"add {new}", purpose
+    words = f"write {new} in place of {' and '.join(map(ast.unparse, old))}"
+    return rewritten(formula, dict.fromkeys(old, new)), words, purpose
+
+
+def _spline(sample: Sample, axis: str, old: list[ast.expr]) -> str:
+    """One that bends more than the old factors do; for few values, a factor."""
+    encoding, node = sample.answer.encoding, sample.axes[axis]
     values, inner = np.unique(sample.numbers[axis]), ast.unparse(node)
     width = sum(encoding.values(factor, sample.table.take([0])).shape[1] for factor in old)
     df = min(max(_SPLINE_DF, width + _MORE_DF), len(values) - 1)
-    purpose = f"which lets the line in {axis} bend"
     if len(values) <= _FEW_VALUES and column_name(node) is not None:
-        new, purpose = f"C({inner})", f"which gives each value of {axis} an effect of its own"
-    elif by_log:
-        new = f"log({inner})"
-    elif sample.design.table is None:  # Dask cannot learn the knots
-        knots = np.quantile(values, np.arange(1, df) / df)
-        digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
-        new = f"cr({inner}, knots={np.round(knots, digits).tolist()})"
-    else:
-        new = f"cr({inner}, df={df})"
-    if not old:
-        return rewritten(encoding.formula, added=new), f"add {new}", purpose
-    words = f"write {new} in place of {' and '.join(map(ast.unparse, old))}"
-    return rewritten(encoding.formula, dict.fromkeys(old, new)), words, purpose
+        return f"C({inner})"
+    if sample.design.table is not None:
+        return f"cr({inner}, df={df})"
+    knots = np.quantile(values, np.arange(1, df) / df)  # Dask cannot learn them
+    digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
+    return f"cr({inner}, knots={np.round(knots, digits).tolist()})"
 
 
 def _is_shape_of(factor: ast.expr, axis: ast.expr) -> bool:

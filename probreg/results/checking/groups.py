@@ -58,7 +58,7 @@ class Intercepts:
 def intercepts(answer: Answer, block: Block, effects: Array) -> Iterator[Intercepts]:
     """Of each grouping that has enough levels, and that differs by enough to matter."""
     layout = answer.layout
-    noise = layout.noise(layout.split(answer.uncertainty.values)[1])
+    noise = np.mean(layout.noise(answer.uncertainty.estimate.parameters(block)))
     for number, at in enumerate(layout.groups.placed):
         if INTERCEPT not in at.term.columns:
             continue

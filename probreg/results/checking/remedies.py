@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from probreg import limits
-from probreg.analysis.misfit import spread
+from probreg.analysis.misfit import levels, spread
 from probreg.analysis.misfit.curves import missed_curves
 from probreg.analysis.misfit.interactions import Missed
 from probreg.analysis.misfit.residuals import MOST_LEVERAGE, Residuals, orthonormal
@@ -106,14 +106,15 @@ class Remedies:
         )
         return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
 
-    def variance(self, along: str | None) -> list[Step | None]:
-        family, options = self.sample.answer.family, self._options
-        if family.has_levels:
+    def variance(self, found: spread.Unequal | levels.Uneven) -> list[Step | None]:
+        family, options, along = self.sample.answer.family, self._options, found.name
+        if family.has_levels or isinstance(found, levels.Uneven):
             return [self._multinomial or self._each_cut]
         known = Step("if you know each row's precision, name its column with precisions=")
         if "precisions" in options:
             known = Step(f"check that {options['precisions']} holds the inverses of the variances")
-        steps = [self._logs, self._counts, self._sandwich, self._group_slope(along)]
+        steps = [self._spread_formula(found), self._logs, self._counts, self._sandwich]
+        steps.append(self._group_slope(along))
         return [*steps, known if "precisions" in family.options else self._own_family]
 
     def tails(self) -> list[Step | None]:
@@ -128,6 +129,17 @@ class Remedies:
         table = design.whole("check()")[0]
         labels = table.index[np.isin(grouping.codes(table), codes)].tolist()
         return [self._logs, Step(f"{words}: {_DROP_LISTED}", {"drop": labels})]
+
+    def _spread_formula(self, found: spread.Unequal) -> Step | None:
+        answer = self.sample.answer
+        name = next((each.name for each in answer.family.parameters if each.is_spread), None)
+        if name is None or not (terms := formulas.for_spread(self.sample, name, found)):
+            return None
+        purpose = f"which lets {name} vary"
+        if answer.method == "ols":
+            purpose += ", by irls() in place of ols()"
+        text = formulas.with_further(answer.encoding.formula, name, terms)
+        return _formula(text, purpose, f"end the formula with {_quoted(f'; {name} ~ {terms}')}")
 
     def _group_slope(self, along: str | None) -> Step | None:
         """Lines that fan out between groups leave a spread that changes along their predictor."""
@@ -197,7 +209,7 @@ class Remedies:
             return None
         has_hc3 = sample.design.has_expected_information
         cov = "HC3" if has_hc3 and sample.rows.leverage.max() < MOST_LEVERAGE else "HC1"
-        call = f'model.{"ols" if family.least_squares else "irls"}(cov="{cov}")'
+        call = f'model.{"ols" if sample.answer.encoding.is_least_squares else "irls"}(cov="{cov}")'
         words = f"use {call}, whose intervals allow for it, except those for an observation"
         return Step(words, {"cov": cov})
 

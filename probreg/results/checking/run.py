@@ -55,7 +55,7 @@ def _obstacle(rows: Residuals, answer: Answer) -> str | None:
     if rows.df < _LEAST_DF:
         return "there are too few rows for so many coefficients"
     noise = answer.layout.noise(rows.parameters) if answer.family.is_location else np.inf
-    if noise <= _ROUNDING * np.abs(rows.y).max() or not np.any(rows.slopes):
+    if np.max(noise) <= _ROUNDING * np.abs(rows.y).max() or not np.any(rows.slopes):
         return "the model fits every row exactly"
     if not (np.isfinite(rows.slopes).all() and np.isfinite(rows.information).all()):
         return "the model gives some rows no chance at all"
@@ -267,7 +267,7 @@ def _variance(
         problem, slight = wording.variance(sample, found), wording.spreads(sample, found)
     if found.is_large:
         terms = () if found.name is None else (found.name,)
-        tally.found.append(_misfit("variance", problem, remedies.variance(found.name), terms))
+        tally.found.append(_misfit("variance", problem, remedies.variance(found), terms))
     else:
         tally.small.append(("variance", slight))
 

@@ -97,7 +97,7 @@ class Sample:
         """For each design column, how much groups or time add to its coefficient's variance."""
         layout, found = self.answer.layout, np.ones(len(self.sources))
         if self.has_sandwich or layout.groups:
-            own = self.answer.uncertainty.se[layout.coef].reshape(len(layout.predictors), -1)
+            own = self.answer.uncertainty.se[layout.mean].reshape(len(layout.of_mean), -1)
             apart = standard_errors(self.rows, self.frame, self.has_sandwich)[:, layout.used]
             found[layout.used] = np.fmax((own / apart).max(axis=0) ** 2, 1.0)
         return found
@@ -107,7 +107,8 @@ class Sample:
         if not self.has_sandwich:  # group effects are in eta, which leaves the rows independent
             return 1.0
         names = set(expressions.columns(self.axes[name])) if name in self.axes else {name}
-        return max(each for each, used in zip(self.inflation, self.sources) if used & names)
+        own = [each for each, used in zip(self.inflation, self.sources) if used & names]
+        return max(own, default=1.0)
 
 
 def _bare(node: ast.expr) -> ast.expr:
@@ -140,6 +141,7 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         weight=np.array(block.weight),
         eta=drawn.eta(block),
         parameters=drawn.parameters(block),
+        by_row=tuple(layout.designs),
         basis=basis,
         counts=counts * block.extras.get("weights", 1.0),
     )

@@ -150,6 +150,6 @@ def _draw_priors(
         arrays = with_horseshoe(arrays, priors, design)
     with quietly():
         model = plain_model(family, layout, block, arrays, effect_labels(design.encoding))
-    names = [each.name for each in layout.others]
+    names = [each.name for each in layout.parameters]
     eta, *others = draw([model[name] for name in ["eta", *names]], _PRIOR_DRAWS, seed)
-    return eta.swapaxes(0, 1), dict(zip(names, others))
+    return eta.swapaxes(0, 1), {n: v.T if n in layout.designs else v for n, v in zip(names, others)}

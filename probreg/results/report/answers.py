@@ -1,13 +1,13 @@
 """The head of a report: which sentences it has, in what order, and what it says in place of any."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from probreg.errors import ProbregError
 from probreg.results.answer import Answer, PointAnswer
 from probreg.results.cautions import frozen_message
 from probreg.results.checking.records import Checked
 from probreg.results.report import figures, sentences
-from probreg.results.report.associations import association, places_of, product
+from probreg.results.report.associations import association, product
 from probreg.results.report.averages import Averages
 from probreg.results.report.doubts import doubts_of, widening_of
 from probreg.results.report.naming import joined
@@ -25,22 +25,39 @@ class Answers:
     adjustments: str = ""
     about: str = ""
 
+    def followed_by(self, more: "Answers", parameter: str) -> "Answers":
+        """With what is said of another parameter."""
+        effects = {f"{name}, for {parameter}": image for name, image in more.effects.items()}
+        return replace(
+            self,
+            sentences=self.sentences + more.sentences,
+            effects=self.effects | effects,
+            unplotted=self.unplotted + more.unplotted,
+            remarks=list(dict.fromkeys(self.remarks + more.remarks)),
+        )
+
 
 def answers(answer: Answer, subject: Subject, checked: Checked, of_prior: set[str]) -> Answers:
     """`of_prior` are the parameters that the priors decide."""
-    if not answer.encoding.formula.terms:
+    if not any(part.formula.terms for part in answer.encoding.parts.values()):
         return Answers(about="The model has no predictors. Its estimates are in the table.")
     if answer.source.usual_changes is None:
         return Answers(about="This fit was saved with too little to say what each variable does.")
     try:
-        return _answers(Averages.of(answer), subject, checked, of_prior)
+        of_mean = Averages.of(answer)
+        found = _answers(of_mean, subject, checked, of_prior)
+        for each in answer.layout.parameters:
+            if each.name in answer.layout.designs:
+                more = _answers(of_mean.of_parameter(each), subject, checked, of_prior)
+                found = found.followed_by(more, each.name)
+        return found
     except ProbregError as error:  # a family without a mean, or a value that a term cannot take
         return Answers(about=f"The variables' effects cannot be worked out. {error}")
 
 
 def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: set[str]) -> Answers:
     answer, naming = averages.answer, subject.naming
-    spoken, adjustments = subject.variables(answer)
+    spoken, adjustments = subject.variables(answer, averages.sources)
     tied = [name for name in spoken if _is_tied(averages, name)]
     widenings = {name: widening_of(averages, checked, name) for name in spoken}
     found = {
@@ -55,7 +72,7 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
 
     said = {
         name: sentences.of_variable(
-            words, doubts_of(answer, checked, of_prior, name), widenings[name]
+            words, doubts_of(averages, checked, of_prior, name), widenings[name]
         )
         for name, words in found.items()
         if words.found.main.estimate.has_interval
@@ -66,11 +83,11 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
 
     of_products = []
     for names in subject.focus:
-        if len(names) == 2 and {*names} <= {*found} and len(places_of(answer, *names)):
+        if len(names) == 2 and {*names} <= {*found} and len(averages.places_of(*names)):
             words = found[names[0]]
             gap = product(averages, words.found, names[1])
             if gap.contrast.estimate.has_interval:
-                doubts = doubts_of(answer, checked, of_prior, *names)
+                doubts = doubts_of(averages, checked, of_prior, *names)
                 widening = widening_of(averages, checked, *names)
                 of_products.append(sentences.of_product(words, gap, doubts, widening))
 

@@ -7,6 +7,7 @@ from scipy.special import chdtrc, fdtrc
 
 from probreg.analysis.wald import Wald
 from probreg.arrays import Array
+from probreg.design.predictors import designs
 from probreg.results.answer import Answer, PointAnswer
 from probreg.results.report.averages import LEVEL, Averages, Estimate
 from probreg.tables.table import Label
@@ -95,16 +96,10 @@ def partner_values(averages: Averages, partner: str) -> list[Label]:
     return averages.usual[partner][:_MOST_SLICES]
 
 
-def places_of(answer: Answer, *names: str) -> Array:
-    """Of the coefficients whose terms have all these columns."""
-    is_own = np.array([{*names} <= used for used in answer.encoding.sources])
-    return np.flatnonzero(answer.layout.for_each_coef(is_own))
-
-
 def association(averages: Averages, name: str, widening: float) -> Association:
     """`widening` is how many times too narrow the checks found the intervals to be."""
     answer, (start, *ends) = averages.answer, averages.usual[name]
-    used = answer.encoding.sources
+    used = averages.sources
     is_of_extremes, passed_over = len(ends) > _MOST_LISTED, 0
     if is_of_extremes:
         ranked = _ranked(averages, name)
@@ -123,13 +118,14 @@ def association(averages: Averages, name: str, widening: float) -> Association:
     others = dict.fromkeys(
         other for names in used if name in names for other in sorted(names - {name})
     )
-    chances = {o: _joint(answer, places_of(answer, name, o)).p_value(widening) for o in others}
+    chances = {o: _joint(answer, averages.places_of(name, o)).p_value(widening) for o in others}
     partner, slices = min(chances, key=chances.__getitem__, default=None), {}
     if partner is not None and chances[partner] < 1 - LEVEL:
         values = partner_values(averages, partner)
         slices = {value: main_of(averages.where(partner, value)) for value in values}
-    own, by_level = places_of(answer, name), found[ends.index(_main(contrasts).end)]
+    own, by_level = averages.places_of(name), found[ends.index(_main(contrasts).end)]
     other = int(np.argmin([each.value * by_level[level].value for each in by_level]))
+    is_in_groups = answer.layout.groups and averages.scale.parameter is None
     return Association(
         name=name,
         level=level,
@@ -142,7 +138,7 @@ def association(averages: Averages, name: str, widening: float) -> Association:
         partner=partner,
         further_partners=[o for o in others if o != partner and chances[o] < 1 - LEVEL],
         slices=slices,
-        in_population=main_of(averages.over_new_groups) if answer.layout.groups else None,
+        in_population=main_of(averages.over_new_groups) if is_in_groups else None,
     )
 
 
@@ -150,7 +146,7 @@ def product(averages: Averages, found: Association, partner: str) -> Product:
     start, *ends = averages.usual[partner]
     change = found.name, found.main.start, found.main.end
     gaps = averages.differences_of_differences(change, partner, start, ends)
-    places = places_of(averages.answer, found.name, partner)
+    places = averages.places_of(found.name, partner)
     has_few = bool(_on_few_clusters(averages.answer)[places].any())
     contrasts = [Contrast(start, end, gap[found.level], has_few) for end, gap in zip(ends, gaps)]
     return Product(found, partner, _main(contrasts), _joint(averages.answer, places))
@@ -167,8 +163,9 @@ def _has_few_clusters(averages: Averages, name: str, start: Label, end: Label) -
     answer, rows = averages.answer, averages.rough.population.table
     if not (on_few := _on_few_clusters(answer)[answer.layout.coef]).any():
         return False
-    before, after = (answer.encoding.matrix(rows.with_value(name, each)) for each in (start, end))
-    return bool(np.any(on_few & answer.layout.for_each_coef(np.any(before != after, axis=0))))
+    blocks = (answer.encoding.pooling("none").block(rows.with_value(name, v)) for v in (start, end))
+    before, after = (np.hstack(designs(answer.layout, block)) for block in blocks)
+    return bool(np.any((on_few & np.any(before != after, axis=0))[averages.places_of(name)]))
 
 
 def _ranked(averages: Averages, name: str) -> list[Label]:

@@ -14,6 +14,7 @@ from probreg.analysis.quantities import Derived, tabulate
 from probreg.analysis.quartiles import Counted
 from probreg.analysis.scales import Scale, log_of_response
 from probreg.arrays import Array
+from probreg.layout import Parameter
 from probreg.results.answer import Answer, SampledAnswer
 from probreg.tables.table import Label, Table
 
@@ -78,6 +79,24 @@ class Averages:
     @property
     def has_rows(self) -> bool:
         return self.answer.source.design is not None
+
+    @property
+    def scale(self) -> Scale:
+        return self.population.scale
+
+    def of_parameter(self, parameter: Parameter) -> "Averages":
+        scale = Scale(self.answer.family, parameter=parameter)
+        return replace(self, population=replace(self.population, scale=scale))
+
+    @property
+    def sources(self) -> list[set[str]]:
+        """The table's columns behind each design column that moves these averages."""
+        return [used for part in self.scale.parts(self.answer.encoding) for used in part.sources]
+
+    def places_of(self, *names: str) -> Array:
+        """Of the coefficients that move them, and whose terms have all these columns."""
+        every, parameters = self.answer.encoding.coefficients, self.scale.depends_on
+        return np.flatnonzero([c.parameter in parameters and {*names} <= c.sources for c in every])
 
     @functools.cached_property
     def over_new_groups(self) -> "Averages":

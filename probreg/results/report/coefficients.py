@@ -19,7 +19,10 @@ def table(answer: Answer, subject: Subject) -> Column:
     encoding, log = answer.encoding, log_of_response(answer.encoding)
     is_of_log = answer.family.is_location and log is not None and log.rate == 1
     as_ratios = is_of_log or (answer.family.ratios or "").endswith("ratios")
-    terms, naming = encoding.formula.terms, subject.naming
+    terms, naming = (
+        [t for part in encoding.parts.values() for t in part.formula.terms],
+        subject.naming,
+    )
     splines = [":".join(map(label, t)) for t in terms if any(called(f) in _SPLINES for f in t)]
     style = Style(
         labels={**naming.labels, **_of_variances(naming)},

@@ -11,9 +11,7 @@ from probreg.analysis.scales import Scale
 from probreg.arrays import Array
 from probreg.design.rows import Block
 from probreg.formula.columns import INTERCEPT
-from probreg.results.answer import Answer
 from probreg.results.checking.records import Checked
-from probreg.results.report.associations import places_of
 from probreg.results.report.averages import LEVEL, Averages
 
 _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS = 12, 3, 10
@@ -28,13 +26,15 @@ class Doubts:
     is_of_prior: bool  # the prior decides a coefficient of it, or conflicts with the data
 
 
-def doubts_of(answer: Answer, checked: Checked, of_prior: set[str], *names: str) -> Doubts:
+def doubts_of(averages: Averages, checked: Checked, of_prior: set[str], *names: str) -> Doubts:
     """Of a column, or of the product of several."""
-    places = places_of(answer, *names)
+    answer, places = averages.answer, averages.places_of(*names)
     coefficients = {answer.layout.names[j] for j in places}
     # Unequal variance leaves an average as it is, but not the chances of ordered levels.
     harmless = () if answer.family.needs_order else ("variance",)
     found = [f for f in checked.found if {*names} <= {*f.terms} and f.code not in harmless]
+    if averages.scale.parameter is not None:  # the checks name what the mean misses
+        found = []
     codes = [f.code for f in found]
     if "nonlinearity" in codes:  # which is enough to make the levels seem to move unevenly
         codes = [code for code in codes if code != "variance"]

@@ -9,6 +9,7 @@ from matplotlib.text import Text
 
 from probreg import progress
 from probreg.errors import NoMeanError
+from probreg.ranges import SHARE
 from probreg.reporting.plots import effects
 from probreg.reporting.plots.canvas import PALETTE, data_url, wrap
 from probreg.reporting.plots.coefficients import intervals
@@ -33,7 +34,7 @@ def of_effects(averages: Averages, naming: Naming, found: list[Association]) -> 
     """By variable, all on one scale."""
     found, family = found[:MOST_EFFECTS], averages.answer.family
     panels = [_panel(averages, naming, each) for each in found]
-    is_share = family.has_event or family.has_levels
+    is_share = averages.scale.range == SHARE
     is_nominal = family.has_levels and not family.needs_order
     label = "chance" if is_nominal else outcome(averages, naming, 0)
     figures = effects.on_one_scale(panels, label if is_share else f"average {label}", is_share)

@@ -72,9 +72,9 @@ class Subject:
             and any(f"{lead} {name} (" in (errors or "") for lead in ("clustered by", ") and"))
         ]
 
-    def variables(self, answer: Answer) -> tuple[list[str], list[str]]:
+    def variables(self, answer: Answer, sources: list[set[str]]) -> tuple[list[str], list[str]]:
         """The columns with coefficients that it speaks of, and those that are adjustments."""
-        with_coefficients = set().union(*answer.encoding.sources)
+        with_coefficients = set().union(*sources)
         names = [name for name in answer.encoding.formula.predictors if name in with_coefficients]
         if self.focus:
             spoken = [name for name in self.focused if name in names]
@@ -97,7 +97,7 @@ def _as_names(option: str, given: Any) -> list[str]:
 
 
 def _variables(encoding: Encoding) -> list[str]:
-    with_coefficients = set().union(*encoding.sources)
+    with_coefficients = set().union(*(each.sources for each in encoding.coefficients))
     return [
         *(n for n in encoding.formula.predictors if n in with_coefficients),
         *encoding.groupings,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from probreg.ranges import SHARE
 from probreg.reporting.cells import rough, rough_pair, sizes
 from probreg.results.report.associations import Association, Contrast, Product
 from probreg.results.report.averages import Averages, Estimate
@@ -17,6 +18,8 @@ _MOST_STEPS, _ROWS_OF_A_STEP = 30, 4  # for a number to count as going in steps
 def outcome(averages: Averages, naming: Naming, level: int) -> str:
     """What the averages are of."""
     family, response = averages.answer.family, naming.response
+    if (parameter := averages.scale.parameter) is not None:
+        return parameter.in_words(response)
     if family.needs_order:
         middle = averages.middle_level
         above = " or above" if middle < len(family.levels) - 1 else ""
@@ -42,7 +45,7 @@ class Words:
 
     @property
     def _is_share(self) -> bool:
-        return self.averages.answer.family.has_event or self.averages.answer.family.has_levels
+        return self.averages.scale.range == SHARE
 
     def outcome(self, sign: float = 0) -> str:
         """Such as "the chance that ...", or with a sign "a lower chance that ..."."""
@@ -107,6 +110,8 @@ class Words:
         """The exposure and the groups that the figures are for."""
         averages, encoding = self.averages, self.averages.answer.encoding
         said, table = "", averages.population.table
+        if averages.scale.parameter is not None:
+            return said
         if exposure := encoding.options.get("exposure"):
             name = self.naming.column(exposure)
             mean = rough(np.average(table.numbers(exposure), weights=encoding.people(table)), 3)

@@ -35,7 +35,7 @@ class GroupSampler(Sampler):
 
     @staticmethod
     def applies(target: Target) -> bool:
-        return bool(target.layout.groups) and target.family.has_group_sampler
+        return bool(target.layout.groups) and target.design.has_group_sampler
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)

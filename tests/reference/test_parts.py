@@ -1,0 +1,34 @@
+"""Further formulas against glmmTMB's fits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import probreg as pr
+from probreg.families import FAMILIES
+from probreg.models.model import problem_of
+from tests.support import read_case, reference_cases
+
+
+def is_built(case):
+    return case["family"] in FAMILIES and not case["options"]
+
+
+@pytest.mark.parametrize("case", reference_cases("parts", where=is_built))
+def test_estimates_match(case):
+    data = read_case(case)
+    model = pr.Model(case["formula"], data, case["family"], **case["options"])
+    values = pd.Series(case["coef"] | case["parameters"])
+    errors = pd.Series(case["se"] | case["parameters_se"])
+    for fit in [
+        model.mle(),
+        *([model.irls()] if problem_of(model).classical_method == "irls" else []),
+    ]:
+        assert list(fit.coef.index) == list(case["coef"])
+        found = pd.concat([fit.summary(), fit.parameters]).loc[values.index]
+        assert np.abs((found.estimate - values) / errors).max() < 1e-3
+        assert_allclose(found.se, errors[values.index], rtol=1e-3)
+        assert fit.loglik == pytest.approx(case["loglik"], abs=1e-5)
+        trials = data[case["options"]["trials"]][:3] if "trials" in case["options"] else 1
+        assert_allclose(fit.predict(data[:3]).estimate * trials, case["first3"], rtol=1e-4)
