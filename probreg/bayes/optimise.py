@@ -18,6 +18,7 @@ _ROUNDS = 60
 _AIM, _ACCEPTED = 1e-7, 1e-4  # distances from the mode, in standard errors
 _PRIORS_MATTER = 0.1  # their share of the precision, summed over the coefficients
 _CHECKED_SDS = 2.0
+_WALL = 4.0  # a fall, over twice the gain that Newton's step expects
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,17 @@ def search(density: LogDensity, point: Array, value: float, gradient: Array, bas
     def whitened(z: Array) -> ValueAndGradient:
         move = unit @ z
         there, slope = density(point + move) if z.any() else (value, gradient)
+        # From the foot of a real cliff, the line search would return only a hair from its start.
+        wall = -_WALL * (1 + z @ z), -2 * _WALL * z
         if not np.isfinite(there) or not np.isfinite(slope).all():
-            return -1e10 * (1 + z @ z), -2e10 * z  # a wall, from which the line search can return
+            return wall
         # Near the mode the gain drowns in the rounding of the log-density, but not of its slope.
         gain = there - value if distance > 0.01 else (gradient + slope) @ move / 2
-        return gain / distance**2, slope @ unit / distance**2
+        return (
+            wall
+            if gain / distance**2 < wall[0]
+            else (gain / distance**2, slope @ unit / distance**2)
+        )
 
     return unit @ find_map(whitened, len(point), gtol=1e-3 / max(distance, 1.0))
 

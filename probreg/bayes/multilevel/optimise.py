@@ -18,7 +18,6 @@ from probreg.generative.arrays import PriorArrays
 from probreg.layout import Layout
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
-_STUCK = 1e-3  # of Newton's step
 _NEAR_ZERO = 0.1  # in the folded chart
 
 
@@ -66,8 +65,7 @@ class LogPrior:
 def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
     step = search(surface.value_and_gradient, point, here.value, here.gradient, basis)
     # Its line search gives up where the first trial lands on a cliff, which halving does not.
-    share = np.linalg.norm(np.linalg.solve(basis, step)) / np.linalg.norm(here.gradient @ basis)
-    return point + step if share > _STUCK else newton_move(surface, point, here, basis)
+    return point + step if step.any() else newton_move(surface, point, here, basis)
 
 
 def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
