@@ -40,7 +40,7 @@ def share_below(fit, family, x, ends, between=0.0):
     z, w = (np.array([*itertools.product(v, repeat=len(cov))]) for v in roots_hermitenorm(24))
     eta, *steps = (z @ np.linalg.cholesky(cov).T).T
     parameters = others[:, None] * np.exp(np.arcsinh(steps))
-    shares = NOISE[family]([1, x] @ wald.coef + eta, *parameters).cdf(np.array(ends)[:, None])
+    shares = NOISE[family]([1, x] @ wald.values[:2] + eta, *parameters).cdf(np.array(ends)[:, None])
     return np.average(shares, axis=1, weights=w.prod(axis=1))
 
 

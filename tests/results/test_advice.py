@@ -37,7 +37,7 @@ def planted(name, fault):
 def classical(data, formula, family, **options):
     errors = {"cov": options.pop("cov")} if "cov" in options else {}
     model = pr.Model(formula, data.drop(index=options.pop("drop", [])), family, **options)
-    return (model.ols if family == "linear" else model.irls)(**errors)
+    return (model.ols if family == "linear" and ";" not in formula else model.irls)(**errors)
 
 
 def changes(advice):

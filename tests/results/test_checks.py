@@ -16,7 +16,7 @@ from benchmarks import checks as simulation
 from probreg.analysis.misfit import curves
 from probreg.analysis.misfit.residuals import Residuals, orthonormal
 from probreg.families import FAMILIES
-from probreg.results.checking import groups, observations
+from probreg.results.checking import observations
 from probreg.results.checking.records import NAMES
 from probreg.results.checking.sample import sample_of
 from tests.support import ROOT, allow_warnings
@@ -210,7 +210,8 @@ def test_unequal_variance_is_sized_and_a_sandwich_is_not_told_to_be_one(table):
     assert finding.terms == ("g",) and "where g is b as where" in finding.problem
     ratio = float(re.search(r"strays (\S+) times", finding.problem)[1])
     assert ratio == pytest.approx(sds.max() / sds.min(), rel=0.1)
-    for robust in (model.ols(**finding.remedy), model.ols(cluster="id")):
+    assert finding.remedy == {"formula": "y ~ x + g; sigma ~ g"} and "HC3" in finding.advice
+    for robust in (model.ols("HC3"), model.ols(cluster="id")):
         assert codes(robust) == [] and "already allow" in str(robust.check())
 
 
@@ -430,7 +431,9 @@ def test_drawn_effects_have_the_covariance_that_the_rows_leave(sites):
     fit = pr.LinearModel("y ~ x + (x | `the site`)", sites.head(80)).reml()
     wald = fit._answer.uncertainty
     units = [SimpleNamespace(standard_normal=lambda size, z=z: z) for z in np.eye(20)]
-    root = np.array([groups._wherever_zero_is(wald, each) for each in units])
+    groups = wald.layout.groups
+    scales = groups.root(wald.values[wald.layout.variances])
+    root = np.array([wald.modes.errors.draw(groups, scales, each) for each in units])
     sds, cor = (
         fit.parameters.estimate.filter(like="sd("),
         fit.parameters.estimate.filter(like="cor("),

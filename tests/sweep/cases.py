@@ -129,7 +129,7 @@ class Space:
     def sample(self, count, seed, wanted=lambda tags: True):
         """Cases that together hold every entry that the stream offers, and then more up to `count`."""
         stream = self.cases(seed, wanted)
-        offered, chosen, seen = [next(stream) for _ in range(max(count, 600))], [], set()
+        offered, chosen, seen = [next(stream) for _ in range(max(count, 1000))], [], set()
         covers = {case: self.covered(case) for case in offered}
         while covers[best := max(covers, key=lambda case: len(covers[case] - seen))] - seen:
             chosen.append(best)

@@ -113,8 +113,10 @@ class Remedies:
         known = Step("if you know each row's precision, name its column with precisions=")
         if "precisions" in options:
             known = Step(f"check that {options['precisions']} holds the inverses of the variances")
-        steps = [self._spread_formula(found), self._logs, self._counts, self._sandwich]
-        steps.append(self._group_slope(along))
+        steps = [self._spread_formula(found), self._logs]
+        if self._to_log:  # sizes over orders of magnitude, whose mean needs the logs too
+            steps.reverse()
+        steps += [self._counts, self._sandwich, self._group_slope(along)]
         return [*steps, known if "precisions" in family.options else self._own_family]
 
     def tails(self) -> list[Step | None]:
@@ -264,9 +266,18 @@ class Remedies:
             return None
         return _family("negative_binomial", f"if {encoding.response} is a count")
 
-    @functools.cached_property
+    @property
     def _logs(self) -> Step | None:
-        """Of a response that fits clearly better so, and of any very skewed predictors."""
+        if (names := self._to_log) is None:
+            return None
+        encoding = self.sample.answer.encoding
+        text = formulas.with_logs(encoding.formula, names, response=True)
+        change = f"take the log of {' and '.join([encoding.response, *names])}"
+        return _formula(text, "since logs suit these data better", change)
+
+    @functools.cached_property
+    def _to_log(self) -> list[str] | None:
+        """The very skewed predictors, if the response fits clearly better by its log."""
         sample, encoding = self.sample, self.sample.answer.encoding
         y, X = sample.rows.y, sample.block.X.copy(order="F")
         is_plain = column_name(encoding.formula.response) is not None
@@ -288,9 +299,7 @@ class Remedies:
             logged = _misfit(X[kept], np.log(y[kept])) + np.log(y[kept]).sum()
             if logged > _misfit(self.rows.basis[kept], y[kept]) - margin:
                 return None
-        text = formulas.with_logs(encoding.formula, names, response=True)
-        change = f"take the log of {' and '.join([encoding.response, *names])}"
-        return _formula(text, "since logs suit these data better", change)
+        return names
 
     def _log_straightens(self, name: str) -> bool:
         """Whether no curve is left with a column's log in its place."""
