@@ -274,7 +274,7 @@ def _predict(arguments: argparse.Namespace) -> None:
         )
         if answers.columns.nlevels > 1:
             answers.columns = [f"{what}[{level}]" for what, level in answers.columns]
-        if (family.has_event or family.has_levels) and arguments.kind == "mean" and is_as_fitted:
+        if encoding.kind.is_chance and arguments.kind == "mean" and is_as_fitted:
             answers["class"] = fit.classify(part, groups=arguments.groups)
         if arguments.keep and part is table:  # read again, so that IDs are copied as written
             with warnings.catch_warnings(action="ignore", category=ProbregWarning):

@@ -1,7 +1,6 @@
 """Answers for the rows of a table, a block at a time, with NaN for incomplete rows."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from probreg import progress
 from probreg.arrays import Array
 from probreg.design.encoding import Encoding
+from probreg.design.kinds import Kind
 from probreg.design.rows import Block
 from probreg.tables.table import Table
 from probreg.threads import thread_map
@@ -41,22 +41,9 @@ def for_each_row(
     return answers
 
 
-def likeliest(encoding: Encoding, table: Table, chances: Array) -> pd.Series:
-    """The label of each row's most probable level."""
-    return _labelled(encoding, table, encoding.family.levels, chances.argmax(axis=1), chances[:, 0])
-
-
-def classify(encoding: Encoding, table: Table, values: Array, threshold: float) -> pd.Series:
-    """The event's label where a value is above the threshold, and the other label elsewhere."""
-    classes = encoding.classes
-    labels = [0, 1] if classes is None else [classes.other, classes.event]
-    return _labelled(encoding, table, labels, (values > threshold).astype(int), values)
-
-
-def _labelled(
-    encoding: Encoding, table: Table, labels: Sequence[Any], codes: Array, values: Array
-) -> pd.Series:
-    chosen = pd.Series(labels).take(codes).set_axis(table.index)
-    if (incomplete := np.isnan(values)).any():
+def labelled(kind: Kind, table: Table, codes: Array, values: Array) -> pd.Series:
+    """Each row's class; missing where the values that it comes from are."""
+    chosen = pd.Series(kind.classes).take(codes).set_axis(table.index)
+    if (incomplete := np.isnan(values).any(axis=tuple(range(1, values.ndim)))).any():
         chosen = chosen.astype(object).mask(incomplete)
-    return chosen.rename(encoding.response)
+    return chosen.rename(kind.name)

@@ -1,5 +1,6 @@
 """How well predicted means match the responses: residuals, and scores."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import logit
 
 from probreg.arrays import Array
 from probreg.classical.newton import likelihood, maximise
+from probreg.design.kinds import Event, Kind, Levels
 from probreg.design.rows import Block, Rows
 from probreg.errors import OptionError
 from probreg.families.base import Likelihood
@@ -46,13 +48,16 @@ def residuals(family: Likelihood, fitted: Fitted, kind: str) -> Array:
     return raw
 
 
-def scores(family: Likelihood, block: Block, mean: Array) -> dict[str, float]:
-    if family.has_levels:
-        return _of_levels(block, mean)
-    return _of_events(block, mean) if family.has_event else _of_numbers(block, mean)
+@functools.singledispatch
+def scores(kind: Kind, block: Block, mean: Array) -> dict[str, float]:
+    observed = Moments.of(block.y, block.frequency)
+    errors = block.frequency @ (block.y - mean) ** 2
+    r2 = 1 - errors / observed.squares if observed.squares else np.nan
+    return {"rmse": np.sqrt(errors / observed.count), "r2": r2}
 
 
-def _of_levels(block: Block, chances: Array) -> dict[str, float]:
+@scores.register
+def _of_levels(kind: Levels, block: Block, chances: Array) -> dict[str, float]:
     observed = block.y[:, None] == np.arange(chances.shape[1])
     each = {
         "log_loss": -np.log(np.maximum(chances[observed], 1e-300)),
@@ -62,14 +67,8 @@ def _of_levels(block: Block, chances: Array) -> dict[str, float]:
     return {name: np.average(values, weights=block.frequency) for name, values in each.items()}
 
 
-def _of_numbers(block: Block, mean: Array) -> dict[str, float]:
-    observed = Moments.of(block.y, block.frequency)
-    errors = block.frequency @ (block.y - mean) ** 2
-    r2 = 1 - errors / observed.squares if observed.squares else np.nan
-    return {"rmse": np.sqrt(errors / observed.count), "r2": r2}
-
-
-def _of_events(block: Block, chance: Array) -> dict[str, float]:
+@scores.register
+def _of_events(kind: Event, block: Block, chance: Array) -> dict[str, float]:
     """Each trial counts as one observation."""
     events, trials = block.frequency * block.y, block.frequency * block.weight
     others, eta = trials - events, _log_odds(chance)

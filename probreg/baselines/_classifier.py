@@ -52,7 +52,8 @@ class Classifier:
         -------
         Series
         """
-        return prediction.classify(self._source.encoding, *self._scores(new), 0.0)
+        table, scores = self._scores(new)
+        return prediction.labelled(self._source.encoding.kind, table, 1 * (scores > 0), scores)
 
     def _scores(self, new: Any) -> tuple[Table, Array]:
         table = self._source.every_row(new, "classify()")

@@ -50,7 +50,8 @@ class NaiveBayes(Classifier):
         """
         check_share("threshold", threshold)
         table, log_odds = self._scores(new)
-        return prediction.classify(self._source.encoding, table, expit(log_odds), threshold)
+        kind, chance = self._source.encoding.kind, expit(log_odds)
+        return prediction.labelled(kind, table, kind.classify(chance, threshold), chance)
 
 
 def naive_bayes(model: Any) -> NaiveBayes:

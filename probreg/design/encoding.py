@@ -15,7 +15,8 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.design import numerals
 from probreg.design.groupings import Grouping
-from probreg.design.response import Classes, check_response, encode_levels
+from probreg.design.kinds import Kind, kind_of
+from probreg.design.response import Classes
 from probreg.design.rows import DESIGN_OF, Block
 from probreg.errors import DataError, FormulaError, listing
 from probreg.families.base import Likelihood
@@ -63,6 +64,10 @@ class Encoding:
     def columns(self) -> Columns:
         taken = tuple(name for parameter in self.family.parameters for name in parameter.names)
         return lay_out(self.formula, self.state, taken)
+
+    @functools.cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.family, self.formula.response, self.classes)
 
     @functools.cached_property
     def layout(self) -> Layout:
@@ -171,10 +176,8 @@ class Encoding:
     def _known_labels(self) -> list[tuple[str, list[Any]]]:
         """The columns that are taken as labels, with their levels or classes."""
         known = {labelled_part(factor): levels for factor, levels in self.levelled.items()}
-        if self.classes is not None:
-            known[self.formula.response] = [self.classes.other, self.classes.event]
-        if self.family.has_levels:
-            known[self.formula.response] = list(self.family.levels)
+        if self.kind.labels:
+            known[self.formula.response] = self.kind.labels
         found = [(name, labels) for node, labels in known.items() if (name := column_name(node))]
         return found + [pair for g in self.groupings.values() for pair in zip(g.by, g.labels)]
 
@@ -205,7 +208,11 @@ class Encoding:
             extras |= self._group_extras(table)
         extras |= {DESIGN_OF + name: each.matrix(table) for name, each in self.further.items()}
         block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
-        return replace(block, y=self.encode_response(table, block.weight)) if response else block
+        return (
+            replace(block, y=self.kind.encode(table, self.state, block.weight))
+            if response
+            else block
+        )
 
     def _group_extras(self, table: Table) -> dict[str, Array]:
         codes = {
@@ -227,19 +234,6 @@ class Encoding:
             self.options.get("weights") in table.columns,
         )
         return counts / self.mean_weight if is_weighted and counts is not None else counts
-
-    def encode_response(self, table: Table, weight: Array) -> Array:
-        node = self.formula.response
-        if self.classes is not None:
-            return self.classes.encode(
-                self.response, evaluate_labels(node, table, self.state), table
-            )
-        if self.family.has_levels:
-            labels = evaluate_labels(node, table, self.state)
-            return encode_levels(self.response, self.family.levels, labels, table)
-        y = evaluate(node, table, self.state).copy()  # a plain column is still the user's array
-        check_response(self.family, self.response, y, weight, table)
-        return y
 
     def matrix(self, table: Table) -> Array:
         return self._matrix(self.columns, table)
@@ -320,7 +314,7 @@ class Encoding:
         weight = np.ones(len(table))
         if "trials" in self.options:
             weight = table.numbers(self.options["trials"])
-        sides = self.family.one_sided(self.encode_response(table, weight), weight).values()
+        sides = self.family.one_sided(self.kind.encode(table, self.state, weight), weight).values()
         return tuple(
             np.array([np.bincount(self._codes(f, table), side, len(levels)) for side in sides])
             for f, levels in self.levelled.items()

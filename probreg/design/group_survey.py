@@ -145,6 +145,6 @@ def _one_row_each(encoding: Encoding, term: GroupTerm, survey: GroupSurvey) -> l
     remedy = "Group by a column whose labels repeat, or leave out that group term."
     if any(parameter.is_noise for parameter in family.parameters):
         raise DataError(f"{cause} that row's noise. {remedy}")
-    if family.has_levels or (family.has_event and "trials" not in encoding.options):
+    if encoding.kind.is_label:
         return [f"{cause} chance, and its sd rests on the prior. {remedy}"]
     return []

@@ -104,6 +104,7 @@ class Likelihood(ABC):
     pools_trials = False  # equal rows can be added up into counts
     has_firth = False
     at_edge: str | None = None  # the family that it becomes as its last parameter goes to zero
+    overdispersed_alternative: str | None = None
     has_many_peaks = False  # which `other_starts` then looks for
     # A row's kernel is y * eta - weight * cumulant(eta), over any variance of the noise.
     cumulant: str | None = None

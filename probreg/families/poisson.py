@@ -13,6 +13,7 @@ from probreg.simd import exp_in_place
 
 class Poisson(Counts):
     name = "poisson"
+    overdispersed_alternative = "negative_binomial"
     cumulant = "exp"
     has_bounded_expansion = True
 

@@ -41,9 +41,7 @@ def simulate(design: Design, coef: Any, sigma: Any, parameters: Any, seed: Any) 
     effects = groups.scaled(groups.root(values[layout.variances]), rng.standard_normal(groups.size))
     eta, parameters = Predictors(layout, values, effects).at(block)
     drawn = family.simulate(rng, eta, block.weight, **parameters)
-    if family.has_levels:
-        drawn = pd.Series(family.levels).take(drawn).array
-    return pd.Series(drawn, table.index, name=design.encoding.response)
+    return pd.Series(design.encoding.kind.decode(drawn), table.index, name=design.encoding.response)
 
 
 def _values(design: Design, coef: Any, sigma: Any, parameters: Any) -> Array:

@@ -96,7 +96,7 @@ def _groups(design: Design, by: str) -> Array:
 def _by_rows(design: Design, block: Block, folds: int, rng: np.random.Generator) -> Iterator[Array]:
     """How many of each row's observations each fold holds."""
     order = rng.permutation(len(block))
-    if design.family.has_event or design.family.has_levels:  # so that each fold has each class
+    if design.encoding.kind.is_chance:  # so that each fold has each class
         order = order[np.argsort((block.y / block.weight)[order], kind="stable")]
     return (_dealt(block.frequency, order, folds, fold) for fold in range(folds))
 
@@ -133,7 +133,9 @@ def _with_errors(
     def without(left_out: Array | float) -> dict[str, float]:
         frequency = block.frequency - left_out
         kept = frequency > 0
-        return scores(design.family, block.with_extras(frequencies=frequency)[kept], means[kept])
+        return scores(
+            design.encoding.kind, block.with_extras(frequencies=frequency)[kept], means[kept]
+        )
 
     each = pd.DataFrame(map(without, parts))
     table = {"estimate": pd.Series(without(0.0)), "se": each.std(ddof=0) * np.sqrt(len(each) - 1)}

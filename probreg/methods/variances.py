@@ -9,7 +9,7 @@ from probreg.formula.columns import INTERCEPT
 def unbounded_sds(design: Design) -> dict[str, str]:
     """Each sd whose likelihood rises for ever, and why: the outcomes within every level agree."""
     family, groups = design.family, design.layout.groups
-    if not groups or not (family.has_event or family.has_levels):
+    if not groups or not design.encoding.kind.is_chance:
         return {}
     block, found = design.whole(f"A {family.name} model with group terms")[1], {}
     outcome = block.y / block.weight

@@ -15,6 +15,7 @@ from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics, EffectDraws
 from probreg.classical.goodness import Goodness
 from probreg.design.encoding import Encoding
+from probreg.design.kinds import Kind
 from probreg.design.predictors import Predictors
 from probreg.errors import OptionError, check_choice, warn
 from probreg.families.base import Likelihood
@@ -43,6 +44,10 @@ class Answer:
     @property
     def family(self) -> Likelihood:
         return self.encoding.family
+
+    @property
+    def kind(self) -> Kind:
+        return self.encoding.kind
 
     @property
     def layout(self) -> Layout:

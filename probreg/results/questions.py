@@ -12,7 +12,7 @@ from probreg.analysis.scales import Scale, choose_scale
 from probreg.analysis.scores import Fitted
 from probreg.arrays import Array
 from probreg.compat.dask import without_rows
-from probreg.errors import OptionError, check_choice, check_share, warn
+from probreg.errors import OptionError, check_choice, warn
 from probreg.results.answer import Answer, SampledAnswer
 from probreg.results.checking.observations import doubt_observations
 from probreg.tables.table import Table
@@ -110,26 +110,18 @@ def predict_lazily(answer: Answer, new: Any, asked: Asked, level: float) -> Any:
 
 
 def classify(answer: Answer, new: Any, threshold: float) -> pd.Series:
-    family, encoding, uncertainty = answer.family, answer.encoding, answer.uncertainty
-    if not (family.has_event or family.has_levels):
-        raise OptionError(f"A {family.name} model has no classes. Use predict().")
-    if family.has_levels and threshold != 0.5:
-        raise OptionError("With several levels the likeliest is given. Leave out threshold=.")
-    if threshold not in (0, 1):
-        check_share("threshold", threshold)
+    family, uncertainty = answer.family, answer.uncertainty
     table = answer.source.every_row(new, "classify()")
     chance = prediction.for_each_row(
-        encoding,
+        answer.encoding,
         table,
         (),
         lambda block: uncertainty.mean(Scale(family), block),
-        shape=(len(family.levels),) if family.has_levels else (),
+        shape=(len(family.levels),) if family.levels else (),
         size=uncertainty.block_rows,
         training=new is None,
     )
-    if family.has_levels:
-        return prediction.likeliest(encoding, table, chance)
-    return prediction.classify(encoding, table, chance, threshold)
+    return prediction.labelled(answer.kind, table, answer.kind.classify(chance, threshold), chance)
 
 
 def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
@@ -151,7 +143,7 @@ def score(answer: Answer, new: Any, back_transform: bool) -> pd.Series:
     table = observed(answer, new, "score()", weighted=back_transform, averaged=True)
     rows = fitted(answer, table, scale)
     block = replace(rows.block, y=scale.observation(rows.block.y))
-    return pd.Series(scores.scores(answer.family, block, rows.mean), name="score")
+    return pd.Series(scores.scores(answer.kind, block, rows.mean), name="score")
 
 
 def observed(answer: Answer, new: Any, need: str, weighted: bool, averaged: bool) -> Table:

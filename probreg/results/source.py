@@ -174,10 +174,7 @@ class Source:
     @property
     def event(self) -> str:
         """What a model of events gives the probability of."""
-        classes, response = self.encoding.classes, self.encoding.response
-        if classes is None:
-            return f"{response}, per trial"
-        return f"{response} = {classes.event}"
+        return self.encoding.kind.mean_in_words(odds=True)
 
     @property
     def title(self) -> str:
@@ -188,10 +185,7 @@ class Source:
     def facts(self) -> list[str]:
         counted = "" if self.trials is None else f", with {self.trials:,} trials in all"
         facts = [f"{self.nobs:,} observations{counted}."]
-        if self.encoding.family.has_event:
-            facts.append(f"The modelled event is {self.event}.")
-        if self.encoding.family.has_levels:
-            facts.append(f"Levels: {listing(self.encoding.family.levels)}.")
+        facts += self.encoding.kind.facts
         if groupings := self.encoding.groupings:
             counts = (f"{len(each.levels):,} of {name}" for name, each in groupings.items())
             facts.append(f"Groups: {', '.join(counts)}.")

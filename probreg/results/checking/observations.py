@@ -22,7 +22,7 @@ def _doubt(answer: Answer) -> str | None:
     if not isinstance(answer, PointAnswer) or answer.errors is None:
         return None
     family, options = answer.family, answer.encoding.options
-    if family.has_levels or (family.has_event and "trials" not in options):
+    if answer.kind.is_label:
         return None  # a label's probabilities fix its variance
     assumed = "the same variance in every row"
     if not family.is_location or "precisions" in options:

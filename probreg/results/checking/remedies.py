@@ -234,10 +234,8 @@ class Remedies:
 
     @property
     def _negative_binomial(self) -> Step | None:
-        family = self.sample.answer.family
-        if family.discrete and not (family.has_event or family.has_levels or family.parameters):
-            return _family("negative_binomial", "which lets counts vary more")
-        return None
+        name = self.sample.answer.family.overdispersed_alternative
+        return None if name is None else _family(name, "which lets counts vary more")
 
     @property
     def _student(self) -> Step | None:

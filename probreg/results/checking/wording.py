@@ -54,10 +54,8 @@ def curve(sample: Sample, axis: str, taken_up: Array | float) -> str:
     )
     level, part = np.unravel_index(np.argmax(np.abs(seen - said) * np.sqrt(total)), seen.shape)
     what, pair = f"{response} averages", rough_pair(seen[level, part], said[level, part])
-    if family.has_event or family.has_levels:
-        event = sample.answer.source.event
-        event = f"{response} = {family.levels[level]}" if family.has_levels else event
-        what = f"the share with {event} is"
+    if events := list(sample.answer.kind.chances(rows.y, predicted)):
+        what = f"the share with {events[level]} is"
         pair = rough_pair(100 * seen[level, part], 100 * said[level, part], "%")
     where = _where(sample, axis, parts == part)
     return f"{lead} Where {where}, {what} {pair[0]}, and the model says {pair[1]}."

@@ -166,7 +166,7 @@ def _predictions(
     """`whole` says that no column is held, so that the rows should lie in the band."""
     encoding, family, scale = answer.encoding, answer.family, Scale(answer.family)
     block, found = encoding.block(table, *encoding.options, response=True), []
-    noisy = whole and not (family.has_event or family.has_levels or block.has_weight)
+    noisy = whole and not (answer.kind.is_chance or block.has_weight)
     for each in slices:
         positions, values = _grid(axis, each.span)
         grid = checks.grid_block(encoding, each.held, {axis.label: values})
@@ -219,7 +219,7 @@ def _comparison(answer: Answer, how: str | None) -> str:
             return "difference"
         return "odds_ratio" if family.ratios == "odds ratios" else "ratio"
     check_choice("scale", how, tuple(COMPARISONS))
-    if how == "odds_ratio" and not (family.has_event or family.has_levels):
+    if how == "odds_ratio" and not answer.kind.is_chance:
         raise OptionError(f"The {family.name} family has no odds. Use scale='ratio'.")
     return how
 
@@ -250,11 +250,7 @@ def _against(
         ends = ends[["estimate", "lower", "upper"]]
         shape = (len(values), -1, 3) if family.has_levels else (-1, 3)
         found.append(Curve(each.label, positions, ends.to_numpy().reshape(shape)))
-    what = f"mean {answer.encoding.response}"
-    if family.has_event:
-        what = answer.source.event if how == "odds_ratio" else f"P({answer.source.event})"
-    elif family.has_levels:
-        what = "each level" if how == "odds_ratio" else "probability"
+    what = answer.kind.mean_in_words(odds=how == "odds_ratio")
     words = {"difference": "difference in", "ratio": "ratio of", "odds_ratio": "odds ratio of"}
     label = f"{words[how]} {what}, against {axis.label} = {shown(start)}"
     note = f"With pointwise 95% intervals. {note}"

@@ -23,7 +23,6 @@ from probreg.results.answer import Answer, SampledAnswer
 from probreg.results.plots import groups
 from probreg.results.plots.axes import MOST_ROWS, in_bins, rows_to_show, shown
 from probreg.results.questions import fitted
-from probreg.results.source import Source
 from probreg.seeds import steady_rng
 from probreg.tables.table import Table
 
@@ -110,21 +109,10 @@ def from_priors(design: Design, priors: Priors, seed: int) -> Figure:
     block = _one_by_one(whole, _PRIOR_ROWS)
     note = f"For {len(block):,} of the rows." if len(block) < round(whole.frequency.sum()) else ""
     eta, parameters = _draw_priors(design, block, priors, seed)
-    if family.has_event:
-        share = whole.frequency @ whole.y / whole.people.sum()
-        return predictive.prior_chances(
-            {Source.of(design).event: (share, family.mean(eta, **parameters))}, note
-        )
-    if family.has_levels:
-        chances = family.mean(eta, **parameters)
-        events = {
-            f"{encoding.response} = {level}": (
-                np.average(whole.y == k, weights=whole.frequency),
-                chances[..., k],
-            )
-            for k, level in enumerate(family.levels)
-        }
-        return predictive.prior_chances(events, note)
+    if encoding.kind.is_chance:
+        chances = encoding.kind.chances(whole.y, family.mean(eta, **parameters))
+        shares = {e: (whole.frequency @ y / whole.people.sum(), p) for e, (y, p) in chances.items()}
+        return predictive.prior_chances(shares, note)
     if family.discrete and eta.max() > _LARGEST_ETA > np.abs(design.baseline.eta):
         eta = np.minimum(eta, _LARGEST_ETA)
         note += f" The linear predictor goes beyond {_LARGEST_ETA}, and is cut off there."

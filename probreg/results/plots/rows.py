@@ -28,23 +28,15 @@ _WIDE = 20  # a ratio of predictions at which most would crowd the left of a pla
 
 
 def _events(answer: Answer, rows: Fitted) -> dict[str, tuple[Block, Array]]:
-    """Each event that the model gives a probability: its counts, and that probability."""
-    if answer.family.has_event:
-        return {answer.source.event: (rows.block, rows.mean)}
-    return {
-        f"{answer.encoding.response} = {level}": (
-            replace(rows.block, y=rows.block.y == k),
-            rows.mean[:, k],
-        )
-        for k, level in enumerate(answer.family.levels)
-    }
+    chances = answer.kind.chances(rows.block.y, rows.mean)
+    return {event: (replace(rows.block, y=y), chance) for event, (y, chance) in chances.items()}
 
 
 def residuals(answer: Answer, x: Any = None, new: Any = None) -> Figure:
     family, (table, note) = answer.family, rows_to_show(answer, new, "plot('residuals')")
     rows = fitted(answer, table)
     given = None if x is None else predictors(answer, table, x, 1)[0]
-    if not (family.has_event or family.has_levels):
+    if not answer.kind.is_chance:
         block, rng = rows.block, steady_rng()
         scores = family.normal_scores(rng, block.y, rows.eta, block.weight, **rows.parameters)
         unit = "in units of sigma" if family.normal_noise else "as a normal score"
@@ -60,8 +52,8 @@ def residuals(answer: Answer, x: Any = None, new: Any = None) -> Figure:
 
 
 def calibration(answer: Answer, new: Any = None) -> Figure:
-    family, (table, note) = answer.family, rows_to_show(answer, new, "plot('calibration')")
-    if family.has_event or family.has_levels:
+    table, note = rows_to_show(answer, new, "plot('calibration')")
+    if answer.kind.is_chance:
         events = _events(answer, fitted(answer, table))
         bins = {
             e: checks.binned(b, p, p, in_bins(b, Axis(e, p), 10)) for e, (b, p) in events.items()
@@ -116,7 +108,7 @@ def boundary(answer: Answer, x: Any = None, new: Any = None) -> Figure:
 
 def roc(answer: Answer, new: Any = None) -> Figure:
     family = answer.family
-    if not (family.has_event or family.has_levels):
+    if not answer.kind.is_chance:
         raise OptionError(
             f"The {family.name} family has no classes to tell apart. Try plot('fit')."
         )

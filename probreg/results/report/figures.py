@@ -80,7 +80,7 @@ def of_diagnostics(answer: Answer, subject: Subject) -> dict[str, str]:
     is_sampled, kinds = isinstance(answer, SampledAnswer), []
     if answer.source.design is not None:
         kinds += ["residuals", "ppc"] if is_sampled else ["residuals"]
-        if answer.family.has_event or answer.family.has_levels:
+        if answer.kind.is_chance:
             kinds.append("calibration")
     if is_sampled:
         kinds.append("trace")
