@@ -12,13 +12,9 @@ from probreg.bayes.approximation import Approximation
 from probreg.bayes.modes import SEVERAL_SIGMAS
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
-from probreg.compat.quiet import importing
+from probreg.compat import nutpie
 from probreg.generative.density import LogDensity
 from probreg.threads import serial_blas
-
-with importing():
-    import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
 
 _STATISTICS = {
     "logp": "lp",
@@ -80,7 +76,7 @@ def run(
         bar.update()
         return {"point": unwhiten(z)[0]}
 
-    model = from_pyfunc(
+    model = nutpie.from_pyfunc(
         size, lambda: log_density, lambda *seeds: record, [np.dtype(float)], [(size,)], ["point"],
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1.5, 1.5, size),
     )  # fmt: skip

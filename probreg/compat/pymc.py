@@ -103,3 +103,10 @@ def distribution_mean(distribution: Any) -> Any:
         return mean(distribution)
     except pm.exceptions.UndefinedMomentException as error:
         raise NotImplementedError from error
+
+
+def resized(distribution: Any, size: Any) -> Any:
+    """As a ``CustomDist`` asks for it: `size` may be PyTensor's None."""
+    if isinstance(size.type, pt.type_other.NoneTypeT):
+        return distribution
+    return pm.distributions.shape_utils.change_dist_size(distribution, size)

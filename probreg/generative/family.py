@@ -7,9 +7,6 @@ from typing import Any
 
 from probreg.distributions import LKJ, Prior
 from probreg.errors import OptionError, PriorError
-from probreg.families import FAMILIES
-from probreg.families.base import Likelihood
-from probreg.generative.foreign import about_family
 from probreg.generative.priors import are_parameter_priors
 
 # The names of the model's other variables and dimensions, and of a saved fit's arrays.
@@ -83,15 +80,3 @@ class Family:
 
     def __hash__(self) -> int:
         return hash(self._token)
-
-
-def choose_family(family: str | Family | Likelihood) -> Likelihood:
-    if isinstance(family, Likelihood):
-        return family
-    if isinstance(family, Family):
-        from probreg.generative.own import Own  # it brings PyMC
-
-        return Own(family)
-    if not isinstance(family, str) or family not in FAMILIES:
-        raise OptionError(about_family(family))
-    return FAMILIES[family]

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
@@ -14,11 +14,9 @@ from probreg.distributions import frozen, range_of
 from probreg.errors import OptionError, listing
 from probreg.families.base import Baseline, Edge, Fault, Observed
 from probreg.generative.derived import FromGraph
+from probreg.generative.family import Family
 from probreg.layout import Parameter, Parameters
 from probreg.ranges import POSITIVE, REAL, SHARE
-
-if TYPE_CHECKING:
-    from probreg.generative.family import Family
 
 _EDGE = 1e-6  # of a share, or of a positive parameter's usual size
 _FAR = 20.0  # a log-density
@@ -29,13 +27,15 @@ class Own(FromGraph):
     options = ("offset", "frequencies", "exposure")
     ratios = "exponentials"
 
-    def __init__(self, stated: "Family") -> None:
+    def __init__(self, stated: Family) -> None:
         self.stated, self.name, self.priors = stated, stated.name, dict(stated.parameters or {})
         self.parameters = tuple(
             Parameter(name, range_of(prior) or REAL, moves_mean=True)
             for name, prior in self.priors.items()
         )
         self.discrete = np.dtype(self._row().distribution.dtype).kind in "iub"
+        if self.discrete and not self.parameters:
+            self.overdispersed_alternative = "negative_binomial"
 
     @property
     def key(self) -> Hashable:

@@ -8,7 +8,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.compat.graphs import stable_logp
-from probreg.compat.pymc import distribution_name, pm, pt, pytensor
+from probreg.compat.pymc import distribution_name, pm, pt, pytensor, resized
 from probreg.compat.steady import steadied
 from probreg.design.rows import Block
 from probreg.families.base import Likelihood
@@ -122,9 +122,7 @@ def _counted(
 
     def sized(*arguments: Any) -> Any:
         *inputs, size = arguments
-        drawn = distribution(*inputs)
-        unsized = isinstance(size.type, pt.type_other.NoneTypeT)
-        return drawn if unsized else pm.distributions.shape_utils.change_dist_size(drawn, size)
+        return resized(distribution(*inputs), size)
 
     def logp(y: Any, *inputs: Any) -> Any:
         each = stable_logp(distribution(*inputs), y)

@@ -10,8 +10,9 @@ from probreg.design.build import build_design
 from probreg.design.design import Design
 from probreg.design.from_arrays import design_from_arrays
 from probreg.errors import warn
+from probreg.generative.choice import choose_family
 from probreg.generative.defaults import check_priors
-from probreg.generative.family import Family, choose_family
+from probreg.generative.family import Family
 from probreg.generative.priors import Priors
 from probreg.methods import classical
 from probreg.methods.problem import Problem

@@ -16,6 +16,7 @@ from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes.diagnostics import Diagnostics
 from probreg.classical.goodness import Goodness
+from probreg.compat.xarray import as_netcdf
 from probreg.design.derived_columns import DerivedColumn
 from probreg.design.design import assemble
 from probreg.design.encoding import Encoding
@@ -26,7 +27,8 @@ from probreg.families import FAMILIES
 from probreg.families.base import Likelihood
 from probreg.formula.parser import parse
 from probreg.formula.transforms import check_learned
-from probreg.generative.family import Family, choose_family
+from probreg.generative.choice import choose_family
+from probreg.generative.family import Family
 from probreg.generative.names import coordinates
 from probreg.generative.priors import Priors
 from probreg.reporting.atomic import PathLike, write_whole
@@ -86,12 +88,7 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
     attributes = {"probreg_format_version": FORMAT_VERSION, "probreg_version": __version__}
     attributes["probreg_fit"] = json.dumps(about)
     coords = {name: np.array(labels, str) for name, labels in coordinates(answer.layout)[0].items()}
-    # In memory, since HDF5 ends the process if the disk fills while it writes.
-    buffer = io.BytesIO()
-    store = xr.backends.H5NetCDFStore.open(buffer, mode="w")
-    xr.Dataset(variables, coords, attributes).dump_to_store(store)
-    store.close()
-    content = buffer.getvalue()
+    content = as_netcdf(xr.Dataset(variables, coords, attributes))
     write_whole(path, content, seal_for(content))
 
 

@@ -1,5 +1,7 @@
 """The priors, as the numbers that the compiled density reads."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from probreg.arrays import Array
@@ -15,7 +17,7 @@ def beliefs_of(target: Target, steps: Array) -> Beliefs:
     groups = target.design.layout.groups
     theta = [_scale(each, power=1) for each in prior.parameters.values()]
     theta += [_scale(each, power=2 / 3) for each in target.prior.variances[: groups.width]]
-    theta += [[shape, 0, 0, 0, 0] for shape in beta_shapes(groups, target.prior.variances)]
+    theta += [_Shape(log=shape) for shape in beta_shapes(groups, target.prior.variances)]
     moves = layout.centre(np.vstack([frame.basis.T, frame.origin]), prior.anchor).T
     precision = prior.precision(moves @ np.append(steps, 1))
     moves[:, -1] -= prior.mu
@@ -28,15 +30,25 @@ def beliefs_of(target: Target, steps: Array) -> Beliefs:
     )
 
 
-def _scale(prior: Prior, power: float) -> list[float]:
+class _Shape(NamedTuple):
+    """A scale's log-density: log log(s) - linear s - square s² - tail log1p(rate s²)."""
+
+    log: float
+    linear: float = 0.0
+    square: float = 0.0
+    tail: float = 0.0
+    rate: float = 0.0
+
+
+def _scale(prior: Prior, power: float) -> _Shape:
     """`power` is that of the scale in the Jacobian."""
     match general(prior):
         case Exponential(rate):
-            return [power, rate, 0, 0, 0]
+            return _Shape(log=power, linear=rate)
         case Gamma(shape, rate):
-            return [power + shape - 1, rate, 0, 0, 0]
+            return _Shape(log=power + shape - 1, linear=rate)
         case HalfNormal(sigma):
-            return [power, 0, 0.5 / sigma**2, 0, 0]
+            return _Shape(log=power, square=0.5 / sigma**2)
         case HalfStudentT(nu, sigma):
-            return [power, 0, 0, (nu + 1) / 2, 1 / (nu * sigma**2)]
-    return [power, 0, 0, 0, 0]
+            return _Shape(log=power, tail=(nu + 1) / 2, rate=1 / (nu * sigma**2))
+    return _Shape(log=power)
