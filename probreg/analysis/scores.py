@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from probreg.arrays import Array
-from probreg.classical.newton import likelihood, maximise
+from probreg.classical.newton import maximise
 from probreg.design.kinds import Event, Kind, Levels
 from probreg.design.rows import Block, Rows
 from probreg.errors import OptionError

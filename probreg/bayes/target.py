@@ -9,8 +9,8 @@ from scipy.linalg import block_diag
 
 from probreg import limits
 from probreg.arrays import Array
-from probreg.classical import newton
 from probreg.classical.edges import Edges
+from probreg.classical.likelihood import row_derivatives, value_and_gradient
 from probreg.classical.multilevel.integrals import Frame
 from probreg.classical.newton import Quadratic
 from probreg.design.design import Design
@@ -113,7 +113,7 @@ class Target:
         layout, values = self.layout, self.layout.constrain(point)
 
         def sums(block: Block) -> tuple[Array, float]:
-            curvature = newton.row_derivatives(self.family, layout, values, block).curvature
+            curvature = row_derivatives(self.family, layout, values, block).curvature
             diagonal = np.abs(np.einsum("jjn->jn", curvature))
             return diagonal.sum(axis=1), block.counted(block.weight).sum()
 
@@ -137,7 +137,7 @@ class Target:
     ) -> Quadratic:
         """The log posterior and its derivatives. Unless `exact`, heavy tails count as concave."""
         layout, density = self.layout, self.density
-        fit = self.edges.walled(newton.likelihood(self.rows, self.family, layout))(point, basis)
+        fit = self.edges.walled(likelihood(self.rows, self.family, layout))(point, basis)
         prior, pull = density.log_prior(point, jacobian)
         in_theta = self.prior.precision(point[layout.coef])
         if exact and not self.prior.is_gaussian:  # the coefficients' priors are independent
@@ -198,7 +198,7 @@ class Target:
         def evaluate(point: Array) -> ValueAndGradient:
             value, gradient = prior(point)
             for piece in pieces:
-                kernel, slope = newton.value_and_gradient(family, layout, point, piece)
+                kernel, slope = value_and_gradient(family, layout, point, piece)
                 value, gradient = value + kernel, gradient + slope
             return value, gradient
 

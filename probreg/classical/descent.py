@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.newton import likelihood, made_definite, value_and_gradient, whitening
+from probreg.classical.likelihood import value_and_gradient
+from probreg.classical.newton import made_definite, whitening
 from probreg.design.design import Design
 from probreg.design.rows import BLOCK_ROWS, Block, Rows
 from probreg.families.base import Likelihood

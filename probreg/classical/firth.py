@@ -15,7 +15,6 @@ from probreg.classical.newton import (
     Optimum,
     Quadratic,
     in_basis,
-    likelihood,
     maximise,
     weighted_square,
 )

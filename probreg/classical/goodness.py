@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.newton import likelihood, maximise
+from probreg.classical.newton import maximise
 from probreg.design.design import Design
 from probreg.design.predictors import Predictors
 from probreg.design.rows import Block, Rows

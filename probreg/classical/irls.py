@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from probreg.arrays import Array
 from probreg.classical.edges import Edges
-from probreg.classical.newton import Optimum, likelihood, maximise
+from probreg.classical.newton import Optimum, maximise
 from probreg.classical.qr import design_triangle, weighted_triangle
 from probreg.classical.separation.by_newton import proves_finite
 from probreg.classical.separation.find import find_separation

@@ -10,7 +10,6 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.design.encoding import IN_ETA, Encoding, option_values
-from probreg.design.group_survey import GroupSurvey
 from probreg.design.origin import Origin
 from probreg.design.predictors import Predictors
 from probreg.design.ranges import Ranges, ranges_of, widest
@@ -18,6 +17,7 @@ from probreg.design.rows import DESIGN_OF, Block, Rows
 from probreg.errors import DataError
 from probreg.families.base import Baseline, Likelihood, Observed
 from probreg.layout import Layout, Parameters
+from probreg.sparse.survey import GroupSurvey
 from probreg.tables.moments import Moments
 from probreg.tables.parts import InMemory, Parts, add
 from probreg.tables.table import Table

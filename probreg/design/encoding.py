@@ -4,6 +4,7 @@ import ast
 import functools
 import itertools
 import math
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -140,6 +141,18 @@ class Encoding:
     def names(self) -> list[str]:
         """Of the coefficients."""
         return self.layout.names[self.layout.coef]
+
+    @property
+    def effect_labels(self) -> list[str]:
+        """Such as ``Intercept | site[north]``, for each group effect in order."""
+        labels = [
+            f"{column} | {term.group}[{level}]"
+            for term in self.layout.groups.terms
+            for level in self.groupings[term.group].names
+            for column in term.columns
+        ]
+        counts = Counter(labels)  # two levels may read alike, and ArviZ would show only one
+        return [label if counts[label] == 1 else f"{label} {j}" for j, label in enumerate(labels)]
 
     @property
     def response(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from probreg.classical.newton import row_derivatives
+from probreg.classical.likelihood import row_derivatives
 from probreg.design.design import Design
 from probreg.design.keys import canonical_name
 from probreg.design.rows import Block

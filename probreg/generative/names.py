@@ -1,8 +1,5 @@
 """The names and dimensions that the PyMC model and a posterior's draws share."""
 
-from collections import Counter
-
-from probreg.design.encoding import Encoding
 from probreg.layout import Layout, Parameter
 
 GLOBAL, SLAB, LOCAL = "horseshoe_global", "horseshoe_slab", "horseshoe_local"
@@ -32,15 +29,3 @@ def coordinates(layout: Layout) -> tuple[dict[str, list[str]], dict[str, list[st
     if layout.groups:
         dims[EFFECTS] = dims[STANDARD] = ["effect"]
     return coords, dims
-
-
-def effect_labels(encoding: Encoding) -> list[str]:
-    """Such as ``Intercept | site[north]``, for each group effect in order."""
-    labels = [
-        f"{column} | {term.group}[{level}]"
-        for term in encoding.layout.groups.terms
-        for level in encoding.groupings[term.group].names
-        for column in term.columns
-    ]
-    counts = Counter(labels)  # two levels may read alike, and ArviZ would show only one
-    return [label if counts[label] == 1 else f"{label} {j}" for j, label in enumerate(labels)]

@@ -6,13 +6,13 @@ from probreg.analysis.draws import Draws
 from probreg.analysis.uncertainty import Uncertainty
 from probreg.arrays import Array
 from probreg.bayes.target import Target
-from probreg.classical.newton import row_derivatives
+from probreg.classical.likelihood import row_derivatives
 from probreg.design.predictors import Predictors
 from probreg.design.rows import Block
 from probreg.errors import NoMeanError
 from probreg.generative.arrays import PriorArrays
 from probreg.methods.problem import Problem
-from probreg.reporting.text import number
+from probreg.reporting.cells import number
 
 _MOVED = 1.0  # standard errors of the observed average
 _DRAWS, _MONTE_CARLO_ERRORS = 200, 4

@@ -32,7 +32,7 @@ from probreg.errors import (
     listing,
 )
 from probreg.generative.arrays import PriorArrays, in_layout
-from probreg.generative.names import coordinates, effect_labels
+from probreg.generative.names import coordinates
 from probreg.generative.plain import plain_model
 from probreg.layout import Layout
 from probreg.methods import classical
@@ -243,7 +243,7 @@ def to_pymc(problem: Problem) -> Any:
     design = problem.design
     block = design.whole("to_pymc()")[1]
     with quietly():
-        labels, arrays = effect_labels(design.encoding), problem.prior_arrays
+        labels, arrays = design.encoding.effect_labels, problem.prior_arrays
         return plain_model(design.family, design.layout, block, arrays, labels)
 
 

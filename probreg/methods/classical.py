@@ -11,7 +11,7 @@ from probreg.arrays import Array
 from probreg.classical import descent, firth, goodness, least_squares, qr
 from probreg.classical.edges import Edges
 from probreg.classical.irls import first_guess
-from probreg.classical.newton import Optimum, likelihood, whitening
+from probreg.classical.newton import Optimum, whitening
 from probreg.classical.sandwich import Bread, expected_root
 from probreg.classical.separation.margins import Separation
 from probreg.design.design import Design

@@ -19,11 +19,11 @@ from probreg.errors import (
 from probreg.methods import bayesian, classical
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
-from probreg.reporting.text import METHODS
 from probreg.results import summaries
 from probreg.results.answer import Answer
 from probreg.results.checking.run import check
 from probreg.results.compared import Compared
+from probreg.results.method_names import METHODS
 
 _NO_ANSWER = CollinearityError, SeparationError, ConvergenceError, PriorError, DataError
 _CODES: dict[type, str] = {

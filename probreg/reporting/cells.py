@@ -119,3 +119,16 @@ def of_column(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
     return f"{value:z.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+
+
+def number(value: float, se: float | None = None) -> str:
+    """A value to the third significant digit of its standard error, or to four of its own."""
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else str(value)
+    if se is None or not 0 < se < math.inf:
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    place = math.floor(math.log10(se)) - 2
+    if place >= -7 and max(abs(value), se) < 1e9:
+        return f"{value:z,.{max(-place, 0)}f}"
+    digits = math.floor(math.log10(abs(value))) - place if value else 0
+    return f"{value:.{min(max(digits, 0), 14)}e}"

@@ -14,17 +14,9 @@ from probreg.analysis.agreement import Finding
 from probreg.design.encoding import Encoding
 from probreg.distributions import Horseshoe
 from probreg.generative.priors import Priors, on_parameters
+from probreg.reporting.cells import number
+from probreg.results.method_names import METHODS
 
-METHODS = {
-    "ols": "OLS",
-    "irls": "IRLS",
-    "reml": "REML",
-    "firth": "Firth",
-    "mle": "MLE",
-    "map": "MAP",
-    "posterior": "posterior",
-    "gradient_descent": "gradient descent",
-}
 SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
 WIDTH = 100
 _MOST_ROWS = 60  # of a printout
@@ -68,19 +60,6 @@ def brief(rows: list[list[str]], terms: Sequence[Hashable] = ()) -> list[list[st
         part = [rows[place] for place in run]
         shown += part if is_kept else [[f"... {len(part):,} more", *[""] * (len(part[0]) - 1)]]
     return shown
-
-
-def number(value: float, se: float | None = None) -> str:
-    """A value to the third significant digit of its standard error, or to four of its own."""
-    if not math.isfinite(value):
-        return "-" if math.isnan(value) else str(value)
-    if se is None or not 0 < se < math.inf:
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-    place = math.floor(math.log10(se)) - 2
-    if place >= -7 and max(abs(value), se) < 1e9:
-        return f"{value:z,.{max(-place, 0)}f}"
-    digits = math.floor(math.log10(abs(value))) - place if value else 0
-    return f"{value:.{min(max(digits, 0), 14)}e}"
 
 
 def _or_blank(value: float, se: float) -> str:

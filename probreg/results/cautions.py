@@ -13,7 +13,7 @@ from probreg.errors import listing, warn
 from probreg.formula.columns import INTERCEPT
 from probreg.formula.expressions import column_name, columns
 from probreg.formula.parser import Formula, parse_expression
-from probreg.reporting.text import number
+from probreg.reporting.cells import number
 from probreg.results.answer import Answer, PointAnswer
 from probreg.results.checking.formulas import rewritten
 from probreg.results.populations import Over, Rows

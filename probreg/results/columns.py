@@ -14,6 +14,7 @@ from probreg.reporting.formats import Cell
 from probreg.reporting.labels import Labels, Row
 from probreg.results import cautions, sheets, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.method_names import METHODS
 from probreg.results.tabulated import Estimates, Line, spread_name
 
 
@@ -184,9 +185,7 @@ def _model(answer: Answer, given: Labels) -> list[str]:
     elif encoding.layout.levels is not None:
         response += f" against {given.get(str(family.levels[0]), family.levels[0])}"
     options = [f"{role.capitalize()}: {name}." for role, name in encoding.options.items()]
-    method = (
-        [f"Fitted by {text.METHODS[answer.method]}."] if isinstance(answer, PointAnswer) else []
-    )
+    method = [f"Fitted by {METHODS[answer.method]}."] if isinstance(answer, PointAnswer) else []
     return [f"{family.title} model of {response}.", *options, *method]
 
 

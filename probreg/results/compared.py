@@ -11,6 +11,7 @@ from probreg.reporting import records, text
 from probreg.results import sheets, summaries
 from probreg.results.answer import Answer
 from probreg.results.checking.records import Checked
+from probreg.results.method_names import METHODS
 
 _IN_A_SENTENCE = {
     "firth": "Firth's estimate",
@@ -22,7 +23,7 @@ _IN_A_SENTENCE = {
 
 def in_words(methods: Sequence[str]) -> str:
     """Such as "REML, the MLE and the MAP"."""
-    *first, last = (_IN_A_SENTENCE.get(method, text.METHODS[method]) for method in methods)
+    *first, last = (_IN_A_SENTENCE.get(method, METHODS[method]) for method in methods)
     return f"{', '.join(first)} and {last}" if first else last
 
 

@@ -12,7 +12,7 @@ from probreg.formula.derivatives import is_step, rate
 from probreg.formula.expressions import column_name, inside_out
 from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.defaults import with_horseshoe
-from probreg.generative.names import EFFECTS, coordinates, effect_labels, free_name
+from probreg.generative.names import EFFECTS, coordinates, free_name
 from probreg.results import multilevel
 from probreg.results.answer import SampledAnswer
 from probreg.results.appraisal import log_priors
@@ -51,7 +51,7 @@ def to_arviz(
         groups |= _of_rows(answer, log_likelihood, predictive, seed)
     coords, dims = coordinates(answer.layout)
     if answer.layout.groups:
-        coords["effect"] = effect_labels(answer.encoding)
+        coords["effect"] = answer.encoding.effect_labels
     return from_groups(groups, coords, dims)
 
 

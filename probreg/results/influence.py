@@ -50,9 +50,7 @@ def _bread(design: Design, answer: PointAnswer) -> Bread:
         return Bread(design, wald.values, root)
     point = layout.unconstrain(wald.values)
     basis = irls.first_guess(design, irls.factorise(design.rows, family))[1]
-    whitener = newton.whitening(
-        newton.likelihood(design.rows, family, layout)(point, basis).curvature
-    )
+    whitener = newton.whitening(likelihood(design.rows, family, layout)(point, basis).curvature)
     if whitener is None:
         raise ConvergenceError("The likelihood has no curvature here to measure influence by.")
     return Bread(design, wald.values, layout.carry(point, basis @ whitener))

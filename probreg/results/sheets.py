@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from probreg.reporting import records, text
-from probreg.reporting.text import number
+from probreg.reporting.cells import number
 from probreg.results import multilevel, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.method_names import METHODS
 
 
 def sheet(answer: Answer) -> text.Sheet:
@@ -20,7 +21,7 @@ def sheet(answer: Answer) -> text.Sheet:
         ]
     return text.Sheet(
         title=answer.source.title,
-        facts=[*answer.source.facts, f"Method: {text.METHODS[answer.method]}, with 95% intervals."],
+        facts=[*answer.source.facts, f"Method: {METHODS[answer.method]}, with 95% intervals."],
         table=text.summary_text(summaries.everything(answer)),
         footer=footer,
         warnings=answer.warnings,

@@ -32,9 +32,9 @@ from probreg.generative.family import Family
 from probreg.generative.names import coordinates
 from probreg.generative.priors import Priors
 from probreg.reporting.atomic import PathLike, write_whole
-from probreg.reporting.text import METHODS
 from probreg.results import saved_groups, summaries
 from probreg.results.answer import Answer, PointAnswer, SampledAnswer
+from probreg.results.method_names import METHODS
 from probreg.results.migrations import About, migrate
 from probreg.results.saved_rows import Variables, read_rows, write_rows
 from probreg.results.seal import is_bare_hdf5, is_sealed, seal_for

@@ -149,7 +149,7 @@ def peaks(answer: PointAnswer) -> tuple[newton.Objective, list[newton.Optimum]]:
     design = answer.source.training("A profile interval")
     point, root = answer.wald.as_point()
     if answer.method != "firth":
-        objective = newton.likelihood(design.rows, design.family, design.layout)
+        objective = likelihood(design.rows, design.family, design.layout)
         # A dispersion by moments is not at the peak.
         return objective, [newton.maximise(objective, point, root)]
     objective = firth.penalised_likelihood(design.rows, root)

@@ -11,12 +11,12 @@ from scipy.linalg import lapack
 
 from probreg.arrays import Array
 from probreg.compat.numba import first_call
-from probreg.design.group_survey import GroupSurvey
 from probreg.design.rows import Block
 from probreg.groups import Groups
 from probreg.sparse import kernels
 from probreg.sparse.effects import EffectErrors
 from probreg.sparse.kernels import Matrix, Pattern
+from probreg.sparse.survey import GroupSurvey
 
 
 def chain_and_crossed(survey: GroupSurvey, terms: Sequence[int]) -> tuple[list[int], list[int]]:

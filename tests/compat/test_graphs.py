@@ -37,7 +37,9 @@ def test_a_gradient_is_exact_and_leaves_the_arguments_alone():
 
 def test_draws_follow_the_generator_that_is_given():
     draw = graphs.interpret([x], [pm.Normal.dist(x, 2, size=4000)])
-    first, again, other = (draw(np.array(1.0), rng=np.random.default_rng(seed))[0] for seed in (1, 1, 2))
+    first, again, other = (
+        draw(np.array(1.0), rng=np.random.default_rng(seed))[0] for seed in (1, 1, 2)
+    )
     assert np.array_equal(first, again) and not np.array_equal(first, other)
     assert stats.kstest(first, stats.norm(1, 2).cdf).pvalue > 1e-4
 

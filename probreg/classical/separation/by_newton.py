@@ -7,7 +7,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.collinearity import find_rank
-from probreg.classical.newton import Optimum, likelihood, maximise
+from probreg.classical.newton import Optimum, maximise
 from probreg.classical.separation.margins import Frame, Separation, signed_rows
 from probreg.design.rows import Block, Rows
 from probreg.families.logistic import Logistic

@@ -9,7 +9,7 @@ from probreg.design.design import Design
 from probreg.errors import listing
 from probreg.methods.multilevel import doubts
 from probreg.methods.multilevel.integration import LAPLACE
-from probreg.reporting.text import number
+from probreg.reporting.cells import number
 from probreg.results import summaries
 from probreg.results.answer import Answer, PointAnswer
 from probreg.results.compared import in_words

@@ -18,7 +18,7 @@ from probreg.reporting.plots.canvas import (
     tick,
     wrap,
 )
-from probreg.reporting.text import METHODS
+from probreg.results.method_names import METHODS
 
 _MOST_TERMS, _MOST_PATHS, _MOST_POINTS = 48, 9, 1000
 _COLOURS = {"mle": ORANGE, "map": GREEN, "posterior": BLUE, "firth": PURPLE}

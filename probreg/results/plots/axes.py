@@ -12,8 +12,8 @@ from probreg.design.encoding import labelled_part
 from probreg.design.rows import Block
 from probreg.errors import OptionError, listing
 from probreg.formula.expressions import column_name
+from probreg.reporting.cells import number
 from probreg.reporting.plots.data import Axis
-from probreg.reporting.text import number
 from probreg.results.answer import Answer
 from probreg.seeds import steady_rng
 from probreg.tables.table import Table, suggestion

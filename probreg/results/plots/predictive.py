@@ -15,7 +15,6 @@ from probreg.distributions import Flat
 from probreg.errors import OptionError, PriorError, listing
 from probreg.generative.arrays import PriorArrays, in_layout
 from probreg.generative.defaults import with_horseshoe
-from probreg.generative.names import effect_labels
 from probreg.generative.priors import Priors
 from probreg.reporting.plots import predictive
 from probreg.reporting.plots.data import Axis
@@ -137,7 +136,7 @@ def _draw_priors(
     if arrays.own_parameters:
         arrays = with_horseshoe(arrays, priors, design)
     with quietly():
-        model = plain_model(family, layout, block, arrays, effect_labels(design.encoding))
+        model = plain_model(family, layout, block, arrays, design.encoding.effect_labels)
     names = [each.name for each in layout.parameters]
     eta, *others = draw([model[name] for name in ["eta", *names]], _PRIOR_DRAWS, seed)
     return eta.swapaxes(0, 1), {n: v.T if n in layout.designs else v for n, v in zip(names, others)}

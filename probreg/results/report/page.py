@@ -10,6 +10,7 @@ from probreg.results.answer import Answer, PointAnswer, SampledAnswer
 from probreg.results.checking.records import NAMES, Checked
 from probreg.results.checking.run import check
 from probreg.results.compared import Compared
+from probreg.results.method_names import METHODS
 from probreg.results.report import coefficients, figures, groups, methods, sensitivity
 from probreg.results.report.answers import answers
 from probreg.results.report.naming import Naming, joined
@@ -78,7 +79,7 @@ def _page(
         heading=_heading(answer, subject),
         formula=answer.encoding.formula.text,
         facts=[*map(naming.in_prose, answer.source.facts)],
-        method=text.METHODS[answer.method],
+        method=METHODS[answer.method],
         errors=errors and naming.in_prose(errors),
         has_focus=bool(subject.focus),
         answers=answers(answer, subject, checked, priors.of_prior if priors else set()),

@@ -12,9 +12,9 @@ from probreg.bayes.shortcuts.groups.density import CUMULANTS, SURROGATE, Data, M
 from probreg.bayes.shortcuts.groups.priors import beliefs_of
 from probreg.bayes.target import Target
 from probreg.classical.multilevel.integrals import squares
-from probreg.design.group_survey import GroupSurvey
 from probreg.design.rows import Block
 from probreg.sparse.kernels import Matrix
+from probreg.sparse.survey import GroupSurvey
 from probreg.sparse.system import System, chain_and_crossed, count_effects
 
 _SLOW_TO_FACTORISE = 100  # crossed effects
