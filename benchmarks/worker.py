@@ -94,8 +94,8 @@ def log_likelihoods(work, seed):
 
 def one_pass(work, seed):
     """The floor of a linear posterior: the QR of the table, in blocks, on every core."""
+    from probreg.numerics.triangles import triangle
     from probreg.threads import thread_map
-    from probreg.triangles import triangle
 
     table = work.data.to_numpy()
     blocks = np.array_split(table, max(len(table) // 4096, 1))

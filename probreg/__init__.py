@@ -9,8 +9,33 @@ import warnings as _warnings
 # NumPy and SciPy add warning filters as they load; importing probreg leaves none behind.
 with _warnings.catch_warnings():
     from probreg import baselines
-    from probreg.analysis.agreement import Finding
-    from probreg.distributions import (
+    from probreg.api import LinearModel, LogisticModel, Model
+    from probreg.api.anova import anova
+    from probreg.api.comparison import Comparison
+    from probreg.api.estimate import Estimate
+    from probreg.api.fit import Fit
+    from probreg.api.forest import forest
+    from probreg.api.loading import load
+    from probreg.api.posterior import Posterior
+    from probreg.api.publishing import Table, table
+    from probreg.api.ranking import compare_loo
+    from probreg.data.files.read import read_data
+    from probreg.errors import (
+        CollinearityError,
+        ConvergenceError,
+        DataError,
+        FormulaError,
+        OptionError,
+        PriorError,
+        ProbregError,
+        ProbregWarning,
+        SeparationError,
+    )
+    from probreg.inference.agreement import Finding
+    from probreg.inference.checks.records import Checks, Misfit
+    from probreg.inference.loo.scores import Loo
+    from probreg.model.own_family import Family
+    from probreg.model.priors.distributions import (
         LKJ,
         Beta,
         Cauchy,
@@ -25,33 +50,8 @@ with _warnings.catch_warnings():
         Normal,
         StudentT,
     )
-    from probreg.errors import (
-        CollinearityError,
-        ConvergenceError,
-        DataError,
-        FormulaError,
-        OptionError,
-        PriorError,
-        ProbregError,
-        ProbregWarning,
-        SeparationError,
-    )
-    from probreg.files.read import read_data
-    from probreg.generative.family import Family
-    from probreg.generative.priors import Priors
-    from probreg.models import LinearModel, LogisticModel, Model
-    from probreg.results.anova import anova
-    from probreg.results.checking.records import Checks, Misfit
-    from probreg.results.comparison import Comparison
-    from probreg.results.displays import Report
-    from probreg.results.estimate import Estimate
-    from probreg.results.fit import Fit
-    from probreg.results.forest import forest
-    from probreg.results.loading import load
-    from probreg.results.loo import Loo
-    from probreg.results.posterior import Posterior
-    from probreg.results.publishing import Table, table
-    from probreg.results.ranking import compare_loo
+    from probreg.model.priors.stated import Priors
+    from probreg.output.displays import Report
     from probreg.version import __version__
 
 __all__ = [

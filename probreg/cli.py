@@ -12,25 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from probreg import progress
-from probreg.analysis.scales import log_of_response
-from probreg.design.build import has_two_values
+from probreg.api import Model
+from probreg.api.comparison import Comparison, compared_of
+from probreg.api.fit import Fit, answer_of
+from probreg.api.loading import load
+from probreg.api.model import problem_of
+from probreg.data.design.build import has_two_values
+from probreg.data.files.read import read_data
+from probreg.data.formula.further import split_formulas
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
-from probreg.families import FAMILIES
-from probreg.families.base import Likelihood
-from probreg.files.read import read_data
-from probreg.formula.further import split_formulas
-from probreg.generative.priors import parse_priors
+from probreg.inference.uncertainty.scales import log_of_response
 from probreg.methods.robust import COVARIANCES
-from probreg.models import Model
-from probreg.models.model import problem_of
-from probreg.reporting import records
-from probreg.reporting.atomic import check_destination
-from probreg.reporting.text import printable
-from probreg.results import sheets
-from probreg.results.comparison import Comparison, compared_of
-from probreg.results.fit import Fit, answer_of
-from probreg.results.loading import load
-from probreg.tables.parts import is_dask
+from probreg.model.families import FAMILIES
+from probreg.model.families.base import Likelihood
+from probreg.model.priors.stated import parse_priors
+from probreg.numerics.parts import is_dask
+from probreg.output import records, sheets
+from probreg.output.atomic import check_destination
+from probreg.terminal import printable
 from probreg.version import __version__
 
 _READING = (
@@ -129,7 +128,7 @@ def _table(arguments: argparse.Namespace, **options: Any) -> Any:
             f"{_flag(next(iter(reading)))} does not apply to a folder of Parquet files."
         )
     try:
-        from probreg.files.folder import read_folder
+        from probreg.data.files.folder import read_folder
     except ImportError:
         raise DataError(
             f"{arguments.data} is a folder. Name a file; or, to read a folder of Parquet files, "
@@ -189,7 +188,7 @@ def _own_flags(family: Likelihood, has_further: bool) -> list[str]:
 def _show(arguments: argparse.Namespace, result: Comparison | Fit, note: str) -> None:
     if arguments.json:
         if isinstance(result, Comparison):
-            record = compared_of(result).record()
+            record = sheets.comparison_record(compared_of(result))
         else:
             record = sheets.record(answer_of(result))
         print(json.dumps(record | {"family_note": note or None}, indent=2, allow_nan=False))
@@ -204,7 +203,7 @@ def _subject(arguments: argparse.Namespace, model: Model) -> dict[str, Any]:
         return options
     if arguments.report is None:
         raise OptionError(f"{_flag(next(iter(options)))} is for the report. Add --report FILE.")
-    from probreg.results.report.subject import Subject
+    from probreg.output.report.subject import Subject
 
     if "labels" in options:
         options["labels"] = dict(options["labels"])

@@ -1,5 +1,6 @@
 """Every error and warning that probreg raises."""
 
+import difflib
 import inspect
 import warnings
 from collections.abc import Iterable, Sequence
@@ -128,3 +129,9 @@ def check_whole(name: str, value: Any, least: int, most: int) -> None:
         or not least <= int(value) <= most
     ):
         raise OptionError(f"{name}={value!r} must be a whole number from {least:,} to {most:,}.")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    folded = {other.strip().casefold(): other for other in known}
+    close = difflib.get_close_matches(name.strip().casefold(), folded, n=1)
+    return f" Did you mean {folded[close[0]]!r}?" if close else ""

@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from probreg.api import LinearModel, LogisticModel
+from probreg.api.fit import answer_of
+from probreg.api.loading import as_fit
+from probreg.api.model import problem_of
 from probreg.arrays import Array
 from probreg.errors import DataError, ExactFitError, OptionError, check_choice, warn
-from probreg.generative.priors import Priors
-from probreg.models import LinearModel, LogisticModel
-from probreg.models.model import problem_of
-from probreg.results.fit import answer_of
-from probreg.results.loading import as_fit
-from probreg.results.source import Source
+from probreg.inference.source import Source
+from probreg.model.priors.stated import Priors
 
 __all__ = ["ProbregClassifier", "ProbregRegressor"]
 

@@ -10,10 +10,11 @@ import pymc  # noqa: F401 (PyMC 5 keeps the stderr it is imported under, and cap
 import pytest
 
 import probreg.estimators
+from probreg.api import model, named
 from probreg.cli import main
-from probreg.files import read
-from probreg.generative import family, priors
-from probreg.models import model, named
+from probreg.data.files import read
+from probreg.model import own_family
+from probreg.model.priors import stated
 from tests.support import ROOT, allow_warnings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -50,7 +51,7 @@ def test_examples_run(page, capsys):
             assert main(shlex.split(line)[1:]) == 0
 
 
-@pytest.mark.parametrize("module", [model, named, family, priors, read])
+@pytest.mark.parametrize("module", [model, named, own_family, stated, read])
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed

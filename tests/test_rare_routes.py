@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import probreg as pr
-from probreg.analysis import psis
-from probreg.bayes.multilevel.nuts import Coordinates
+from probreg.api.model import problem_of
+from probreg.bayes.integrated.nuts import Coordinates
 from probreg.compat.pymc import pm
 from probreg.methods.targets import make_target
-from probreg.models.model import problem_of
+from probreg.numerics import psis
 from tests.multilevel.support import pupils
 from tests.support import allow_warnings
 

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import probreg as pr
-from probreg.design.rows import Block
+from probreg.numerics.rows import Block
 from tests.multilevel.support import pupils
 from tests.support import allow_warnings
 
@@ -86,22 +86,22 @@ def separation():
 
 
 SWITCHES = [
-    ("analysis.draws._CELLS_AT_ONCE", 5000, posterior),
-    ("analysis.prediction._ENCODED_ROWS", 70, classical),
-    ("analysis.psis._FACTORS_IN_A_LOG", 1, posterior),
-    ("analysis.wald._CELLS_AT_ONCE", 400_000, observations),
+    ("inference.uncertainty.draws._CELLS_AT_ONCE", 5000, posterior),
+    ("inference.by_rows._ENCODED_ROWS", 70, classical),
+    ("numerics.psis._FACTORS_IN_A_LOG", 1, posterior),
+    ("inference.uncertainty.wald._CELLS_AT_ONCE", 400_000, observations),
     ("bayes.scoring._AT_ONCE", 300, posterior),
-    ("bayes.shortcuts.groups.sampler._WORK_AT_ONCE", 1e5, group_sampler),
+    ("bayes.shortcuts.group_sampler.sampler._WORK_AT_ONCE", 1e5, group_sampler),
     ("classical.irls._STEPS_BEFORE_DOUBT", 1, classical),
     ("classical.irls._TALL", 0, classical),
     ("classical.separation.by_newton._STEPS", 0, separation),
     ("classical.separation.by_programme._ROWS_PER_ROUND", 2, separation),
-    ("families.logistic.TILE_ROWS", 100, posterior),
-    ("families.poisson.TILE", 7, lambda: posterior("poisson")),
-    ("families.probit._SERIES_ERROR", 0.0, lambda: posterior("probit")),
-    ("simd._FEWEST", 10**9, posterior),
-    ("sparse.effects._CELLS_AT_ONCE", 100, multilevel),
-    ("tables.dask_parts._FAN_IN", 2, on_dask),
+    ("model.families.logistic.TILE_ROWS", 100, posterior),
+    ("model.families.poisson.TILE", 7, lambda: posterior("poisson")),
+    ("model.families.probit._SERIES_ERROR", 0.0, lambda: posterior("probit")),
+    ("numerics.simd._FEWEST", 10**9, posterior),
+    ("numerics.sparse.effects._CELLS_AT_ONCE", 100, multilevel),
+    ("data.columns.dask_parts._FAN_IN", 2, on_dask),
 ]
 
 

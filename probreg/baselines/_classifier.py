@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from probreg.analysis import prediction
+from probreg.api.model import Model, problem_of
 from probreg.arrays import Array
-from probreg.design.design import Design
-from probreg.design.rows import BLOCK_ROWS
+from probreg.data.columns.table import Table
+from probreg.data.design.design import Design
 from probreg.errors import OptionError
-from probreg.generative.priors import Priors
-from probreg.models.model import Model, problem_of
-from probreg.reporting import text
-from probreg.results.source import Source
-from probreg.tables.table import Table
+from probreg.inference import by_rows
+from probreg.inference.source import Source
+from probreg.model.priors.stated import Priors
+from probreg.numerics.rows import BLOCK_ROWS
+from probreg.output import text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,11 +53,11 @@ class Classifier:
         Series
         """
         table, scores = self._scores(new)
-        return prediction.labelled(self._source.encoding.kind, table, 1 * (scores > 0), scores)
+        return by_rows.labelled(self._source.encoding.kind, table, 1 * (scores > 0), scores)
 
     def _scores(self, new: Any) -> tuple[Table, Array]:
         table = self._source.every_row(new, "classify()")
-        return table, prediction.for_each_row(
+        return table, by_rows.for_each_row(
             self._source.encoding, table, (), lambda block: block.eta(self._weights),
             (), BLOCK_ROWS, training=new is None,
         )  # fmt: skip

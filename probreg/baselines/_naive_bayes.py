@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from probreg.analysis import prediction
 from probreg.baselines._classifier import Classifier, design_for
-from probreg.design.rows import Block
 from probreg.errors import DataError, OptionError, check_share, listing
-from probreg.results.source import Source
-from probreg.tables.moments import Moments
+from probreg.inference import by_rows
+from probreg.inference.source import Source
+from probreg.numerics.moments import Moments
+from probreg.numerics.rows import Block
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +51,7 @@ class NaiveBayes(Classifier):
         check_share("threshold", threshold)
         table, log_odds = self._scores(new)
         kind, chance = self._source.encoding.kind, expit(log_odds)
-        return prediction.labelled(kind, table, kind.classify(chance, threshold), chance)
+        return by_rows.labelled(kind, table, kind.classify(chance, threshold), chance)
 
 
 def naive_bayes(model: Any) -> NaiveBayes:

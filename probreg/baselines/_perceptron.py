@@ -9,7 +9,7 @@ from probreg.arrays import Array
 from probreg.baselines._classifier import Classifier, design_for
 from probreg.classical.collinearity import SINGULAR, unit_columns
 from probreg.errors import check_whole, warn
-from probreg.results.source import Source
+from probreg.inference.source import Source
 from probreg.threads import serial_blas
 
 _UPDATES_BEFORE_RESCALING = 200

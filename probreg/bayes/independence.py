@@ -13,7 +13,7 @@ from probreg.bayes.sampler import Drawn, Sampler, Trouble, Unsuitable
 from probreg.bayes.scoring import Scorer
 from probreg.bayes.shortcuts import squeeze
 from probreg.bayes.target import Target
-from probreg.triangles import triangle
+from probreg.numerics.triangles import triangle
 
 _PILOT = 500
 _WARM_UP = 50  # offers from the pilot, before a chain's first draw

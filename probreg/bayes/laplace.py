@@ -6,8 +6,8 @@ from scipy.linalg import qr
 from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
 from probreg.bayes.target import Target
-from probreg.classical.newton import in_basis, maximise
-from probreg.design.rows import Block
+from probreg.numerics.newton import in_basis, maximise
+from probreg.numerics.rows import Block
 
 _ROUNDINGS = 50
 _NUDGE = 1e-3  # in eta's sds, to find how its curvature changes

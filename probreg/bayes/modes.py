@@ -13,7 +13,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.target import Target
-from probreg.generative.arrays import PriorArrays
+from probreg.model.priors.arrays import PriorArrays
 
 Climb = Callable[[Target, Array], Approximation]  # to the nearest mode, from a point
 

@@ -13,7 +13,7 @@ from probreg.bayes.modes import SEVERAL_SIGMAS
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
 from probreg.compat import nutpie
-from probreg.generative.density import LogDensity
+from probreg.model.statement.density import LogDensity
 from probreg.threads import serial_blas
 
 _STATISTICS = {

@@ -10,9 +10,9 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.bayes.target import Target
-from probreg.classical.newton import is_settled, made_definite, whitening
 from probreg.compat.pymc import find_map
-from probreg.generative.density import LogDensity, ValueAndGradient
+from probreg.model.statement.density import LogDensity, ValueAndGradient
+from probreg.numerics.newton import is_settled, made_definite, whitening
 
 _ROUNDS = 60
 _AIM, _ACCEPTED = 1e-7, 1e-4  # distances from the mode, in standard errors

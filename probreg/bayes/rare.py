@@ -13,7 +13,7 @@ from probreg.arrays import Array
 from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation, standard_t
 from probreg.bayes.scoring import Scorer
 from probreg.bayes.target import Target
-from probreg.classical.newton import in_basis
+from probreg.numerics.newton import in_basis
 
 _UNCERTAIN = 0.05  # the variance of the eta of a level with 20 events
 _SPACING = 0.1

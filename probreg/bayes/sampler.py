@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.bayes.diagnostics import EffectDraws
 from probreg.bayes.shape import Shape, find_shape
 from probreg.bayes.target import Target
 from probreg.errors import EdgeError
+from probreg.numerics.diagnostics import EffectDraws
 
 
 @dataclass(frozen=True)

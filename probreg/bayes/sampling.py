@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probreg.bayes.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
 from probreg.bayes.independence import Independence
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble, Unsuitable
+from probreg.numerics.diagnostics import HIGH_R_HAT, Diagnostics, diagnose
 
 _TAIL_EFFICIENCY = 0.1  # effective draws for each draw
 
@@ -37,10 +37,10 @@ def _samplers(only_nuts: bool) -> Iterator[type[Sampler]]:
     """The fastest first. Each is imported when its turn comes, since some take seconds."""
     if not only_nuts:
         yield Independence
-        from probreg.bayes.shortcuts.groups.sampler import GroupSampler
+        from probreg.bayes.shortcuts.group_sampler.sampler import GroupSampler
 
         yield GroupSampler
-    from probreg.bayes.multilevel.nuts import NutsWithEffects
+    from probreg.bayes.integrated.nuts import NutsWithEffects
     from probreg.bayes.nuts import Nuts
     from probreg.bayes.shrinkage import NutsForHorseshoe
 

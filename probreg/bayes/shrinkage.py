@@ -7,8 +7,8 @@ from probreg.bayes import nuts
 from probreg.bayes.approximation import Unwhitened
 from probreg.bayes.sampler import Drawn, Sampler, Trouble
 from probreg.bayes.target import Target
-from probreg.generative.horseshoe import unit_and_sd
-from probreg.generative.names import GLOBAL, LOCAL, SLAB
+from probreg.model.names import GLOBAL, LOCAL, SLAB
+from probreg.model.statement.horseshoe import unit_and_sd
 
 # Each coefficient is now near zero and now free, and the chains need time to go between the two.
 _EFFORTS = {

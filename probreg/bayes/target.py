@@ -9,20 +9,20 @@ from scipy.linalg import block_diag
 
 from probreg import limits
 from probreg.arrays import Array
+from probreg.bayes.self_check import require_same, rounding
 from probreg.classical.edges import Edges
-from probreg.classical.likelihood import row_derivatives, value_and_gradient
-from probreg.classical.multilevel.integrals import Frame
-from probreg.classical.newton import Quadratic
-from probreg.design.design import Design
-from probreg.design.predictors import Predictors
-from probreg.design.rows import Block, Rows
+from probreg.classical.integrated.integrals import Frame
+from probreg.classical.likelihood import likelihood, row_derivatives, value_and_gradient
+from probreg.data.design.design import Design
 from probreg.errors import DataError
-from probreg.families.base import TILE, TILE_ROWS, Likelihood
-from probreg.generative.arrays import PriorArrays
-from probreg.generative.checks import require_same, rounding
-from probreg.generative.density import Density, LogDensity, ValueAndGradient
-from probreg.layout import Layout
-from probreg.triangles import inverse, triangle
+from probreg.model.families.base import TILE, TILE_ROWS, Likelihood
+from probreg.model.layout import Layout
+from probreg.model.predictors import Predictors
+from probreg.model.priors.arrays import PriorArrays
+from probreg.model.statement.density import Density, LogDensity, ValueAndGradient
+from probreg.numerics.newton import Quadratic
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import inverse, triangle
 
 _CHECKED_POINTS = 3
 _GRAPH_ROWS = 16_384

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.triangles import inverse
+from probreg.numerics.triangles import inverse
 
 # With unit columns, NIST's Filip has a singular value of 6e-10, and true dependencies under 2e-15.
 SINGULAR = 1e-13

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.likelihood import value_and_gradient
-from probreg.classical.newton import made_definite, whitening
-from probreg.design.design import Design
-from probreg.design.rows import BLOCK_ROWS, Block, Rows
-from probreg.families.base import Likelihood
-from probreg.layout import Layout
-from probreg.triangles import inverse, triangle
+from probreg.classical.likelihood import likelihood, value_and_gradient
+from probreg.data.design.design import Design
+from probreg.model.families.base import Likelihood
+from probreg.model.layout import Layout
+from probreg.numerics.newton import made_definite, whitening
+from probreg.numerics.rows import BLOCK_ROWS, Block, Rows
+from probreg.numerics.triangles import inverse, triangle
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.newton import Objective, Quadratic
-from probreg.design.design import Design
-from probreg.design.encoding import Encoding
-from probreg.families.base import Edge
-from probreg.layout import Layout, Parameter, Predictor
-from probreg.ranges import SHARE
-from probreg.tables.table import Table
+from probreg.data.columns.table import Table
+from probreg.data.design.design import Design
+from probreg.data.design.encoding import Encoding
+from probreg.model.families.base import Edge
+from probreg.model.layout import Layout, Parameter, Predictor
+from probreg.model.ranges import SHARE
+from probreg.numerics.newton import Objective, Quadratic
 
 _WALL = np.log(10)  # past the edge, in the transformed parameter; beyond it rounding takes over
 _COLLAPSING, _COLLAPSED = 1e-4, 1e-9  # of the noise without predictors

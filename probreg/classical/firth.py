@@ -10,7 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.newton import (
+from probreg.classical.likelihood import likelihood
+from probreg.model.families.logistic import Logistic
+from probreg.model.layout import Layout
+from probreg.numerics.newton import (
     Objective,
     Optimum,
     Quadratic,
@@ -18,10 +21,8 @@ from probreg.classical.newton import (
     maximise,
     weighted_square,
 )
-from probreg.design.rows import Block, Rows
-from probreg.families.logistic import Logistic
-from probreg.layout import Layout
-from probreg.triangles import inverse, stack, triangle
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import inverse, stack, triangle
 
 _LOGISTIC = Logistic()
 # The objective is concave wherever no row's linear predictor has a variance above 2.

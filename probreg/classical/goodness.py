@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.newton import maximise
-from probreg.design.design import Design
-from probreg.design.predictors import Predictors
-from probreg.design.rows import Block, Rows
-from probreg.tables.moments import Moments
+from probreg.classical.likelihood import likelihood
+from probreg.data.design.design import Design
+from probreg.model.predictors import Predictors
+from probreg.numerics.moments import Moments
+from probreg.numerics.newton import maximise
+from probreg.numerics.rows import Block, Rows
 
 _ROWS = 65_536
 

@@ -8,15 +8,16 @@ from scipy.linalg import block_diag
 
 from probreg.arrays import Array
 from probreg.classical.edges import Edges
-from probreg.classical.newton import Optimum, maximise
-from probreg.classical.qr import design_triangle, weighted_triangle
+from probreg.classical.likelihood import likelihood
 from probreg.classical.separation.by_newton import proves_finite
 from probreg.classical.separation.find import find_separation
 from probreg.classical.separation.margins import Separation
-from probreg.design.design import Design
-from probreg.design.rows import Block, Rows
-from probreg.families.base import Likelihood
-from probreg.triangles import inverse, stack
+from probreg.classical.weighted_qr import design_triangle, weighted_triangle
+from probreg.data.design.design import Design
+from probreg.model.families.base import Likelihood
+from probreg.numerics.newton import Optimum, maximise
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import inverse, stack
 
 _STEPS_BEFORE_DOUBT = 12
 _TALL, _THINNING = 50_000, 8

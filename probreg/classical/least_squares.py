@@ -8,9 +8,9 @@ from scipy.linalg import solve_triangular
 
 from probreg.arrays import Array
 from probreg.classical.collinearity import unit_columns
-from probreg.classical.qr import weighted_triangle
-from probreg.design.rows import Block, Rows
-from probreg.triangles import inverse, stack
+from probreg.classical.weighted_qr import weighted_triangle
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import inverse, stack
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.newton import Objective, Quadratic, weighted_square
-from probreg.design.predictors import Predictors, designs, summed_gradient
-from probreg.design.rows import Block, Rows
-from probreg.families.base import Derivatives, Likelihood
-from probreg.layout import Layout
+from probreg.model.families.base import Derivatives, Likelihood
+from probreg.model.layout import Layout
+from probreg.model.predictors import Predictors, designs, summed_gradient
+from probreg.numerics.newton import Objective, Quadratic, weighted_square
+from probreg.numerics.rows import Block, Rows
 
 
 def row_derivatives(family: Likelihood, layout: Layout, values: Array, block: Block) -> Derivatives:

@@ -5,9 +5,9 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical.edges import Edges
 from probreg.classical.irls import Search, first_guess
-from probreg.classical.newton import Optimum
-from probreg.design.design import Design
-from probreg.design.rows import Rows
+from probreg.data.design.design import Design
+from probreg.numerics.newton import Optimum
+from probreg.numerics.rows import Rows
 
 RIVAL = 3.0  # in log-likelihood; a peak this near the top is about within its 95% region
 _SEARCHED_ROWS = 2000

@@ -8,8 +8,8 @@ from scipy.special import ndtr, ndtri
 
 from probreg import progress
 from probreg.arrays import Array
-from probreg.classical.newton import Objective, Optimum, maximise, whitening
 from probreg.errors import ConvergenceError
+from probreg.numerics.newton import Objective, Optimum, maximise, whitening
 
 _STAGES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # standard errors
 _FIRST_STEP, _LAST_STEP = 0.5, 3e-4  # standard errors; a bound is off by the last one's square

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from probreg.arrays import Array
-from probreg.classical.newton import in_basis
-from probreg.design.design import Design
-from probreg.design.encoding import Encoding
-from probreg.design.predictors import Predictors, input_moves
-from probreg.design.rows import BLOCK_ROWS, Block, Rows
+from probreg.data.columns.table import Table
+from probreg.data.design.design import Design
+from probreg.data.design.encoding import Encoding
 from probreg.errors import DataError
-from probreg.families.base import Likelihood
-from probreg.layout import Layout, Parameters
-from probreg.tables.parts import Parts
-from probreg.tables.table import Table
-from probreg.triangles import inverse, stack, triangle
+from probreg.model.families.base import Likelihood
+from probreg.model.layout import Layout, Parameters
+from probreg.model.predictors import Predictors, input_moves
+from probreg.numerics.newton import in_basis
+from probreg.numerics.parts import Parts
+from probreg.numerics.rows import BLOCK_ROWS, Block, Rows
+from probreg.numerics.triangles import inverse, stack, triangle
 
 
 def expected_root(

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from probreg import limits
-from probreg.analysis.wald import Wald
 from probreg.arrays import Array
 from probreg.bayes import sampling
-from probreg.bayes.diagnostics import HIGH_R_HAT, LOW_ESS, EffectDraws
 from probreg.bayes.modes import SEVERAL_MODES, SEVERAL_SIGMAS, may_have_modes
 from probreg.bayes.optimise import find_mode
 from probreg.bayes.sampler import Task
@@ -19,9 +17,7 @@ from probreg.bayes.shortcuts import conditional
 from probreg.bayes.target import Target
 from probreg.classical import goodness
 from probreg.classical.collinearity import find_rank
-from probreg.classical.newton import Optimum, maximise
 from probreg.compat.pymc import draw, quietly
-from probreg.distributions import Flat
 from probreg.errors import (
     ConvergenceError,
     EdgeError,
@@ -31,12 +27,11 @@ from probreg.errors import (
     check_whole,
     listing,
 )
-from probreg.generative.arrays import PriorArrays, in_layout
-from probreg.generative.names import coordinates
-from probreg.generative.plain import plain_model
-from probreg.layout import Layout
+from probreg.inference.answer import PointAnswer, SampledAnswer
+from probreg.inference.source import Source
+from probreg.inference.uncertainty.wald import Wald
 from probreg.methods import classical
-from probreg.methods.average import moved_average
+from probreg.methods.moved_average import moved_average
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
 from probreg.methods.targets import (
@@ -46,8 +41,13 @@ from probreg.methods.targets import (
     posterior_target,
     uncentred_triangle,
 )
-from probreg.results.answer import PointAnswer, SampledAnswer
-from probreg.results.source import Source
+from probreg.model.layout import Layout
+from probreg.model.names import coordinates
+from probreg.model.priors.arrays import PriorArrays, in_layout
+from probreg.model.priors.distributions import Flat
+from probreg.model.statement.plain import plain_model
+from probreg.numerics.diagnostics import HIGH_R_HAT, LOW_ESS, EffectDraws
+from probreg.numerics.newton import Optimum, maximise
 
 _MOST_CLIMBS = 4
 _STEPS_TO_A_KINK = 15
@@ -94,7 +94,7 @@ def _with_effects(
     problem: Problem, target: Target, method: str, notes: tuple[str, ...], nodes: int | None = None
 ) -> PointAnswer:
     """A variance of zero needs coordinates of its own, and so another search."""
-    from probreg.methods.multilevel.bayesian import integrated_mode  # it compiles
+    from probreg.methods.integrated.modes import integrated_mode
 
     return integrated_mode(problem, target, method, notes, nodes)
 

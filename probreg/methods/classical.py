@@ -6,22 +6,23 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from probreg.analysis.wald import Wald
 from probreg.arrays import Array
-from probreg.classical import descent, firth, goodness, least_squares, qr
+from probreg.classical import descent, firth, goodness, least_squares, weighted_qr
 from probreg.classical.edges import Edges
 from probreg.classical.irls import first_guess
-from probreg.classical.newton import Optimum, whitening
+from probreg.classical.likelihood import likelihood
 from probreg.classical.sandwich import Bread, expected_root
 from probreg.classical.separation.margins import Separation
-from probreg.design.design import Design
-from probreg.design.rows import Block
+from probreg.data.design.design import Design
 from probreg.errors import ConvergenceError, EdgeError, OptionError, check_whole
+from probreg.inference.answer import PointAnswer
+from probreg.inference.source import Source
+from probreg.inference.uncertainty.wald import Wald
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors, with_errors
-from probreg.results.answer import PointAnswer
-from probreg.results.source import Source
-from probreg.triangles import inverse, triangle
+from probreg.numerics.newton import Optimum, whitening
+from probreg.numerics.rows import Block
+from probreg.numerics.triangles import inverse, triangle
 
 _NO_FREEDOM = (
     "There are as many coefficients as rows, so the fit is exact and has no standard errors. "
@@ -167,7 +168,7 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
     if step is not None and not (isinstance(step, int | float | np.floating) and 0 < step < np.inf):
         raise OptionError(f"step={step!r} must be a number above zero, or None for a safe one.")
     design, family, layout = problem.design, problem.design.family, problem.design.layout
-    block, R = design.whole("gradient_descent()")[1], qr.design_triangle(design.rows)
+    block, R = design.whole("gradient_descent()")[1], weighted_qr.design_triangle(design.rows)
     notes = problem.require_full_rank(R)
     path = descent.descend(
         design, block, standardize, None if step is None else float(step), max_iter
@@ -211,7 +212,7 @@ def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bo
 
 
 def reml(problem: Problem) -> PointAnswer:
-    from probreg.methods.multilevel import estimates  # it compiles
+    from probreg.methods.integrated import estimates
 
     return estimates.reml(problem)
 

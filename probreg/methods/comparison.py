@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from probreg.analysis.agreement import Answers, Finding, findings
 from probreg.errors import (
     CollinearityError,
     ConvergenceError,
@@ -16,14 +15,15 @@ from probreg.errors import (
     ProbregError,
     SeparationError,
 )
+from probreg.inference import summaries
+from probreg.inference.agreement import Answers, Finding, findings
+from probreg.inference.answer import Answer
+from probreg.inference.checks.run import check
+from probreg.inference.method_names import METHODS
+from probreg.inference.methods_compared import Compared
 from probreg.methods import bayesian, classical
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
-from probreg.results import summaries
-from probreg.results.answer import Answer
-from probreg.results.checking.run import check
-from probreg.results.compared import Compared
-from probreg.results.method_names import METHODS
 
 _NO_ANSWER = CollinearityError, SeparationError, ConvergenceError, PriorError, DataError
 _CODES: dict[type, str] = {
@@ -64,7 +64,7 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
     ]
     layout = problem.design.layout
     if layout.groups:
-        from probreg.methods.multilevel.findings import about_groups
+        from probreg.methods.integrated.findings import about_groups
 
         known += about_groups(problem.design, answers)
     compared = Answers(

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probreg.design.design import Design
+from probreg.data.design.design import Design
 from probreg.errors import OptionError
-from probreg.results.source import Source
+from probreg.inference.source import Source
 
 
 def design_matrix(design: Design, new: Any, parameter: str | None) -> pd.DataFrame:

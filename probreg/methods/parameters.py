@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from probreg.arrays import Array
-from probreg.design.design import Design
-from probreg.design.predictors import Predictors
+from probreg.bayes.self_check import check_twin, likelihood_only
+from probreg.data.design.design import Design
 from probreg.errors import OptionError, listing
-from probreg.generative.checks import check_twin, likelihood_only
+from probreg.model.predictors import Predictors
 from probreg.seeds import generator
 
 
@@ -25,7 +25,7 @@ def loglik(design: Design, coef: Any, sigma: Any, parameters: Any) -> float:
 
 
 def _integrated(design: Design, values: Array) -> float:
-    from probreg.classical.multilevel.integrals import Frame, integral_of
+    from probreg.classical.integrated.integrals import Frame, integral_of
 
     layout, count = design.layout, design.layout.mean.stop
     integral = integral_of(design, Frame(values[layout.mean], np.eye(count)))

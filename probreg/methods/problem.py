@@ -7,19 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg.arrays import Array
+from probreg.bayes.default_priors import resolve, with_horseshoe
 from probreg.classical import irls, peaks
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
 from probreg.classical.edges import Edges
-from probreg.classical.newton import Optimum
 from probreg.classical.separation.margins import Separation
-from probreg.design.design import Design
-from probreg.design.redundancy import explain
+from probreg.data.design.design import Design
+from probreg.data.design.redundancy import explain
+from probreg.data.formula.expressions import label
 from probreg.errors import CollinearityError, ExactFitError, SeparationError, listing
-from probreg.formula.expressions import label
-from probreg.generative.arrays import PriorArrays
-from probreg.generative.defaults import resolve, with_horseshoe
-from probreg.generative.priors import Priors
 from probreg.methods.variances import unbounded_sds
+from probreg.model.priors.arrays import PriorArrays
+from probreg.model.priors.stated import Priors
+from probreg.numerics.newton import Optimum
 
 _NO_RESIDUAL = 1e-6  # sigma, over the response's spread around the coefficients' own fit
 

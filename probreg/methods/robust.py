@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from probreg.analysis.wald import Wald
 from probreg.classical import sandwich
 from probreg.classical.sandwich import Clusters
-from probreg.design import survey
-from probreg.design.design import Design, usable_rows
-from probreg.design.encoding import Encoding
+from probreg.data.design import sampling_columns
+from probreg.data.design.design import Design, usable_rows
+from probreg.data.design.encoding import Encoding
 from probreg.errors import OptionError, check_choice, check_whole, listing
+from probreg.inference.answer import PointAnswer
+from probreg.inference.uncertainty.wald import Wald
 from probreg.methods.problem import Problem
-from probreg.results.answer import PointAnswer
 
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
 _LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
@@ -56,7 +56,7 @@ class Errors:
         """The one to solve: with the sampling weights, if there are any."""
         if self.weights is None:
             return problem
-        return Problem(survey.weighted(problem.design, self.weights), problem.stated)
+        return Problem(sampling_columns.weighted(problem.design, self.weights), problem.stated)
 
 
 def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> PointAnswer:
@@ -67,7 +67,7 @@ def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> P
         raise OptionError("A sandwich needs more rows than coefficients. Remove a term.")
     clusters: list[Clusters] = []
     if errors.cluster:
-        tables = survey.with_columns(design, errors.cluster, "cluster")
+        tables = sampling_columns.with_columns(design, errors.cluster, "cluster")
         options = design.encoding.options
         used = tables.map(lambda table: usable_rows(table, options))
         meat, clusters = sandwich.by_cluster(used, design.encoding, bread, errors.cluster)

@@ -9,25 +9,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from probreg.analysis import averages, contrasts, effects
+from probreg.bayes.default_priors import check_priors
 from probreg.classical import irls
 from probreg.classical.edges import Edges
-from probreg.design.build import build_design
-from probreg.design.design import Design, assemble
-from probreg.design.origin import lost
+from probreg.data.columns.spelling import spelled
+from probreg.data.columns.table import Label, Table
+from probreg.data.design.build import build_design
+from probreg.data.design.design import Design, assemble
+from probreg.data.design.origin import lost
+from probreg.data.formula.expressions import columns
 from probreg.errors import CollinearityError, DataError, OptionError, SeparationError, listing, warn
-from probreg.formula.expressions import columns
-from probreg.generative.defaults import check_priors
-from probreg.methods.named import Method, method_named
+from probreg.inference import contrasts, hypotheses
+from probreg.inference.checks.rewriting import rewritten
+from probreg.inference.effects import averages, changes
+from probreg.inference.effects.populations import Over
+from probreg.inference.effects.tables import Effects, Shown
+from probreg.inference.source import Source
+from probreg.methods.by_name import Method, method_named
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
-from probreg.results import derived, hypotheses
-from probreg.results.checking.formulas import rewritten
-from probreg.results.populations import Over
-from probreg.results.source import Source
-from probreg.tables.parts import InMemory
-from probreg.tables.spelling import spelled
-from probreg.tables.table import Label, Table
+from probreg.numerics.parts import InMemory
 
 _MOST_VALUES = 30  # of a column of numbers, to be taken as subgroups
 _NEED_AN_MLE = "ols", "irls", "reml", "mle"
@@ -50,7 +51,7 @@ def subgroups(problem: Problem, by: Any, request: Request) -> pd.DataFrame:
     usual = Source.of(design).usual_changes or {}
     if not isinstance(request.variable, str):
         raise OptionError("subgroups() takes one column, such as the treatment's, and then by=.")
-    effects.check_variable(request.variable, usual)
+    changes.check_variable(request.variable, usual)
     # The ends of the whole table, so that every subgroup compares the same values.
     asked: Any = [request.variable]
     if request.scale != "slope" and len(usual[request.variable]) == 2:
@@ -154,8 +155,8 @@ class _Split:
                 f"{self._no_estimate(blank)}, so it is left blank. Merge levels, or pass "
                 "method='posterior'."
             )
-        found = derived.Effects(variables=asked, scale=request.scale).table(
-            answer, Over(by=by), derived.Shown(level=request.level)
+        found = Effects(variables=asked, scale=request.scale).table(
+            answer, Over(by=by), Shown(level=request.level)
         )
         heading = f"`{by}`" if by in averages.TAKEN else by
         counts = {value: _count(whole, rows) for value, rows in levels.items()}

@@ -6,14 +6,13 @@ import numpy as np
 
 from probreg import limits
 from probreg.arrays import Array
+from probreg.bayes.self_check import likelihood_only, require_same, rounding
 from probreg.bayes.shortcuts.compression import Compressed, compress
 from probreg.bayes.target import Target
 from probreg.classical import irls
 from probreg.classical.collinearity import SINGULAR, find_rank, unit_columns
-from probreg.design.design import Design
-from probreg.design.redundancy import explain
-from probreg.design.rows import Rows
-from probreg.distributions import Flat
+from probreg.data.design.design import Design
+from probreg.data.design.redundancy import explain
 from probreg.errors import (
     CollinearityError,
     ExactFitError,
@@ -24,10 +23,11 @@ from probreg.errors import (
     check_whole,
     listing,
 )
-from probreg.generative.arrays import PriorArrays, in_layout
-from probreg.generative.checks import likelihood_only, require_same, rounding
 from probreg.methods.problem import Problem
 from probreg.methods.variances import unbounded_sds
+from probreg.model.priors.arrays import PriorArrays, in_layout
+from probreg.model.priors.distributions import Flat
+from probreg.numerics.rows import Rows
 
 
 def make_target(problem: Problem, prior: PriorArrays) -> Target:

@@ -7,23 +7,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from probreg.analysis.scores import scores
 from probreg.arrays import Array
-from probreg.design.design import Design, assemble, usable_rows
-from probreg.design.learning import learn_encoding
-from probreg.design.response import Labelling
-from probreg.design.rows import Block
+from probreg.data.columns.spelling import spelled
+from probreg.data.columns.table import Table
+from probreg.data.design.design import Design, assemble, usable_rows
+from probreg.data.design.labels import Labelling
+from probreg.data.design.learning import learn_encoding
+from probreg.data.formula.expressions import columns
 from probreg.errors import DataError, OptionError, ProbregError, check_whole, warn
-from probreg.formula.expressions import columns
-from probreg.generative.priors import Priors
-from probreg.methods.named import method_named
+from probreg.inference.predictions import fitted
+from probreg.inference.scores import scores
+from probreg.inference.source import Source
+from probreg.methods.by_name import method_named
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
-from probreg.results.questions import fitted
-from probreg.results.source import Source
-from probreg.tables.parts import InMemory
-from probreg.tables.spelling import spelled
-from probreg.tables.table import Table
+from probreg.model.priors.stated import Priors
+from probreg.numerics.parts import InMemory
+from probreg.numerics.rows import Block
 
 _FOLDS, _JACKKNIFE_PARTS = 10, 40
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from probreg.design.design import Design
-from probreg.formula.columns import INTERCEPT
+from probreg.data.design.design import Design
+from probreg.data.formula.columns import INTERCEPT
 
 
 def unbounded_sds(design: Design) -> dict[str, str]:

@@ -8,8 +8,8 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 import probreg as pr
+from probreg.api.model import problem_of
 from probreg.classical.descent import cost_and_gradient
-from probreg.models.model import problem_of
 
 
 def models(table):

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 import probreg as pr
 from benchmarks import calibration
 from probreg.bayes import independence, nuts, warp
-from probreg.bayes.diagnostics import diagnose
 from probreg.bayes.target import Target
 from probreg.compat.arviz import az
-from probreg.families import FAMILIES
-from probreg.families.logistic import Logistic
+from probreg.model.families import FAMILIES
+from probreg.model.families.logistic import Logistic
+from probreg.numerics.diagnostics import diagnose
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
 both_samplers = pytest.mark.parametrize(

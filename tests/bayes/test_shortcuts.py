@@ -11,13 +11,13 @@ from scipy.special import expit, log_expit, logsumexp
 import probreg as pr
 from benchmarks.workloads import many_levels, synthetic
 from probreg import limits
-from probreg.analysis import psis
 from probreg.bayes.scoring import Scorer
 from probreg.bayes.shortcuts import squeeze
 from probreg.classical import profile
 from probreg.classical.separation import by_newton, by_programme
 from probreg.compat import arviz
-from probreg.simd import exp_in_place
+from probreg.numerics import psis
+from probreg.numerics.simd import exp_in_place
 
 separated = pytest.mark.filterwarnings("ignore:.*omplete separation")
 
@@ -79,7 +79,7 @@ def test_the_squeeze_gives_the_draws_of_full_scoring_and_keeps_its_bound(kind, m
 
 def test_a_wrong_expansion_is_caught(monkeypatch):
     wrong = lambda self, eta: np.ones_like(eta)  # noqa: E731
-    monkeypatch.setattr("probreg.families.logistic.Logistic.relative_curvature_slope", wrong)
+    monkeypatch.setattr("probreg.model.families.logistic.Logistic.relative_curvature_slope", wrong)
     with pytest.raises(pr.ConvergenceError, match="fault in probreg"):
         tall("plain").sample(seed=1)
 

@@ -11,9 +11,9 @@ from sklearn.linear_model import Lasso
 import probreg as pr
 from probreg.compat.arviz import az
 from probreg.compat.pymc import pm, pytensor
-from probreg.families import FAMILIES
-from tests.families.test_contract import model as of_family
-from tests.families.test_contract import rows
+from probreg.model.families import FAMILIES
+from tests.model.families.test_contract import model as of_family
+from tests.model.families.test_contract import rows
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 
 

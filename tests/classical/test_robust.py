@@ -15,8 +15,8 @@ from scipy import optimize
 
 import probreg as pr
 from probreg.cli import main
-from probreg.families import FAMILIES
-from tests.families import test_contract as contract
+from probreg.model.families import FAMILIES
+from tests.model.families import test_contract as contract
 from tests.support import allow_warnings
 
 

@@ -68,7 +68,7 @@ def test_find_map_finds_the_top_of_a_parabola():
 
 
 @pytest.mark.parametrize("category", [DeprecationWarning, FutureWarning])
-@pytest.mark.parametrize("module", ["probreg.compat.pymc", "probreg.generative.model"])
+@pytest.mark.parametrize("module", ["probreg.compat.pymc", "probreg.model.statement.generative"])
 def test_a_deprecation_of_our_own_call_fails_the_tests(category, module):
     with pytest.raises(category), quietly():
         warnings.warn_explicit("going away", category, "file.py", 1, module)

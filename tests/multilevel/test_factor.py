@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import probreg as pr
-from probreg.sparse import kernels
+from probreg.numerics.sparse import kernels
 from tests.multilevel.support import balanced, crossed, dense
 from tests.support import allow_warnings
 

@@ -7,8 +7,8 @@ from scipy import stats
 
 import probreg as pr
 from probreg.bayes.sampler import Task
-from probreg.bayes.shortcuts.groups import density, moves
-from probreg.bayes.shortcuts.groups.sampler import GroupSampler
+from probreg.bayes.shortcuts.group_sampler import density, moves
+from probreg.bayes.shortcuts.group_sampler.sampler import GroupSampler
 from probreg.methods.targets import make_target
 from tests.multilevel.support import pupils
 from tests.support import allow_warnings

@@ -11,12 +11,12 @@ from threadpoolctl import threadpool_limits
 import probreg as pr
 from benchmarks import calibration
 from probreg import limits
-from probreg.bayes.multilevel.nuts import Coordinates
-from probreg.bayes.shortcuts import vector_math
-from probreg.bayes.shortcuts.groups import surrogate
+from probreg.bayes.integrated.nuts import Coordinates
+from probreg.bayes.shortcuts.group_sampler import surrogate
 from probreg.compat.numba import numba
-from probreg.families.poisson import Poisson
 from probreg.methods.targets import make_target
+from probreg.model.families.poisson import Poisson
+from probreg.numerics import vector_math
 from tests.multilevel.support import balanced, crossed, dense, pupils
 from tests.support import allow_warnings, assert_distributed_as, least_ess, marginals
 

@@ -3,11 +3,11 @@
 import functools
 
 import numpy as np
+import probreg.families
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-import probreg.families
 from probreg.methods.robust import COVARIANCES
 from tests.oracle import single_level as oracle
 from tests.oracle.cases import Case, simulate, single_level

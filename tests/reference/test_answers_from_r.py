@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import probreg as pr
-from probreg.families import FAMILIES
+from probreg.model.families import FAMILIES
 from tests.support import ROOT, allow_warnings
 
 pytestmark = allow_warnings

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import probreg as pr
-from probreg.families import FAMILIES
-from probreg.models.model import problem_of
+from probreg.api.model import problem_of
+from probreg.model.families import FAMILIES
 from tests.support import read_case, reference_cases
 
 

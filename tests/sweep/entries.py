@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 import probreg as pr
+from probreg.api.model import problem_of
 from probreg.compat.pymc import pm
-from probreg.models.model import problem_of
 
 
 class Entry:

@@ -7,7 +7,7 @@ An answer is a table. Its yardstick is its `se` or its interval; without either,
 import numpy as np
 import pandas as pd
 
-from probreg.results.fit import answer_of
+from probreg.api.fit import answer_of
 from tests.sweep.cases import NEW_ROWS
 from tests.sweep.entries import FAMILIES, Entry
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from probreg.families import FAMILIES as BUILT_IN
+from probreg.model.families import FAMILIES as BUILT_IN
 from tests.support import allow_warnings, least_ess
 from tests.sweep.cases import Case, Space, simulated
 from tests.sweep.entries import FAMILIES

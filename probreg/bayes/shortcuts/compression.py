@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.qr import weighted_triangle
-from probreg.design.design import Design
-from probreg.design.rows import Block, Rows
-from probreg.triangles import stack
+from probreg.classical.weighted_qr import weighted_triangle
+from probreg.data.design.design import Design
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import stack
 
 
 @dataclass(frozen=True)

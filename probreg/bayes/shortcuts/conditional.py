@@ -14,7 +14,7 @@ from scipy.special import beta
 from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation, Unwhitened, standard_t
 from probreg.bayes.target import Target
-from probreg.triangles import inverse
+from probreg.numerics.triangles import inverse
 
 _OFF_GRID = 0.01  # the share of proposals for log sigma that come from a t, to cover everything
 _OFF_GRID_NU = 4

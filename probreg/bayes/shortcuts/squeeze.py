@@ -14,11 +14,11 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.bayes.approximation import Approximation
 from probreg.bayes.scoring import Scorer
+from probreg.bayes.self_check import require_same
 from probreg.bayes.target import Target
-from probreg.classical.newton import in_basis, weighted_square
-from probreg.design.rows import Block, Rows
-from probreg.generative.checks import require_same
-from probreg.tables.parts import add
+from probreg.numerics.newton import in_basis, weighted_square
+from probreg.numerics.parts import add
+from probreg.numerics.rows import Block, Rows
 
 _FEWEST_ROWS = 1000
 _MOST_COLUMNS = 60  # the third derivatives cost their cube

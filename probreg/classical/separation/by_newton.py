@@ -7,12 +7,13 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.collinearity import find_rank
-from probreg.classical.newton import Optimum, maximise
+from probreg.classical.likelihood import likelihood
 from probreg.classical.separation.margins import Frame, Separation, signed_rows
-from probreg.design.rows import Block, Rows
-from probreg.families.logistic import Logistic
-from probreg.layout import Layout
-from probreg.triangles import stack, triangle
+from probreg.model.families.logistic import Logistic
+from probreg.model.layout import Layout
+from probreg.numerics.newton import Optimum, maximise
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import stack, triangle
 
 _STEPS = 8
 _MOVING = 0.25  # in one step; a separated row's log-odds move by about 1

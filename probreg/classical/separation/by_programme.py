@@ -7,9 +7,9 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical.collinearity import find_rank
 from probreg.classical.separation.margins import Frame, Separation, signed_rows
-from probreg.design.rows import Block, Rows
 from probreg.errors import ConvergenceError
-from probreg.triangles import stack, triangle
+from probreg.numerics.rows import Block, Rows
+from probreg.numerics.triangles import stack, triangle
 
 _ROWS_PER_ROUND = 200
 

@@ -7,8 +7,8 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.classical.separation import by_newton, by_programme
 from probreg.classical.separation.margins import Separation
-from probreg.design.rows import Rows
-from probreg.triangles import triangle
+from probreg.numerics.rows import Rows
+from probreg.numerics.triangles import triangle
 
 _MOST_COLUMNS_TO_NARROW = 60
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.classical.collinearity import unit_columns
-from probreg.design.rows import Block
-from probreg.triangles import inverse
+from probreg.numerics.rows import Block
+from probreg.numerics.triangles import inverse
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,0 @@
-"""What follows from a fit: predictions, effects, scores, LOO and agreement."""

@@ -1,0 +1,122 @@
+"""The MLE and the MAP of a multilevel model, by ``pm.find_MAP`` with the effects integrated out."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from probreg.arrays import Array
+from probreg.bayes.optimise import search
+from probreg.bayes.target import Target
+from probreg.classical.integrated.charts import Folded, Triangles
+from probreg.classical.integrated.integrals import Integral
+from probreg.classical.integrated.peak import Peak, Space
+from probreg.classical.integrated.search import Summit, Surface, climb, newton_move
+from probreg.model.layout import Layout
+from probreg.model.priors.arrays import PriorArrays
+from probreg.model.priors.distributions import Flat
+from probreg.numerics.newton import Quadratic, whitening
+
+_STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
+_NEAR_ZERO = 0.1  # in the folded chart
+
+
+def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Surface:
+    edges = space.edges
+
+    def height(point: Array) -> float:
+        if edges.why and edges.forbids(space.family_point(point)):
+            return -np.inf
+        value = integral.value(*space.arguments(point))
+        return value if prior is None else value + prior.at(point)[0]
+
+    def coef_slope(point: Array) -> Array:
+        slope = space.coef_slope(integral, point)
+        return slope if prior is None else slope + prior.at(point)[1]
+
+    return Surface(height, space.design.layout.mean.stop, coef_slope)
+
+
+class LogPrior:
+    """PyMC's, of the parameters alone."""
+
+    def __init__(self, target: Target, space: Space, jacobian: bool) -> None:
+        self.target, self.space, self.jacobian = target, space, jacobian
+        self.density, layout = target.density.without_effects(), space.design.layout
+        start = space.start(1.0)
+        moved = [self._point(start + step) for step in np.eye(len(start))[layout.mean]]
+        self.moves = (np.reshape(moved, (-1, len(start))) - self._point(start))[
+            :, : layout.rest.stop
+        ]
+
+    def _point(self, point: Array) -> Array:
+        return self.target.point(self.space.values(point))
+
+    def at(self, point: Array) -> tuple[float, Array]:
+        """And its slope in the coefficients' steps."""
+        stated, groups = self._point(point), self.density.layout.groups
+        value, gradient = self.density.log_prior(stated, self.jacobian)
+        if not self.jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
+            logits = stated[len(stated) - len(groups.cors) :]
+            value += 2 * groups.jacobian_powers @ np.log(np.cosh(logits / 2))
+        return value, self.moves @ gradient[: self.moves.shape[1]]
+
+
+def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
+    step = search(surface.value_and_gradient, point, here.value, here.gradient, basis)
+    # Its line search gives up where the first trial lands on a cliff, which halving does not.
+    return point + step if step.any() else newton_move(surface, point, here, basis)
+
+
+def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
+    design, layout = target.design, target.design.layout
+    space = Space(design, target.frame, Folded(design) if with_priors else Triangles(design))
+    prior = LogPrior(target, space, jacobian=False) if with_priors else None
+    surface, edges = surface_of(space, integral, prior), space.edges
+
+    def crossed(point: Array) -> str | None:
+        return edges.crossed(space.family_point(point))
+
+    def summit_from(point: Array, surface: Surface = surface) -> Summit:
+        summit = climb(surface, point, _by_find_map, leaves=lambda at: crossed(at) is not None)
+        return _with_zeros(summit, surface, layout) if with_priors else summit
+
+    best = summit_from(space.start(_STARTS[0]))
+    if (
+        space.at_edge(best.point)[layout.variances][: layout.groups.width].any()
+        or not best.converged
+    ):
+        start = space.start(_STARTS[1])
+        if with_priors:  # which can make a small peak at zero, on the way to a higher one
+            wide = target.with_prior(_with_flat_sds(target))
+            free = surface_of(space, integral, LogPrior(wide, space, jacobian=False))
+            found = summit_from(start, free).point
+            start = np.where(space.at_edge(found), start, found)
+        other = summit_from(start)
+        best = other if other.value > best.value + 1e-6 or not best.converged else best
+    peak = space.peak(best, integral)
+    return _holding_variances(peak, best, space) if design.encoding.is_least_squares else peak
+
+
+def _with_zeros(summit: Summit, surface: Surface, layout: Layout) -> Summit:
+    """Under a prior that is level at zero, a peak there is so flat that the search stops short."""
+    for sd in layout.variances.start + np.arange(layout.groups.width):
+        at_zero = np.where(np.arange(len(summit.point)) == sd, 0.0, summit.point)
+        if abs(summit.point[sd]) < _NEAR_ZERO and surface.value(at_zero) > summit.value - 1e-8:
+            summit = replace(summit, point=at_zero)
+    return summit
+
+
+def _with_flat_sds(target: Target) -> PriorArrays:
+    prior, width = target.prior, target.layout.groups.width
+    return replace(prior, variances=(Flat(),) * width + prior.variances[width:])
+
+
+def _holding_variances(peak: Peak, summit: Summit, space: Space) -> Peak:
+    """In a linear model, the coefficients' expected information involves nothing else."""
+    layout = space.design.layout
+    whitener = whitening(summit.curvature[layout.coef, layout.coef])
+    if whitener is None:
+        return peak
+    others = peak.root[layout.coef.stop :]
+    return replace(peak, root=block_diag(space.frame.basis @ whitener, others))

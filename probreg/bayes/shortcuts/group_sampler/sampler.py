@@ -1,0 +1,224 @@
+"""Start the chains apart, tune their proposals and the surrogate, draw, and check against PyMC."""
+
+import copy
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from operator import methodcaller
+
+import numpy as np
+from tqdm import tqdm
+
+from probreg import limits, progress
+from probreg.arrays import Array
+from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
+from probreg.bayes.shortcuts.group_sampler import density
+from probreg.bayes.shortcuts.group_sampler.chains import Chain
+from probreg.bayes.shortcuts.group_sampler.moves import Plan, Proposal, Record
+from probreg.bayes.shortcuts.group_sampler.surrogate import Fitter, Surrogate
+from probreg.bayes.target import Target
+from probreg.compat.numba import first_call
+from probreg.numerics.diagnostics import EffectDraws
+from probreg.threads import thread_map
+
+_IRLS_STEPS, _WALKS_FOR_EACH = 4, 12
+_WINDOWS = 50, 100, 200
+_STRIDES_APART = 1.5  # a stride is about two sds
+_WORK_AT_ONCE = 3e7  # numbers touched by a chain, between looks at Ctrl-C
+_EFFECTS_AT_ONCE = 1_000_000
+_DRAWS_FOR_A_SURROGATE = 48
+_HARDER = 3  # times the iterations for each draw
+
+
+class GroupSampler(Sampler):
+    name, reason = "group", "the model has group terms"
+
+    @staticmethod
+    def applies(target: Target) -> bool:
+        return bool(target.layout.groups) and target.design.has_group_sampler
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        target, self.draws, self.count = task.target, task.draws, task.chains
+        self.layout, self.fitter = target.design.layout, Fitter(target)
+        self.noise = len(self.layout.others)  # entries of theta before the sds
+        self.proposals = [self._first_proposal(system.terms) for system in self.fitter.systems]
+        self.chains: list[Chain] = []
+        self.surrogate: Surrogate
+
+    def _first_proposal(self, terms: list[int]) -> Proposal:
+        groups = self.layout.groups
+        sds, cors = np.split(self.noise + np.arange(len(groups.sds + groups.cors)), [groups.width])
+        own = [
+            each
+            for t in terms
+            for each in (sds[groups.placed[t].columns], cors[groups.placed[t].cors])
+        ]
+        entries = np.concatenate([np.arange(self.noise), *own])
+        return Proposal(entries, np.zeros(len(entries)), np.eye(len(entries)), 5.0 + len(entries))
+
+    def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
+        """A harder try goes on from the last, with a longer warm-up."""
+        effort = _HARDER if trouble else 1
+        total = self.count * effort * (sum(_WINDOWS) + self.draws)
+        with progress.bar("Sampling", total, " draws") as bar:
+            if not self.chains:
+                first = self._start(rng)
+                self.chains = [self._apart(first, each) for each in rng.spawn(self.count)]
+            for number, window in enumerate(_WINDOWS):
+                plans = self._plans(walks=number < 2, offers=number > 0, adaptation=0.8 / 3**number)
+                self._tune(plans, window * effort, bar, is_last=number == len(_WINDOWS) - 1)
+            drawn = self._draw(effort, bar)
+        self._check_against_pymc(rng)
+        return drawn
+
+    def _plans(self, walks: bool, offers: bool, adaptation: float) -> list[Plan]:
+        return [Plan(walks, len(p.entries) if offers else 0, adaptation) for p in self.proposals]
+
+    def _start(self, rng: np.random.Generator) -> Chain:
+        """Penalised IRLS, with walks of theta on the surrogate between its steps."""
+        design, fitter, groups = self.target.design, self.fitter, self.layout.groups
+        sds = design.baseline.unit / 2 / np.sqrt(np.diag(design.group_survey.mean_squares))
+        noise = np.log([*design.baseline.parameters.values()])
+        theta = np.concatenate([noise, np.cbrt(sds), np.zeros(len(groups.cors))])
+        strides = np.concatenate([np.ones(self.noise), np.cbrt(sds), np.ones(len(groups.cors))]) / 3
+        parts, zeros = len(self.proposals), np.zeros(groups.size)
+        chain = Chain(
+            theta=theta,
+            steps=np.zeros(self.layout.coef.stop),
+            standard=zeros,
+            effects=zeros.copy(),
+            strides=np.tile(strides, (parts, 1)),
+            turns=np.ones((parts, 1)),
+            rng=rng,
+        )
+        etas = fitter.family.rough_eta(fitter.block.y, fitter.block.weight)[:, None]  # type: ignore[index]
+        for _ in range(_IRLS_STEPS):
+            self.surrogate = fitter.at(etas, chain.steps)
+            models = [model._replace(cumulant=density.SURROGATE) for model in self.surrogate.models]
+            plans = self._plans(walks=True, offers=False, adaptation=0.0)
+            chain.advance(
+                replace(self.surrogate, models=models), self.proposals, plans, _WALKS_FOR_EACH
+            )
+            self._place(chain, spread=0.0)
+            etas = fitter.etas(chain.steps[None], chain.effects[None])
+        self.surrogate = fitter.at(etas, chain.steps)
+        return chain
+
+    def _place(self, chain: Chain, spread: float) -> None:
+        """Set each part from a z of this sd."""
+        groups = self.layout.groups
+        root = groups.root(self._values(chain.theta, chain.steps)[self.layout.variances])
+        for part, system in enumerate(self.surrogate.systems):
+            count = len(system.order)
+            z = spread * chain.rng.standard_normal(count + len(chain.steps))
+            model = self.surrogate.given(part, chain.effects)
+            position = first_call(density.evaluate, model, chain.theta, z)[1]
+            chain.standard[system.order], chain.steps = position[:count], position[count:]
+            chain.effects = groups.scaled(root, chain.standard)
+
+    def _apart(self, first: Chain, rng: np.random.Generator) -> Chain:
+        chain = replace(copy.deepcopy(replace(first, rng=None)), rng=rng)  # type: ignore[arg-type]
+        strides, sds = (
+            chain.strides.min(axis=0),
+            slice(self.noise, self.noise + self.layout.groups.width),
+        )
+        strides[sds] /= chain.theta[sds]
+        moves = np.clip(_STRIDES_APART * strides, 0, 0.5) * rng.uniform(-1, 1, len(strides))
+        moves[sds] *= chain.theta[sds]
+        chain.theta += moves
+        self._place(chain, spread=1.0 if self.fitter.is_exact else 0.5)
+        return chain
+
+    def _records(
+        self, plans: list[Plan], count: int, bar: tqdm
+    ) -> Iterator[tuple[int, list[Record]]]:
+        """Each stretch's first iteration, and every chain's record of it."""
+        models, size = self.surrogate.models, self.layout.groups.size
+        work = sum(
+            len(p.entries) * (3 * m.data.X.size + sum(each.size for each in m.sums) + 300)
+            for m, p in zip(models, self.proposals)
+        )
+        most = int(max(min(_WORK_AT_ONCE / work, _EFFECTS_AT_ONCE / size), 1))
+        for start in range(0, count, most):
+            length = min(most, count - start)
+            advance = methodcaller("advance", self.surrogate, self.proposals, plans, length)
+            yield start, list(thread_map(advance, self.chains))
+            bar.update(length * self.count)
+
+    def _tune(self, plans: list[Plan], count: int, bar: tqdm, is_last: bool) -> None:
+        """Every chain's later iterations shape the next proposals and surrogate."""
+        first, rows = count // 3, max(len(self.fitter.block), 1)
+        wanted = np.clip(_EFFECTS_AT_ONCE // rows, 8, _DRAWS_FOR_A_SURROGATE) / self.count
+        chosen = np.linspace(count - 1, first, int(np.ceil(wanted))).astype(int)
+        thetas, steps, effects = [], [], []
+        for start, records in self._records(plans, count, bar):
+            for record in records:
+                thetas.append(record.theta[max(first - start, 0) :])
+                here = chosen[(chosen >= start) & (chosen < start + len(record.theta))] - start
+                steps.append(record.steps[here])
+                effects.append(record.effects[here])
+        strides = np.mean([chain.strides for chain in self.chains], axis=0)
+        self.proposals = [
+            _refitted(proposal, np.vstack(thetas), each)
+            for proposal, each in zip(self.proposals, strides)
+        ]
+        if not is_last and not self.fitter.is_exact:
+            etas = self.fitter.etas(np.vstack(steps), np.vstack(effects))
+            self.surrogate = self.fitter.at(etas, np.vstack(steps).mean(axis=0))
+
+    def _draw(self, every: int, bar: tqdm) -> Drawn:
+        chains, draws, size = self.count, self.draws, self.layout.groups.size
+        thinning = min(-(-chains * draws * size // limits.KEPT_EFFECTS), draws // 10)
+        values, accepted = (
+            np.empty((chains, draws, self.layout.size)),
+            np.empty((chains, draws), bool),
+        )
+        effects = np.empty((size, chains, -(-draws // thinning)))
+        plans = self._plans(walks=False, offers=True, adaptation=0.0)
+        for start, records in self._records(plans, draws * every, bar):
+            iterations = start + np.arange(len(records[0].theta))
+            drawn, kept = iterations % every == 0, iterations % (every * thinning) == 0
+            for number, record in enumerate(records):
+                places = iterations[drawn] // every
+                values[number, places] = self._values(record.theta[drawn], record.steps[drawn])
+                accepted[number, places] = record.accepted[drawn]
+                effects[:, number, iterations[kept] // (every * thinning)] = record.effects[kept].T
+        return Drawn(values, {"accepted": accepted}, EffectDraws.of(effects, thinning))
+
+    def _values(self, theta: Array, steps: Array) -> Array:
+        groups = self.layout.groups
+        noise, sds, partials = np.split(theta, [self.noise, self.noise + groups.width], axis=-1)
+        cors = groups.from_partials(np.tanh(partials))
+        return np.concatenate([self.target.frame.coef(steps), np.exp(noise), sds**3, cors], axis=-1)
+
+    def _check_against_pymc(self, rng: np.random.Generator) -> None:
+        """The density must rise as PyMC's does between two states, for each part."""
+        target, sds = self.target, slice(self.noise, self.noise + self.layout.groups.width)
+        for part, system in enumerate(self.surrogate.systems):
+            chain, count = self.chains[0], len(system.order)
+            model, proposal = self.surrogate.given(part, chain.effects), self.proposals[part]
+            heights, points = [], []
+            for entries in (chain.theta[proposal.entries], proposal.centre):
+                theta, standard = chain.theta.copy(), chain.standard.copy()
+                theta[proposal.entries] = entries
+                z = rng.standard_normal(count + len(chain.steps)) / 2
+                height, position = density.evaluate(model, theta, z)
+                standard[system.order] = position[:count]
+                heights.append(height + np.log(theta[sds]).sum())  # PyMC moves an sd's log
+                points.append(
+                    np.append(target.point(self._values(theta, position[count:])), standard)
+                )
+            priors = [target.density.log_prior(point, jacobian=True)[0] for point in points]
+            stated = target.rows.reduce(functools.partial(target.stated, points), size=65_536)
+            target.require_same(np.diff(heights), np.diff(stated + priors))
+
+
+def _refitted(proposal: Proposal, thetas: Array, strides: Array) -> Proposal:
+    own = thetas[:, proposal.entries]
+    covariance = np.atleast_2d(np.cov(own.T))
+    # Few draws say little of the correlations, and a chain that stood still nothing of the spread.
+    trust = len(own) / (len(own) + 5 * len(covariance))
+    variances = np.maximum(np.diag(covariance), (strides[proposal.entries] / 20) ** 2)
+    root = np.linalg.cholesky(trust * covariance + np.diag(variances - trust * np.diag(covariance)))
+    return proposal._replace(centre=own.mean(axis=0), root=root)

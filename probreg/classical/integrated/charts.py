@@ -1,0 +1,107 @@
+"""Coordinates for the groups' variances, in which a search may end at a variance of zero."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from probreg.arrays import Array
+from probreg.data.design.design import Design
+from probreg.errors import DataError, listing
+
+_AT_ZERO = 2e-3
+
+
+class Chart(ABC):
+    """The `noise` is the scale of the response around eta, or 1 if the family has none."""
+
+    def __init__(self, design: Design) -> None:
+        self.groups, self.survey = design.layout.groups, design.group_survey
+        levels = np.array([term.levels for term in self.groups.terms])[self.groups.owners]
+        # About the least sd that a level's rows could show; larger ones move on a log scale.
+        self.resolution = np.sqrt(levels / design.totals.weight)
+        self.size = self.groups.width + len(self.groups.cors)
+
+    @abstractmethod
+    def root(self, point: Array, noise: float) -> Array: ...
+
+    def variances(self, point: Array, noise: float) -> Array:
+        return self.groups.variances(self.root(point, noise))
+
+    @abstractmethod
+    def start(self, share: float) -> Array:
+        """No correlations, and effects that move eta by this share of the noise."""
+
+    def at_zero(self, point: Array) -> Array:
+        """Which coordinates have in effect reached the edge."""
+        return np.abs(point) < _AT_ZERO
+
+
+class Triangles(Chart):
+    """A Cholesky factor for each term's whitened slopes. It reaches correlations of 1 too."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        squares, each = self.survey.mean_squares, []
+        for at in self.groups.placed:
+            try:
+                each.append(np.linalg.cholesky(np.linalg.inv(squares[at.columns, at.columns])))
+            except np.linalg.LinAlgError:
+                raise DataError(
+                    f"{listing(at.term.columns)} are collinear in the group term of "
+                    f"{at.term.group!r}. Remove one."
+                ) from None
+        self.whitener = block_diag(*each) * self.resolution
+        pairs = [
+            np.add(pair, at.columns.start) for at in self.groups.placed for pair in at.term.pairs
+        ]
+        self.columns, self.rows = np.array(pairs, dtype=int).reshape(-1, 2).T
+
+    def root(self, point: Array, noise: float) -> Array:
+        diagonal, below = point[: self.groups.width], point[self.groups.width :]
+        triangle = np.diag(np.sinh(diagonal))
+        triangle[self.rows, self.columns] = np.sinh(below) * np.cosh(diagonal[self.rows])
+        return noise * self.whitener @ triangle
+
+    def start(self, share: float) -> Array:
+        return np.append(np.arcsinh(share / self.resolution), np.zeros(len(self.rows)))
+
+
+class Folded(Chart):
+    """Each sd grows with a square, so that a prior's slope at zero leaves a smooth peak there."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.unit = self.resolution / np.sqrt(np.diag(self.survey.mean_squares))
+
+    def variances(self, point: Array, noise: float) -> Array:
+        sds, partials = point[: self.groups.width], point[self.groups.width :]
+        cors = self.groups.from_partials(np.tanh(partials))
+        return np.append(noise * self.unit * self._size(sds), cors)
+
+    def _size(self, point: Array) -> Array:
+        return np.sinh(point**2)
+
+    def root(self, point: Array, noise: float) -> Array:
+        return self.groups.root(self.variances(point, noise))
+
+    def start(self, share: float) -> Array:
+        return np.append(
+            np.arcsinh(share / self.resolution) ** 0.5, np.zeros(len(self.groups.cors))
+        )
+
+    def at_zero(self, point: Array) -> Array:
+        return super().at_zero(point) & (np.arange(self.size) < self.groups.width)
+
+
+class Logs(Folded):
+    """For a density that vanishes at the edge."""
+
+    def _size(self, point: Array) -> Array:
+        return np.exp(point)
+
+    def start(self, share: float) -> Array:
+        return np.append(np.log(share / self.resolution), np.zeros(len(self.groups.cors)))
+
+    def at_zero(self, point: Array) -> Array:
+        return np.zeros(self.size, dtype=bool)

@@ -1,1 +1,0 @@
-"""The priors, and the one PyMC statement of the model."""

@@ -1,0 +1,1 @@
+"""What a fit says: predictions, effects, tests, LOO and checks."""

@@ -1,0 +1,405 @@
+"""What to do about each fault: only what this family has, and this fit does not have already."""
+
+import ast
+import functools
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from probreg import limits
+from probreg.arrays import Array
+from probreg.data.columns.spelling import spelled
+from probreg.data.formula.expressions import column_name, columns
+from probreg.inference.checks import rewriting
+from probreg.inference.checks.products import Interactions
+from probreg.inference.checks.sample import Sample
+from probreg.inference.checks.statistics import proportional_odds, spread
+from probreg.inference.checks.statistics.curves import missed_curves
+from probreg.inference.checks.statistics.interactions import Missed
+from probreg.inference.checks.statistics.residuals import MOST_LEVERAGE, Residuals, orthonormal
+from probreg.model.families import FAMILIES
+
+_LONG_FORMULA = 90  # characters
+_FEW_ROWS = 10
+_SKEWED = 3.0  # a column's largest value, over its median
+_CLEAR_GAIN = 5.0  # in log-likelihood
+_EXPLAINED = 0.5  # of the excess variance, by a column of labels
+_DIFFERING = 0.05  # a p-value
+_TREND = 0.4  # a correlation
+_FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
+_DROP_LISTED = "data.drop(index=[*finding.rows])"
+_ZERO_INFLATED = (
+    'family=pr.Family("zero-inflated", lambda eta, psi, alpha: '
+    "pm.ZeroInflatedNegativeBinomial.dist(psi=psi, mu=pm.math.exp(eta), alpha=alpha), "
+    'parameters={"psi": pr.Beta(2, 2), "alpha": pr.Gamma(2, 0.1)})'
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    words: str  # in the imperative, without a capital
+    change: dict[str, Any] = field(default_factory=dict)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _formula(text: str, purpose: str, change: str) -> Step:
+    words = f"fit {_quoted(text)}"
+    words = words if len(text) <= _LONG_FORMULA else change
+    return Step(f"{words}, {purpose}", {"formula": text})
+
+
+def _family(name: str, purpose: str) -> Step:
+    return Step(f'use family="{name}", {purpose}', {"family": name})
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """Each method gives steps, the best first. None stands for one that does not apply."""
+
+    sample: Sample
+    rows: Residuals  # with any missed curves fitted
+    strays: Array  # the positions of the rows that change the answer
+
+    def curve(self, axis: str, is_between_levels: bool) -> list[Step | None]:
+        by_log = not is_between_levels and self._log_straightens(axis)
+        text, change, purpose = rewriting.with_curve(self.sample, axis, by_log)
+        return [self._logs, _formula(text, purpose, change)]
+
+    def interaction(self, search: Interactions, found: Missed) -> list[Step | None]:
+        if found.is_slope:
+            text, change = rewriting.with_slope(self.sample, *found.pair)
+            return [_formula(text, f"which gives each {found.pair[1]} its own", change)]
+        terms, purpose = search.terms(found.pair), "which lets it differ"
+        if search.separates(found.pair):
+            purpose += ", with sample(): a cell whose rows all lie to one side may need a prior"
+        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=terms)
+        return [_formula(text, purpose, f"add {terms}"), self._logs]
+
+    def influence(self, is_overdispersed: bool) -> list[Step | None]:
+        robust = self._counts or self._student
+        if is_overdispersed:
+            return [self._negative_binomial, self._drop]
+        if len(self.strays) > _FEW_ROWS:  # too many to be slips
+            return [self._logs, robust, self._drop]
+        return [self._logs, self._drop, robust]
+
+    def dispersion(self, ratio: float) -> list[Step | None]:
+        if ratio < 1:
+            return [self._sandwich or Step("read the intervals as cautious")]
+        steps = [self._group, self._negative_binomial, None if self._group else self._likely_group]
+        return [*steps, self._sandwich, self._each_row]
+
+    def zeros(self) -> list[Step | None]:
+        formula = self.sample.answer.encoding.formula
+        if self.sample.answer.family.has_event:
+            text = rewriting.rewritten(formula, response=f"I({ast.unparse(formula.response)} > 0)")
+            apart = f"model whether a row has any events, by {_quoted(text)}"
+            return [Step(f"{apart} without trials=, and the other rows apart")]
+        inflated = Step(
+            f"give the zeros a share of their own, with {_ZERO_INFLATED}{self._as_offset}"
+        )
+        return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
+
+    def variance(self, found: spread.Unequal | proportional_odds.Uneven) -> list[Step | None]:
+        family, options, along = self.sample.answer.family, self._options, found.name
+        if family.has_levels or isinstance(found, proportional_odds.Uneven):
+            return [self._multinomial or self._each_cut]
+        known = Step("if you know each row's precision, name its column with precisions=")
+        if "precisions" in options:
+            known = Step(f"check that {options['precisions']} holds the inverses of the variances")
+        steps = [self._spread_formula(found), self._logs]
+        if self._to_log:  # sizes over orders of magnitude, whose mean needs the logs too
+            steps.reverse()
+        steps += [self._counts, self._sandwich, self._group_slope(along)]
+        return [*steps, known if "precisions" in family.options else self._own_family]
+
+    def tails(self) -> list[Step | None]:
+        robust = self._student or self._student_of_log or self._negative_binomial
+        return [self._logs, self._counts, robust or self._sandwich or self._own_family]
+
+    def far_levels(self, group: str, codes: Array) -> list[Step | None]:
+        design, grouping = self.sample.design, self.sample.answer.encoding.groupings[group]
+        words = "check those levels for mistakes, and report the fit without them too"
+        if design.table is None or not design.table.index.is_unique:
+            return [self._logs, Step(words)]
+        table = design.whole("check()")[0]
+        labels = table.index[np.isin(grouping.codes(table), codes)].tolist()
+        return [self._logs, Step(f"{words}: {_DROP_LISTED}", {"drop": labels})]
+
+    def _spread_formula(self, found: spread.Unequal) -> Step | None:
+        answer = self.sample.answer
+        name = next((each.name for each in answer.family.parameters if each.is_spread), None)
+        if name is None or not (terms := rewriting.for_spread(self.sample, name, found)):
+            return None
+        purpose = f"which lets {name} vary"
+        if answer.method == "ols":
+            purpose += ", by irls() in place of ols()"
+        text = rewriting.with_further(answer.encoding.formula, name, terms)
+        return _formula(text, purpose, f"end the formula with {_quoted(f'; {name} ~ {terms}')}")
+
+    def _group_slope(self, along: str | None) -> Step | None:
+        """Lines that fan out between groups leave a spread that changes along their predictor."""
+        formula = self.sample.answer.encoding.formula
+        if not formula.varying or along not in self.sample.numbers:
+            return None
+        first, node = formula.varying[0], self.sample.axes[along]
+        if any(set(columns(node)) & set(each.slopes.predictors) for each in formula.varying):
+            return None
+        term = f"(0 + {ast.unparse(node)} | {':'.join(map(spelled, first.by))})"
+        purpose = f"in case {along} acts differently in each {first.group}"
+        return _formula(rewriting.rewritten(formula, added=term), purpose, f"add {term}")
+
+    @property
+    def _options(self) -> dict[str, str]:
+        """The model's own, without the sampling weights of one fit."""
+        options = self.sample.answer.encoding.options
+        return {option: name for option, name in options.items() if option != "weights"}
+
+    @property
+    def _multinomial(self) -> Step | None:
+        answer = self.sample.answer
+        if answer.layout.groups or not set(self._options) <= set(FAMILIES["multinomial"].options):
+            return None
+        if len(self.sample.design.columns) * (len(answer.family.levels) - 1) > limits.COEFFICIENTS:
+            return None
+        return _family("multinomial", "which does not assume one shift for all levels")
+
+    @property
+    def _each_cut(self) -> Step:
+        encoding = self.sample.answer.encoding
+        lowest = f"I({ast.unparse(encoding.formula.response)} != {encoding.family.levels[0]!r})"
+        arguments = [_quoted(rewriting.rewritten(encoding.formula, response=lowest)), "data"]
+        arguments += [f"{option}={_quoted(name)}" for option, name in self._options.items()]
+        return Step(
+            "fit a logistic model at each cut between the levels, and compare them; the first is "
+            f"pr.LogisticModel({', '.join(arguments)})"
+        )
+
+    @property
+    def _as_offset(self) -> str:
+        """A pr.Family takes no exposure."""
+        options = self._options
+        if "exposure" not in options:
+            return ""
+        offset = f"np.log(data[{_quoted(options['exposure'])}])"
+        if "offset" in options:
+            offset += f" + data[{_quoted(options['offset'])}]"
+        name = self._unused_name("log_exposure")
+        return f', on data.assign({name}={offset}) with offset="{name}" and no exposure='
+
+    def _unused_name(self, name: str) -> str:
+        while name in self.sample.answer.encoding.formula.available:
+            name += "_"
+        return name
+
+    @property
+    def _own_family(self) -> Step:
+        if "trials" in self._options:  # which a pr.Family does not take
+            return self._row_effects
+        return Step(f"state a distribution that allows for it with pr.Family{self._as_offset}")
+
+    @property
+    def _sandwich(self) -> Step | None:
+        sample, family = self.sample, self.sample.answer.family
+        if sample.has_sandwich or not family.has_twin or sample.answer.layout.groups:
+            return None
+        has_hc3 = sample.design.has_expected_information
+        cov = "HC3" if has_hc3 and sample.rows.leverage.max() < MOST_LEVERAGE else "HC1"
+        call = f'model.{"ols" if sample.answer.encoding.is_least_squares else "irls"}(cov="{cov}")'
+        words = f"use {call}, whose intervals allow for it, except those for an observation"
+        return Step(words, {"cov": cov})
+
+    @property
+    def _each_row(self) -> Step | None:
+        if self._sandwich or self._negative_binomial:
+            return None
+        encoding = self.sample.answer.encoding
+        if encoding.family.parameters or not encoding.family.has_twin:
+            return self._own_family
+        return self._row_effects
+
+    @property
+    def _row_effects(self) -> Step:
+        name, formula = self._unused_name("row"), self.sample.answer.encoding.formula
+        text = _quoted(rewriting.rewritten(formula, added=f"(1 | {name})"))
+        in_memory = "data.compute()" if self.sample.design.table is None else "data"
+        numbered = f"{in_memory}.assign({name}=range(len(data)))"
+        return Step(f"give each row an effect of its own: fit {text} to {numbered}")
+
+    @property
+    def _negative_binomial(self) -> Step | None:
+        name = self.sample.answer.family.overdispersed_alternative
+        return None if name is None else _family(name, "which lets counts vary more")
+
+    @property
+    def _student(self) -> Step | None:
+        if not self.sample.answer.family.normal_noise:
+            return None
+        return _family("student", "which gives far rows less weight")
+
+    @property
+    def _student_of_log(self) -> Step | None:
+        encoding = self.sample.answer.encoding
+        family, formula = encoding.family, encoding.formula
+        if family.discrete or family.is_location or not family.has_twin:
+            return None
+        text = rewriting.with_logs(formula, [], response=True)
+        change = f"take the log of {encoding.response}"
+        step = _formula(text, 'with family="student", which gives far rows less weight', change)
+        return Step(step.words, step.change | {"family": "student"})
+
+    @property
+    def _counts(self) -> Step | None:
+        """For counts that were fitted as measurements."""
+        encoding, y = self.sample.answer.encoding, self.sample.rows.y
+        if not encoding.family.normal_noise or {"offset", "precisions"} & set(encoding.options):
+            return None
+        if y.min() != 0 or np.any(y % 1) or y.max() < 2 or y.mean() < np.median(y):
+            return None
+        return _family("negative_binomial", f"if {encoding.response} is a count")
+
+    @property
+    def _logs(self) -> Step | None:
+        if (names := self._to_log) is None:
+            return None
+        encoding = self.sample.answer.encoding
+        text = rewriting.with_logs(encoding.formula, names, response=True)
+        change = f"take the log of {' and '.join([encoding.response, *names])}"
+        return _formula(text, "since logs suit these data better", change)
+
+    @functools.cached_property
+    def _to_log(self) -> list[str] | None:
+        """The very skewed predictors, if the response fits clearly better by its log."""
+        sample, encoding = self.sample, self.sample.answer.encoding
+        y, X = sample.rows.y, sample.block.X.copy(order="F")
+        is_plain = column_name(encoding.formula.response) is not None
+        if not (encoding.family.is_location and is_plain and y.min() > 0):
+            return None
+        if "offset" in encoding.options or not encoding.formula.intercept:
+            return None
+        names, best = list[str](), _misfit(X, np.log(y))
+        for name, x in encoding.plain_columns(X).items():
+            if x.min() > 0 and x.max() > _SKEWED * np.median(x):
+                before, x[:] = x.copy(), np.log(x)
+                if (logged := _misfit(X, np.log(y))) < best - _CLEAR_GAIN:
+                    names, best = [*names, name], logged
+                else:
+                    x[:] = before
+        # Logs must beat any curves too, and not merely by taming the stray rows.
+        others = np.delete(np.arange(len(y)), self.strays)
+        for kept, margin in ((slice(None), _CLEAR_GAIN), (others, 0.0)):
+            logged = _misfit(X[kept], np.log(y[kept])) + np.log(y[kept]).sum()
+            if logged > _misfit(self.rows.basis[kept], y[kept]) - margin:
+                return None
+        return names
+
+    def _log_straightens(self, name: str) -> bool:
+        """Whether no curve is left with a column's log in its place."""
+        sample, X = self.sample, self.sample.block.X.copy(order="F")
+        x = sample.answer.encoding.plain_columns(X).get(name)
+        if x is None or x.min() <= 0 or sum(name in each for each in sample.sources) > 1:
+            return False
+        x[:] = np.log(x)
+        basis, terms = orthonormal(X, sample.design.intercept)[0], sample.block.X @ sample.coef.T
+        eta = sample.rows.eta - terms + basis @ (basis.T @ terms)
+        logged = replace(sample.rows, basis=basis, eta=eta).without(self.strays)
+        return not missed_curves(logged, {name: x}, {name: 1.0})[0]
+
+    @property
+    def _drop(self) -> Step:
+        table, given = self.sample.table, self.sample.design.table
+        labels = table.index[self.strays].unique().tolist()
+        which = "that row for a mistake" if len(labels) == 1 else "those rows for mistakes"
+        check = (
+            f"check {which}, and report the fit without {'it' if len(labels) == 1 else 'them'} too"
+        )
+        if given is None or not given.index.is_unique:
+            return Step(check)
+        if len(labels) > _FEW_ROWS or not all(type(label) in (int, str) for label in labels):
+            return Step(f"{check}: {_DROP_LISTED}", {"drop": labels})
+        return Step(f"{check}: data.drop(index={labels})", {"drop": labels})
+
+    @functools.cached_property
+    def _unused_labels(self) -> dict[str, pd.Series]:
+        """The table's other columns that may name groups."""
+        sample, origin = self.sample, self.sample.design.origin
+        if origin is None or not isinstance(origin.frame, pd.DataFrame):
+            return {}
+        labelled = origin.frame.select_dtypes(exclude=["floating", "datetime", "datetimetz"])
+        unused = [n for n in labelled if isinstance(n, str) and n not in origin.names]
+        found = {n: labelled[n].iloc[sample.table.positions] for n in unused[:_MOST_COLUMNS_TRIED]}
+        return {
+            name: column
+            for name, column in found.items()
+            if column.ndim == 1
+            and column.notna().all()
+            and not _is_amount(column, self.rows.scores)
+        }
+
+    @functools.cached_property
+    def _group(self) -> Step | None:
+        """For an unused column of labels that explains most of the excess variance."""
+        codes = {name: _codes(column) for name, column in self._unused_labels.items()}
+        shares = {n: spread.explained_share(self.rows.scores, each) for n, each in codes.items()}
+        best = max(shares, key=shares.__getitem__, default=None)
+        if best is None or shares[best] < _EXPLAINED:
+            return None
+        is_many = codes[best].max() + 1 >= _FEWEST_GROUPS
+        term = f"(1 | {spelled(best)})" if is_many else spelled(best)
+        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=term)
+        return _formula(text, f"since {best} explains most of the excess", f"add {term}")
+
+    @property
+    def _likely_group(self) -> Step | None:
+        """For one that looks like a grouping, where the rows cannot show that it is the cause."""
+        p_values = {
+            name: spread.labels_differ(self.rows.scores, _codes(column))
+            for name, column in self._unused_labels.items()
+            if _could_group(column)
+        }
+        best = min(p_values, key=p_values.__getitem__, default=None)
+        if best is None or p_values[best] > _DIFFERING:
+            return None
+        term = f"(1 | {spelled(best)})"
+        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=term)
+        return _formula(text, f"if the rows of one {best} belong together", f"add {term}")
+
+    def _spread_explains_zeros(self) -> bool:
+        """Whether a negative binomial with the counts' own variance expects most of the excess."""
+        rows = self.rows
+        if not rows.family.has_twin:
+            return False
+        mean = rows.family.mean(rows.eta, **rows.parameters)
+        extra = max(np.sum((rows.y - mean) ** 2 - mean) / np.sum(mean**2), 1e-9)
+        expected = np.exp(-np.log1p(extra * mean) / extra).mean()
+        return bool(2 * expected > np.mean(rows.y == 0) + np.exp(-mean).mean())
+
+
+def _codes(column: pd.Series) -> Array:
+    return pd.factorize(column.astype(str))[0]
+
+
+def _could_group(column: pd.Series) -> bool:
+    """Whether its values are many and repeated; and, if they are numbers, about equally often."""
+    sizes = np.bincount(_codes(column))
+    is_even = sizes.max() <= 2 * np.median(sizes) or not pd.api.types.is_numeric_dtype(column)
+    return bool(_FEWEST_GROUPS <= len(sizes) <= len(column) / 2 and is_even)
+
+
+def _is_amount(column: pd.Series, scores: Array) -> bool:
+    """Whether the residuals follow a column's numbers, as they would not follow mere labels."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return False
+    return bool(abs(np.corrcoef(column.rank(), scores)[0, 1]) > _TREND)
+
+
+def _misfit(X: Array, y: Array) -> float:
+    """Minus the normal log-likelihood at the least-squares fit, up to a constant."""
+    basis, y = orthonormal(X, intercept=False)[0], y - y.mean()
+    return float(len(y) * np.log(np.linalg.norm(y - basis @ (basis.T @ y))))

@@ -1,0 +1,1 @@
+"""Averages over rows, and the effects that compare them."""

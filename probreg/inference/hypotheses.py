@@ -1,0 +1,194 @@
+"""Tests of an estimate: Wald's of any restriction, and each term's or a nested model's."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag, null_space
+from scipy.special import chdtrc, fdtrc
+
+from probreg.arrays import Array
+from probreg.classical.edges import Edges
+from probreg.errors import ConvergenceError, OptionError, UntestableError, listing, warn
+from probreg.inference import contrasts, group_effects, nesting, summaries
+from probreg.inference.answer import Answer, PointAnswer
+from probreg.numerics import newton
+from probreg.threads import serial_blas
+
+COLUMNS = ["statistic", "df", "p_value"]
+
+
+def tested(answer: Answer) -> PointAnswer:
+    if not isinstance(answer, PointAnswer) or answer.method == "map":
+        raise OptionError(
+            "A p-value describes an estimate from the data alone, over repeated samples, so a fit "
+            "with priors has none. Use contrast() for an interval and a probability, "
+            "pr.compare_loo() for whole terms, or test the classical fit."
+        )
+    if not answer.converged or not np.isfinite(answer.wald.root).all():
+        raise OptionError("This fit has no standard errors, so it cannot be tested.")
+    return answer
+
+
+def _row(
+    answer: PointAnswer, chi_squared: float, df: int, tested: Array | None = None
+) -> list[float]:
+    """`tested` are the quantities of a Wald test."""
+    chi_squared = max(chi_squared, 0.0)
+    if tested is None or not (answer.encoding.is_least_squares or answer.method == "reml"):
+        return [chi_squared, df, chdtrc(df, chi_squared)]
+    f, below = chi_squared / df, answer.wald.joint_df(tested)
+    return [f, df, chdtrc(df, chi_squared) if below == np.inf else fdtrc(df, below, f)]
+
+
+def test(answer: Answer, hypotheses: Any) -> pd.Series:
+    answer = tested(answer)
+    answer.doubt_intervals()
+    texts = contrasts.as_texts(hypotheses, "a = b")
+    gaps = np.vstack([contrasts.restrictions(t, answer.encoding, answer.wald) for t in texts])
+    group_effects.check_restrictions(answer, gaps)
+    return pd.Series(_row(answer, *answer.wald.chi_squared(gaps), gaps), COLUMNS, name="test")
+
+
+def by_term(answer: Answer) -> pd.DataFrame:
+    """Type II: each term is tested without the terms that contain it."""
+    answer = tested(answer)
+    encoding, terms = answer.encoding, {}
+    for parameter, part in encoding.parts.items():
+        for term in part.formula.terms:
+            name = contrasts.term_name(term, part)
+            terms[f"{parameter} ~ {name}" if parameter else name] = {parameter, *term}
+    names = list(terms)
+    places = [contrasts.positions(name, encoding) for name in names]
+    cost = _wald_cost(answer) if _takes_wald(answer) else _likelihood_cost(answer)
+    rows, untested = {}, []
+    for name, factors, own in zip(names, terms.values(), places):
+        above = [j for other, each in zip(terms.values(), places) if factors < other for j in each]
+        if not own:
+            continue
+        try:
+            rise = cost(own + above) - (cost(above) if above else 0)
+            rows[name] = _row(answer, rise, len(own), _beyond(answer, own, above))
+        except UntestableError:
+            rows[name] = [np.nan, len(own), np.nan]
+            untested.append(name)
+    if untested:
+        warn(
+            f"The clusters give too little to test {listing(untested)}, as for fixed effects of "
+            "the clusters themselves, so the table has NaN there. Test fewer coefficients, with "
+            "test()."
+        )
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="term"), COLUMNS)
+
+
+def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
+    """A term's coefficients, as they would be without those that contain it."""
+    wald = answer.wald
+    quantities = np.array([wald.parameter(j) for j in own])
+    if not above or not answer.layout.groups:  # where degrees of freedom are the same for all
+        return quantities
+    shares = np.linalg.lstsq(wald.root[above].T, wald.root[own].T)[0]
+    return quantities - shares.T @ [wald.parameter(j) for j in above]
+
+
+def _takes_wald(answer: PointAnswer) -> bool:
+    """In a linear model it gives the usual F exactly."""
+    return (
+        answer.errors is not None or answer.encoding.is_least_squares or bool(answer.layout.groups)
+    )
+
+
+def _wald_cost(answer: PointAnswer) -> Any:
+    wald = answer.wald
+    return lambda places: wald.chi_squared(np.array([wald.parameter(j) for j in places]))[0]
+
+
+def _likelihood_cost(answer: PointAnswer) -> Any:
+    """Twice the fall in the log-likelihood when some coefficients are held at zero."""
+    design = answer.source.training("anova()")
+    objective, (top, *_) = summaries.peaks(answer)
+    edges = Edges.of(design)
+
+    def cost(places: list[int]) -> float:
+        basis = top.root @ null_space(top.root[places])
+        basis[places] = 0.0
+        starts = [design.baseline_point()]
+        starts[0][places] = 0.0
+        if design.family.has_many_peaks:
+            starts.append(
+                top.point - top.root @ np.linalg.lstsq(top.root[places], top.point[places])[0]
+            )
+        with serial_blas():
+            found = [
+                newton.maximise(edges.walled(objective), start, basis, 1000, 1e-6, edges.leaves)
+                for start in starts
+            ]
+        heights = [each.value for each in found if each.converged or edges.crossed(each.point)]
+        if not heights:
+            raise ConvergenceError("A model without one term did not converge. Use test().")
+        return 2 * (top.value - max(heights))
+
+    return cost
+
+
+def nested(answers: list[Answer]) -> pd.DataFrame:
+    fits = sorted(map(tested, answers), key=lambda answer: answer.layout.size)
+    rows = [_against(small, big) for small, big in pairwise(fits)]
+    formulas = [fit.encoding.formula.text for fit in fits[1:]]
+    return pd.DataFrame(rows, pd.Index(formulas, name="model"), COLUMNS)
+
+
+def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
+    at_edge = small.family.has_twin and small.family.name == big.family.at_edge
+    is_same = small.family.key == big.family.key and small.family.levels == big.family.levels
+    if not (is_same or at_edge):
+        raise OptionError(
+            f"The fits have different families, {small.family.name} and {big.family.name}, or "
+            "different levels. Rank their posteriors with pr.compare_loo()."
+        )
+    if "firth" in (small.method, big.method):
+        raise OptionError("Firth's penalty differs between models. Use the larger one's anova().")
+    if small.errors is not None and small.errors != big.errors:
+        raise OptionError("The test takes the larger fit's errors. Give both the same ones.")
+    layout, designs = big.layout, [each.source.training("anova()") for each in (small, big)]
+    left_out, *further = nesting.left_out(*designs)
+    is_wald = _groups_take_wald(small, big, left_out) if layout.groups else _takes_wald(big)
+    if small.layout.size == layout.size:
+        raise OptionError(nesting.NOT_NESTED)
+    if is_wald and at_edge:
+        raise OptionError("Two families are compared by their likelihoods. Fit without a sandwich.")
+    if is_wald:
+        weights = np.kron(np.eye(len(layout.of_mean)), left_out[:, layout.used])
+        weights = block_diag(weights, *further)
+        coefs = np.array([big.wald.parameter(j) for j in range(layout.coef.stop)])
+        return _row(big, *big.wald.chi_squared(weights @ coefs), weights @ coefs)
+    assert big.goodness.loglik is not None and small.goodness.loglik is not None
+    gain = big.goodness.loglik - small.goodness.loglik
+    statistic, df, p_value = _row(big, 2 * gain, layout.size - small.layout.size)
+    if at_edge:  # half of all samples put that parameter at zero
+        p_value = (p_value + (chdtrc(df - 1, statistic) if df > 1 else 0.0)) / 2
+    return [statistic, df, p_value]
+
+
+def _groups_take_wald(small: PointAnswer, big: PointAnswer, left_out: Array) -> bool:
+    """Likelihoods are compared wherever they can be."""
+    names = [each.layout.names for each in (small, big)]
+    means = [own[each.layout.mean] for own, each in zip(names, (small, big))]
+    variances = [{*own} - {*mean} for own, mean in zip(names, means)]
+    if small.layout.groups and small.integration != big.integration:
+        raise OptionError(
+            f"One likelihood is integrated {small.integration}, and the other {big.integration}. "
+            "The test would count that difference. Fit both with the same quadrature=."
+        )
+    if "reml" not in (small.method, big.method):
+        return False
+    if small.method == big.method and variances[0] == variances[1]:
+        return True
+    if small.method != big.method or means[0] != means[1] or len(left_out):
+        raise OptionError(
+            "Restricted likelihoods can be compared only between reml() fits with the same "
+            "coefficients. Fit both by mle()."
+        )
+    nesting.require_same_columns(*(each.source.training("anova()") for each in (small, big)))
+    return False

@@ -1,0 +1,1 @@
+"""What a model is: families, predictors, priors, and its statement in PyMC."""

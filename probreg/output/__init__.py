@@ -1,0 +1,1 @@
+"""Text, tables to publish, plots and the report."""

@@ -1,0 +1,150 @@
+"""What a fit shows of itself: in a terminal or a notebook, and as the command line's JSON."""
+
+from typing import Any
+
+import numpy as np
+
+from probreg.inference import group_effects, summaries
+from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
+from probreg.inference.method_names import METHODS
+from probreg.inference.methods_compared import Compared
+from probreg.output import records, text
+from probreg.rounding import number
+
+
+def sheet(answer: Answer) -> text.Sheet:
+    footer = [sampling(answer)] if isinstance(answer, SampledAnswer) else _measures(answer)
+    footer = [*text.links(answer.encoding), *footer]
+    if answer.priors is not None:
+        footer += [
+            "Priors:",
+            *_priors(answer, text.prior_lines(answer.priors, answer.family.needs_order)),
+        ]
+    return text.Sheet(
+        title=answer.source.title,
+        facts=[*answer.source.facts, f"Method: {METHODS[answer.method]}, with 95% intervals."],
+        table=text.summary_text(summaries.everything(answer)),
+        footer=footer,
+        warnings=answer.warnings,
+        terms=terms(answer),
+    )
+
+
+def terms(answer: Answer) -> list[str]:
+    """That each coefficient belongs to."""
+    prefixes = [each.prefix for each in answer.layout.predictors for _ in each.columns]
+    return [f"{prefix} {each.term}" for prefix, each in zip(prefixes, answer.encoding.coefficients)]
+
+
+def _priors(answer: Answer, priors: list[tuple[str, str]]) -> list[str]:
+    columns = answer.encoding.columns
+    term_of = dict(zip(columns.names, columns.terms))
+    lines = [[f"{name} ~ {prior}"] for name, prior in priors]
+    return [f"  {line}" for (line,) in text.brief(lines, [term_of.get(n, n) for n, _ in priors])]
+
+
+def sampling(answer: SampledAnswer) -> str:
+    chains, draws, _ = answer.chains.shape
+    if answer.sampler == "nuts":
+        name, detail = "NUTS", f"{answer.divergences:,} divergences"
+    else:
+        name = f"the {answer.sampler} sampler"
+        detail = f"{answer.statistics['accepted'].mean():.0%} accepted"
+    return (
+        f"{chains} x {draws:,} draws with seed {answer.seed}, by {name} ({detail}), because "
+        f"{answer.sampler_reason}.{_of_effects(answer)}"
+    )
+
+
+def _of_effects(answer: SampledAnswer) -> str:
+    if answer.effects is None:
+        return ""
+    found = answer.effects.diagnostics
+    return (
+        f" The {len(found.r_hat):,} group effects have R-hat up to {found.r_hat.max():.3f}, and a "
+        f"bulk ESS of at least {found.ess_bulk.min():,.0f}."
+    )
+
+
+def r2_name(answer: Answer) -> str:
+    name = "R-squared" if answer.encoding.formula.intercept else "Uncentred R-squared"
+    return f"{name} beyond the offset" if "offset" in answer.encoding.options else name
+
+
+def _measures(answer: Answer) -> list[str]:
+    assert isinstance(answer, PointAnswer)
+    if not answer.converged:
+        return ["No measures of fit are given, since this is not the optimum."]
+    goodness = answer.goodness
+    shown = {"log-likelihood": goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
+    parts = []
+    if answer.method == "reml":
+        shown = {"restricted log-likelihood": goodness.loglik}
+    elif answer.encoding.is_least_squares and not answer.layout.groups:
+        parts.append(f"{r2_name(answer)} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
+    elif not np.isnan(goodness.deviance):
+        shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
+    parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
+    lines = ["; ".join(parts)] if parts else []
+    if answer.method == "reml":
+        lines.append("Intervals and p-values have Satterthwaite's degrees of freedom.")
+    elif answer.integration is not None:
+        lines.append(f"The group effects are integrated out {answer.integration}.")
+    if answer.errors is not None:
+        lines.append(f"Standard errors are {answer.errors}.")
+    if answer.method == "firth":
+        lines.append("Intervals and p-values come from the profile of the penalised likelihood.")
+    return lines
+
+
+def record(answer: Answer) -> dict[str, Any]:
+    summary = summaries.summary(answer)
+    fields: dict[str, Any] = {
+        "family": answer.family.name,
+        "formula": answer.encoding.formula.text,
+        "method": answer.method,
+        "converged": answer.converged,
+        "nobs": answer.source.nobs,
+        "event": answer.event,
+        "coef": summary.estimate.to_dict(),
+        "se": summary.se.to_dict(),
+        "sigma": answer.sigma,
+        "summary": summary.reset_index(),
+        "parameters": summaries.parameters(answer).reset_index(),
+        "warnings": answer.warnings,
+        "priors": None
+        if answer.priors is None
+        else dict(text.prior_lines(answer.priors, answer.family.needs_order)),
+    }
+    if answer.layout.groups:
+        fields["group_effects"] = group_effects.group_effects(answer, 0.95).reset_index()
+    if isinstance(answer, PointAnswer):
+        names: tuple[str, ...] = ("aic", "bic", "r2", "adj_r2", "errors", "integration")
+        fields |= vars(answer.goodness)
+    else:
+        names = ("sampler", "sampler_reason", "seed", "divergences")
+    return records.plain(fields | {name: getattr(answer, name) for name in names})
+
+
+def comparison_sheet(compared: Compared) -> text.Sheet:
+    return text.Sheet(
+        title=compared.main.source.title,
+        facts=compared.main.source.facts,
+        table=text.side_by_side(compared.summaries),
+        footer=["Estimates, with standard errors (for the posterior, sds) in brackets."],
+        findings=[*compared.checked.lines, *compared.findings],
+        warnings=compared.warnings,
+        terms=terms(compared.main),
+    )
+
+
+def comparison_record(compared: Compared) -> dict[str, Any]:
+    """For the command line's JSON."""
+    fits = {method: record(answer) for method, answer in compared.answers.items()}
+    shared = {
+        key: fits[compared.main.method][key] for key in ("family", "formula", "nobs", "event")
+    }
+    found = {"table": compared.table().reset_index(), "findings": [*map(vars, compared.findings)]}
+    found["checks"] = [*map(vars, compared.checked.found)]
+    found["checks_summary"] = compared.checked.summary
+    return shared | records.plain(found) | {"fits": fits}

@@ -1,1 +1,0 @@
-"""Text tables, plots and the HTML report."""
