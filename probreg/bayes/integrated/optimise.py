@@ -18,6 +18,7 @@ from probreg.model.priors.distributions import Flat
 from probreg.numerics.newton import Quadratic, whitening
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
+_ROUNDING = 1e-3  # of a log-likelihood
 _NEAR_ZERO = 0.1  # in the folded chart
 
 
@@ -64,8 +65,10 @@ class LogPrior:
 
 def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
     step = search(surface.value_and_gradient, point, here.value, here.gradient, basis)
-    # Its line search gives up where the first trial lands on a cliff, which halving does not.
-    return point + step if step.any() else newton_move(surface, point, here, basis)
+    # Its line search gives up where the first trial lands on a cliff, and may then return any point.
+    if step.any() and surface.value(point + step) > here.value - _ROUNDING:
+        return point + step
+    return newton_move(surface, point, here, basis)
 
 
 def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
