@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -92,6 +92,18 @@ class Interactions:
     @property
     def found(self) -> list[Missed]:
         return [each for each in self.missed if each.is_clear and each.is_large]
+
+    def with_slopes(self, rows: Residuals) -> Residuals:
+        """After one Newton step in each level's own slope, for those that were found."""
+        for name, group in (each.pair for each in self.found if each.is_slope):
+            codes = self.search.groupings[group]
+            for x in self.search.predictors[name].columns.T:
+                x = x - (np.bincount(codes, x) / np.maximum(np.bincount(codes), 1))[codes]
+                pull = np.bincount(codes, rows.slopes[0] * x)
+                information = np.bincount(codes, rows.information[0] * x**2)
+                step = np.divide(pull, information, out=np.zeros(len(pull)), where=information > 0)
+                rows = replace(rows, eta=rows.eta + step[codes] * x)
+        return rows
 
     def terms(self, pair: Pair) -> str:
         """A product's; cell by cell, where the rows do not determine the whole of it."""

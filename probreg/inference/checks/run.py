@@ -164,8 +164,9 @@ def _in_the_mean(
         curves = missed_curves(others.with_columns(np.hstack(added)), sample.numbers, along)
     if added or curves.large:
         rows = rows.with_columns(np.hstack([curves.splines, *added]))
-        if strays is not None and not are_stray(rows, strays.rows):
-            strays = None
+    has_new_terms = interactions.found or curves.large
+    if strays and has_new_terms and not are_stray(interactions.with_slopes(rows), strays.rows):
+        strays = None
     tally.ran.add("influence")
     if strays is not None and not strays.is_large:
         tally.small.append(("influence", wording.slight_influence(sample, strays)))
