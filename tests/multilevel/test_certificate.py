@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import probreg as pr
-from probreg.api import model
 from probreg.classical.integrated.integrals import Exact
 from probreg.model.statement import generative, once
 from probreg.numerics.sparse import kernels
@@ -19,7 +18,7 @@ CASES = [("linear", "reml"), ("linear", "mle"), ("linear", "map"), ("poisson", "
 @pytest.mark.parametrize(("family", "method"), CASES[1:])
 def test_tripled_effects_in_the_statement_are_noticed(family, method, monkeypatch):
     declare = generative.declare_effects
-    monkeypatch.setattr(model, "declare_effects", lambda *a, **k: 3 * declare(*a, **k))
+    monkeypatch.setattr(generative, "declare_effects", lambda *a, **k: 3 * declare(*a, **k))
     monkeypatch.setattr(once, "_built", {})
     with pytest.raises(pr.ConvergenceError, match="fault in probreg"):
         getattr(pr.Model("y ~ x + (1 | school)", pupils(family), family), method)()
@@ -27,7 +26,7 @@ def test_tripled_effects_in_the_statement_are_noticed(family, method, monkeypatc
 
 def test_a_wider_prior_on_the_effects_in_the_statement_is_noticed(monkeypatch):
     declare = generative.declare_effects
-    monkeypatch.setattr(model, "declare_effects", lambda *a, **k: declare(*a, **k, sigma=3))
+    monkeypatch.setattr(generative, "declare_effects", lambda *a, **k: declare(*a, **k, sigma=3))
     monkeypatch.setattr(once, "_built", {})
     with pytest.raises(pr.ConvergenceError, match="By the PyMC model"):
         pr.LinearModel("y ~ x + (1 | school)", pupils()).mle()
