@@ -39,6 +39,10 @@ def simulated(family, X, rng):
     return [*coef.ravel(), *others.values()], respond(family, eta, rng, **others)
 
 
+def ranks_among(draws, truth, rng):
+    return ((draws < truth).sum(axis=0) + rng.random(len(truth))) / (len(draws) + 1)
+
+
 def ranks(family, sampler, simulations):
     """Simulations by parameters, in (0, 1). The data are simulated without the package."""
     rng, found = np.random.default_rng(0), []
@@ -53,7 +57,7 @@ def ranks(family, sampler, simulations):
         model = pr.Model.from_arrays(X, y, family, priors=priors)
         with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
             draws = model.sample(250, 2, len(found), sampler).draws.to_numpy()[::5]
-        found.append(((draws < truth).sum(axis=0) + rng.random(len(truth))) / (len(draws) + 1))
+        found.append(ranks_among(draws, truth, rng))
     return np.array(found)
 
 
@@ -88,5 +92,26 @@ def group_ranks(family, simulations):
         first = fit.predict_draws({"x": [0, 1], "g": [0, 0]}, "link")
         draws = np.hstack([fit.draws, first])[::10]
         truth = [*coef, *([sigma] if family == "linear" else []), *sds, cor, *np.cumsum(own[0])]
-        found.append(((draws < truth).sum(axis=0) + rng.random(len(truth))) / (len(draws) + 1))
+        found.append(ranks_among(draws, truth, rng))
+    return np.array(found)
+
+
+def further_ranks(family, simulations):
+    """The same where the family's first parameter has a formula."""
+    rng, found, name = np.random.default_rng(0), [], next(iter(OTHERS[family]))
+    x, z = rng.normal(size=(2, 2 * ROWS[family]))
+    priors = pr.Priors(
+        {"x": pr.Normal(0, SD)}
+        | {f"{name} ~ Intercept": pr.Normal(CENTRE, SD / 2), f"{name} ~ z": pr.Normal(0, SD / 2)},
+        pr.Normal(CENTRE, SD),
+        center=False,
+    )
+    while len(found) < simulations:
+        truth = rng.normal([CENTRE, 0, CENTRE, 0], [SD, SD, SD / 2, SD / 2])
+        by_row = {name: np.exp(truth[2] + truth[3] * z)}
+        data = {"y": respond(family, truth[0] + truth[1] * x, rng, **by_row), "x": x, "z": z}
+        model = pr.Model(f"y ~ x; {name} ~ z", data, family, priors=priors)
+        with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
+            draws = model.sample(250, 2, len(found)).draws.to_numpy()[::5]
+        found.append(ranks_among(draws, truth, rng))
     return np.array(found)

@@ -296,6 +296,12 @@ def test_simulation_based_calibration(family):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("family", ["linear", "gamma"])
+def test_calibration_with_a_further_formula(family):
+    assert calibration.uniformity(calibration.further_ranks(family, 120)).min() > 1e-4
+
+
+@pytest.mark.slow
 def test_calibration_catches_a_planted_bias(monkeypatch):
     honest = Target.uncentre
     monkeypatch.setattr(Target, "uncentre", lambda self, at: honest(self, at + 0.1))

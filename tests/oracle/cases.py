@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
+from scipy.special import expit, logit
 
 from tests.oracle.families import FAMILIES
 
@@ -51,9 +52,11 @@ class Case:
     family: str
     options: tuple = ()
     structure: str = ""
+    further: str = ""  # the parameter that depends on z
 
     def __str__(self):
-        return "-".join([self.family, *self.options, self.structure.replace(" ", "")]).strip("-")
+        parts = [self.family, *self.options, self.structure.replace(" ", ""), self.further]
+        return "-".join(filter(None, parts))
 
     @property
     def rng(self):
@@ -89,6 +92,16 @@ def rotated(families, structures, every):
     return [case for case, (i, j) in zip(cases, places) if (i - j) % every == 0]
 
 
+def with_further(structure=""):
+    """Each parameter that can take a formula, with all of its family's options."""
+    return [
+        Case(name, family.options, structure, parameter)
+        for name, family in FAMILIES.items()
+        for parameter in family.parameters
+        if not family.cutpoints and parameter != "nu"  # of which 200 rows say too little
+    ]
+
+
 def column(table, name):
     if name == "Intercept":
         return np.ones(len(table))
@@ -106,6 +119,11 @@ class Dense:
     def __init__(self, case, table, design):
         self.case, self.table, self.family = case, table, FAMILIES[case.family]
         self.formula = " + ".join(filter(None, [f"y ~ {design}", case.structure]))
+        self.others = dict(self.family.parameters)  # with the values to simulate with
+        if name := case.further:
+            self.formula += f"; {name} ~ z"
+            link = logit if name == "zero" else np.log
+            self.others |= {f"{name} ~ Intercept": link(self.others.pop(name)), f"{name} ~ z": 0.3}
 
         def option(name, default):
             return table[name] if name in case.options else pd.Series(default, table.index)
@@ -128,7 +146,7 @@ class Dense:
             for group, names in self.terms
             for first, second in itertools.combinations(names, 2)
         ]
-        self.names = [*self.coefs, *self.family.parameters, *self.sds, *self.cors]
+        self.names = [*self.coefs, *self.others, *self.sds, *self.cors]
 
         effects, self.levels = {}, {}
         for group, names in self.terms:
@@ -143,7 +161,12 @@ class Dense:
         return values[: len(self.coefs)]
 
     def parameters(self, values):
-        return values[len(self.coefs) :][: len(self.family.parameters)]
+        named = dict(zip(self.others, values[len(self.coefs) :]))
+        if not (name := self.case.further):
+            return np.array([*named.values()])
+        eta = named[f"{name} ~ Intercept"] + named[f"{name} ~ z"] * self.rows.z.to_numpy()
+        named[name] = expit(eta) if name == "zero" else np.exp(eta)
+        return [named[each] for each in self.family.parameters]
 
     def eta(self, values):
         """Without the group effects."""
@@ -191,7 +214,7 @@ def simulate(case):
     truth = np.concatenate(
         [
             rng.uniform(-0.4, 0.4, len(once.coefs)),
-            list(family.parameters.values()),
+            list(once.others.values()),
             rng.uniform(0.4, 0.7, len(once.sds)),
             rng.uniform(-0.4, 0.4, len(once.cors)),
         ]
@@ -199,4 +222,5 @@ def simulate(case):
     eta = once.eta(truth)
     if terms:
         eta = eta + once.Z @ once.root(truth) @ rng.normal(size=len(once.effects))
-    return Dense(case, table.assign(y=family.simulate(eta, once.size, rng)), design), truth
+    y = family.simulate(eta, once.size, once.parameters(truth), rng)
+    return Dense(case, table.assign(y=y), design), truth

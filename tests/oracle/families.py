@@ -26,8 +26,8 @@ class Family:
         law, *arguments = self.law(eta, size, *parameters)
         return law.stats(*arguments, moments="mv")
 
-    def simulate(self, eta, size, rng):
-        law, *arguments = self.law(eta, size, *self.parameters.values())
+    def simulate(self, eta, size, parameters, rng):
+        law, *arguments = self.law(eta, size, *parameters)
         return law.rvs(*arguments, random_state=rng)
 
 

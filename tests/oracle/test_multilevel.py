@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from tests.oracle import multilevel as oracle
-from tests.oracle.cases import STRUCTURES, multilevel, rotated, simulate
+from tests.oracle.cases import STRUCTURES, multilevel, rotated, simulate, with_further
 from tests.oracle.families import FAMILIES
 from tests.oracle.support import (
     CLOSE,
@@ -107,7 +107,9 @@ def test_reml(case):
     assert_allclose(fit.summary().df[dense.coefs], df, rtol=CLOSE)
 
 
-@pytest.mark.parametrize("case", sampled(rotated(GROUPED, STRUCTURES, 4), 0))
+@pytest.mark.parametrize(
+    "case", sampled(rotated(GROUPED, STRUCTURES, 4) + with_further("(1 | a)"), 0)
+)
 def test_mle(case):
     dense, truth = simulate(case)
     fit = model_of(dense).mle()

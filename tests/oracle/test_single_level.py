@@ -3,14 +3,14 @@
 import functools
 
 import numpy as np
-import probreg.families
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 from probreg.methods.robust import COVARIANCES
+from probreg.model import families
 from tests.oracle import single_level as oracle
-from tests.oracle.cases import Case, simulate, single_level
+from tests.oracle.cases import Case, simulate, single_level, with_further
 from tests.oracle.families import FAMILIES
 from tests.oracle.support import (
     CLOSE,
@@ -36,7 +36,7 @@ SANDWICHES = [
 
 
 def test_the_oracle_knows_every_family_and_covariance():
-    assert set(BUILT_IN) == set(probreg.families.FAMILIES)
+    assert set(BUILT_IN) == set(families.FAMILIES)
     assert {"classical", *(errors["cov"] for errors in SANDWICHES)} == set(COVARIANCES)
 
 
@@ -78,7 +78,15 @@ def assert_is_the_peak_of(function, fit, dense, truth):
     assert_allclose(errors, np.sqrt(np.diag(cov)), rtol=CLOSE)
 
 
-@pytest.mark.parametrize("case", sampled(single_level(), 0))
+@pytest.mark.parametrize("case", [c for c in with_further() if c.family != "own"], ids=str)
+def test_irls_with_a_further_formula(case):
+    dense, truth = simulate(case)
+    assert_is_the_peak_of(
+        functools.partial(oracle.loglik, dense), model_of(dense).irls(), dense, truth
+    )
+
+
+@pytest.mark.parametrize("case", sampled(single_level() + with_further(), 0))
 def test_mle(case):
     dense, truth = simulate(case)
     fit, loglik = model_of(dense).mle(), functools.partial(oracle.loglik, dense)
