@@ -67,9 +67,9 @@ def fit(work, seed, priors):
 
     family, link = FAMILIES[work.family]
     formula = work.formula
-    if work.trials:
+    if trials := work.options.get("trials"):
         response, terms = formula.split("~")
-        formula, family = f"p({response}, {work.trials}) ~ {terms}", "binomial"
+        formula, family = f"p({response}, {trials}) ~ {terms}", "binomial"
     model = bambi.Model(formula, work.data, family, link=link, priors=translated(work, priors))
     return model.fit(
         draws=1000,

@@ -1,5 +1,7 @@
 """Checks of an answer that need no peer. Each raises, or says what it found."""
 
+import re
+
 import numpy as np
 from scipy import optimize, stats
 from scipy.special import expit
@@ -157,7 +159,7 @@ def certify(tool, work, result, fit=None):
 
     `fit` is the one that `result` answers a question about, if it does.
     """
-    if "|" in work.formula or work.family not in plain.SLOPES:
+    if work.options or re.search("[|;]", work.formula) or work.family not in plain.SLOPES:
         return []
     match tool:
         case "sample" | "nuts" | "own":

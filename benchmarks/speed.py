@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from benchmarks import larger_than_memory, lme4, workloads
+from benchmarks import in_r, larger_than_memory, workloads
 from benchmarks.agreement import CONVERGED, MIXED, RowFailed
 from benchmarks.plain import balanced_groups
 from benchmarks.timing import agree, checks_of, describe, measure, ratio, spread
@@ -76,7 +76,7 @@ def many_groups(row, options):
     name = "linear:250000:3:125000-groups"
     ours, work = measure("sample", name, 1), workloads.load(name)
     peer = {"answer": balanced_groups(work), "checks": []}
-    agree(ours, peer, "the analysis of variance", lme4.posterior_slack(work))
+    agree(ours, peer, "the analysis of variance", in_r.posterior_slack(work))
     describe("sample", ours)
 
 
@@ -172,7 +172,7 @@ def one_row(row, options):
 
 ROWS = dict.fromkeys(POSTERIORS, posterior)
 ROWS |= dict.fromkeys(CORNERS, corner)
-ROWS |= dict.fromkeys(lme4.WORKS, lme4.beside_lme4)
+ROWS |= dict.fromkeys(in_r.ROWS, in_r.beside_r)
 ROWS |= {
     row.__name__.replace("_", "-"): row
     for row in (

@@ -18,7 +18,7 @@ from benchmarks import agreement, bambi_peer, workloads
 def model(work):
     import probreg as pr
 
-    return pr.Model(work.formula, work.data, work.family, trials=work.trials)
+    return pr.Model(work.formula, work.data, work.family, **work.options)
 
 
 @functools.cache
@@ -140,7 +140,7 @@ def answer_of(tool, work, result):
         return agreement.of_draws(bambi_peer.draws(work, result))
     if tool in SAMPLERS:
         return agreement.of_draws(result.draws)
-    if tool in ("reml", "mle"):
+    if tool in ("irls", "reml", "mle"):
         return agreement.of_estimate(result)
     if tool in ("classical", "statsmodels"):
         return agreement.of_coefficients(result[0].index, *result)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +33,7 @@ class Work:
     family: str
     formula: str
     data: pd.DataFrame
-    trials: str | None = None
+    options: dict = field(default_factory=dict)
 
 
 def respond(family, eta, rng, sigma=1.0, nu=4.0, dispersion=0.5, cutpoints=(-1.5, -0.5, 1.0)):
@@ -109,7 +109,8 @@ def load(name):
     if name in REFERENCE_GROUPS:
         case = json.loads((REFERENCE / "groups" / "expected.json").read_text())[name]
         data = pd.read_csv(REFERENCE / "groups" / case["file"])
-        return Work(case["family"], case["formula"], data, trials=case["trials"])
+        options = {"trials": case["trials"]} if case["trials"] else {}
+        return Work(case["family"], case["formula"], data, options)
     if name in REAL:
         family, formula, file = REAL[name]
         data = pd.read_csv(REFERENCE / file)
@@ -126,6 +127,10 @@ def load(name):
     if twist == ["raw-units"]:
         for j in range(p):
             data[f"x{j}"] = (data[f"x{j}"] + 5) * 10.0 ** (j % 7 - 3)
+    elif twist == ["sigma"]:
+        noise = np.random.default_rng(2).normal(size=n)
+        data["y"] += noise * np.exp(0.3 * data.x0 - 0.2 * data.x1 + 0.1 * data.x2)
+        work.formula += "; sigma ~ x0 + x1 + x2"
     elif twist == ["50-levels"]:
         data["g"] = [f"level{level}" for level in np.random.default_rng(2).integers(50, size=n)]
         work.formula += " + g"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import agreement, certificates, lme4, plain, speed, timing, worker, workloads
+from benchmarks import agreement, certificates, in_r, plain, speed, timing, worker, workloads
 from benchmarks.agreement import RowFailed, compare
 from tests.support import allow_warnings
 
@@ -24,19 +24,19 @@ RELEASE_0_1_0 = {
 
 @pytest.mark.parametrize("wrong", LME4)
 def test_each_wrong_number_of_insteval_is_refused(wrong):
-    assert compare(LME4, LME4, lme4.LME4_STOPS) == 0
+    assert compare(LME4, LME4, in_r.R_STOPS) == 0
     with pytest.raises(RowFailed, match=wrong.replace("loglik", "log-likelihood")):
-        compare(LME4 | {wrong: RELEASE_0_1_0[wrong]}, LME4, lme4.LME4_STOPS)
+        compare(LME4 | {wrong: RELEASE_0_1_0[wrong]}, LME4, in_r.R_STOPS)
 
 
 def test_a_wrong_row_prints_no_time_and_fails_the_run(monkeypatch, capsys):
     def result(answer):
         return {"answer": answer, "checks": [], "time": np.array([12.5])}
 
-    monkeypatch.setattr(lme4.shutil, "which", lambda name: name)
-    monkeypatch.setattr(lme4, "in_r", lambda *_: result(LME4))
-    monkeypatch.setattr(lme4, "measure", lambda *_: result(RELEASE_0_1_0))
-    monkeypatch.setitem(lme4.WORKS, "lmer", "linear:200:2:40-groups")
+    monkeypatch.setattr(in_r.shutil, "which", lambda name: name)
+    monkeypatch.setattr(in_r, "in_r", lambda *_: result(LME4))
+    monkeypatch.setattr(in_r, "measure", lambda *_: result(RELEASE_0_1_0))
+    monkeypatch.setitem(in_r.ROWS, "lmer", in_r.Row("linear:200:2:40-groups", "lme4", ("reml",)))
     monkeypatch.setattr("sys.argv", ["speed", "lmer"])
     with pytest.raises(SystemExit, match="FAILED: lmer"):
         speed.main()
@@ -102,4 +102,4 @@ def test_an_estimate_of_another_table_is_refused(tool):
 def test_the_analysis_of_variance_is_near_reml_when_groups_are_balanced():
     work = workloads.load("linear:4000:2:2000-groups")
     fit = agreement.of_estimate(worker.model(work).reml())
-    assert compare(fit, plain.balanced_groups(work), slack=1) < lme4.posterior_slack(work)
+    assert compare(fit, plain.balanced_groups(work), slack=1) < in_r.posterior_slack(work)

@@ -1,0 +1,75 @@
+# Time one of R's packages from data frame to standard errors.
+# Its arguments are a CSV file, and JSON with the peer, formula, family, options and runs.
+# It prints the times and the last fit's answer as JSON, under probreg's names.
+given <- commandArgs(trailingOnly = TRUE)
+data <- read.csv(given[1], stringsAsFactors = TRUE)
+work <- jsonlite::fromJSON(given[2])
+cores <- parallel::detectCores()
+
+formulas <- lapply(strsplit(work$formula, ";")[[1]], as.formula)
+formula <- formulas[[1]]
+further <- function(parameters, otherwise) {
+  own <- Filter(function(each) deparse(each[[2]]) %in% parameters, formulas[-1])
+  if (length(own)) own[[1]][-2] else otherwise
+}
+
+named <- function(values, prefix = "") {
+  keys <- sub("(Intercept)", "Intercept", names(values), fixed = TRUE)
+  for (column in names(Filter(is.factor, data))) {
+    for (level in levels(data[[column]])) {
+      keys[keys == paste0(column, level)] <- sprintf("%s[T.%s]", column, level)
+    }
+  }
+  setNames(as.list(values), paste0(prefix, keys, recycle0 = TRUE))
+}
+errors <- function(cov, prefix = "") {
+  named(setNames(sqrt(diag(as.matrix(cov))), rownames(cov)), prefix)
+}
+sds <- function(terms) {
+  found <- lapply(terms, function(term) sqrt(term[1, 1]))
+  setNames(found, sprintf("sd(Intercept | %s)", names(terms)))
+}
+
+peers <- list()
+peers$lme4 <- list(
+  fit = function() {
+    if (work$family == "linear") lmer(formula, data) else glmer(formula, data, binomial)
+  },
+  answer = function(fit, cov) {
+    noise <- if (isLMM(fit)) list(sigma = sigma(fit))
+    estimate <- c(named(fixef(fit)), sds(VarCorr(fit)), noise)
+    list(estimate = estimate, se = errors(cov), loglik = c(logLik(fit)))
+  }
+)
+peers$glmmTMB <- list(
+  fit = function() {
+    glmmTMB(
+      formula, data,
+      family = switch(work$family, linear = gaussian, negative_binomial = nbinom2),
+      dispformula = further("sigma", ~1),
+      ziformula = further("zero", if (is.null(work$options$zeros)) ~0 else ~1),
+      control = glmmTMBControl(parallel = cores)
+    )
+  },
+  answer = function(fit, cov) {
+    coef <- fixef(fit)
+    estimate <- c(
+      named(coef$cond),
+      sds(VarCorr(fit)$cond),
+      if (length(coef$disp) > 1) named(coef$disp, "sigma ~ "),
+      if (work$family == "negative_binomial") list(dispersion = 1 / sigma(fit)),
+      if (length(coef$zi) > 1) named(coef$zi, "zero ~ "),
+      if (length(coef$zi) == 1) list(zero = plogis(coef$zi[[1]]))
+    )
+    list(estimate = estimate, se = errors(cov$cond), loglik = c(logLik(fit)))
+  }
+)
+
+suppressMessages(library(work$peer, character.only = TRUE))
+peer <- peers[[work$peer]]
+seconds <- c()
+for (run in seq_len(work$runs)) {
+  seconds[run] <- system.time(cov <- vcov(last <- peer$fit()))[["elapsed"]]
+}
+result <- list(seconds = I(seconds), answer = peer$answer(last, cov))
+cat(jsonlite::toJSON(result, auto_unbox = TRUE, digits = NA), "\n")
