@@ -37,6 +37,7 @@ class Model(Statement):
     ----------
     formula : str
         Such as ``"claims ~ age + C(zone)"``. Group terms are written as in lme4: ``(1 + x | g)``.
+        Another parameter's formula follows a semicolon: ``"y ~ x; sigma ~ g"``.
     data : table
         A pandas, polars, Arrow or Dask table, or a dict of columns.
     family : str or Family, default "linear"
