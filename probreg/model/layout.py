@@ -28,12 +28,16 @@ class Parameter:
     is_noise: bool = False  # the scale of the response around eta
     is_spread: bool = False  # it sets the variance for a given mean
     moves_mean: bool = False
+    can_vanish: bool = False  # zero is an estimate like any other, as for a group term's sd
+    words: str | None = None  # for a report, with a place for the response
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.labels or (self.name,)
 
     def in_words(self, response: str) -> str:
+        if self.words:
+            return self.words.format(response)
         return f"spread of {response} ({self.name})" if self.is_spread else self.name
 
 
@@ -123,6 +127,16 @@ class Layout:
         """The mean's coefficients, and any parameters that take the intercept's place."""
         stops = [place.stop for each, place in self.blocks.items() if each.is_intercept]
         return slice(0, max([self.mean.stop, *stops]))
+
+    @functools.cached_property
+    def vanishing(self) -> list[int]:
+        """Where the constants are whose estimate may be zero."""
+        return [place.start for each, place in self.blocks.items() if each.can_vanish]
+
+    @property
+    def has_variances(self) -> bool:
+        """Whether an estimate needs the search that can end at a variance of zero."""
+        return bool(self.groups or self.vanishing)
 
     @property
     def variances(self) -> slice:

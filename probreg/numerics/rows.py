@@ -13,6 +13,7 @@ from probreg.threads import serial_blas, thread_map
 
 BLOCK_ROWS = 4096
 _WIDENED_CELLS = 20_000_000
+KNOWN = "known "  # with its name, the key of an input that the family reads from each row
 DESIGN_OF = "design of "  # with a parameter's name, the key of its formula's columns
 
 
@@ -59,6 +60,11 @@ class Block:
     def slopes(self) -> Array:
         """Rows by the columns of all the group terms."""
         return self.extras["slopes"] if "slopes" in self.extras else np.empty((len(self), 0))
+
+    @property
+    def known(self) -> dict[str, Array]:
+        """The family's further inputs, such as a floor."""
+        return {k.removeprefix(KNOWN): v for k, v in self.extras.items() if k.startswith(KNOWN)}
 
     @property
     def people(self) -> Array:

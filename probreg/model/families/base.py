@@ -5,12 +5,13 @@ A family states one row's distribution in PyMC, and everything can be derived fr
 saved fits need no PyMC. Whatever uses both checks the twin against the statement.
 
 Throughout, `eta` is the linear predictor, `weight` is a row's precision or trials, and the other
-parameters come by name. All broadcast as rows [by draws], and then any axis of their own.
+parameters come by name, as does whatever else is `known` of each row. All broadcast as rows
+[by draws], and then any axis of their own.
 """
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from probreg.arrays import Array
 from probreg.model.layout import Layout, Parameter, Parameters
 from probreg.model.priors.distributions import Prior
 
+BELOW, ABOVE = -1, 1  # the sides of a distribution
 TILE, TILE_ROWS = 256, 512  # draws and rows scored at once: about a core's cache
 _MOST_NODES = 100
 
@@ -56,7 +58,8 @@ class Observed:
     unit: float  # its sd, or without an intercept its root mean square
     offset: float  # the mean offset
     weight: float  # the mean weight
-    average: Callable[[Callable[[Array, Array], Any]], Any]  # of a function of y and the offset
+    count: int
+    average: Callable[[Callable[..., Any]], Any]  # of a function of y, the offset and the known
 
 
 @dataclass(frozen=True)
@@ -76,19 +79,27 @@ class Baseline:
 
     eta: float
     unit: float = 1.0  # a large change in eta
+    noise: float = 1.0  # the scale of the response around eta, where no parameter is that
     parameters: Parameters = field(default_factory=dict)
     priors: dict[str, Prior] = field(default_factory=dict)
     edges: dict[str, Edge] = field(default_factory=dict)
+    no_estimate: str | None = None  # why the likelihood has no maximum, whatever the terms
 
 
 class Likelihood(ABC):
     name: str
+    is_named_after_someone = False
     parameters: tuple[Parameter, ...] = ()
 
     # The response and the options.
     options: tuple[str, ...] = ("offset", "frequencies")
+    needs_option: str | None = None
     weight_option: str | None = None  # the option that gives `weight`
+    known: Mapping[str, str] = {}  # a row's further inputs, each with the option that gives it
+    known_to_mean: tuple[str, ...] = ()  # those of them that every prediction needs
+    wrapping: Mapping[str, Any] = {}  # its options that are no columns
     discrete = False
+    is_share = False  # its mean lies between 0 and 1
     has_event = False  # the response is an event or not, or counts events among trials
     even_odds = 0.0  # the eta at which an event has a probability of a half
     has_levels = False  # the response is one of several labels, each with its probability
@@ -99,10 +110,12 @@ class Likelihood(ABC):
 
     # What lets a method or a shortcut apply.
     has_twin = True
-    normal_noise = False  # y is eta plus normal noise with sd sigma / sqrt(weight)
+    normal_noise = False  # y is eta plus normal noise of variance `variance_unit` / weight
+    is_normal = False  # and so is its likelihood, so that effects are integrated out exactly
     least_squares = False  # the rows count only through their number and their squared errors
     pools_trials = False  # equal rows can be added up into counts
     has_firth = False
+    has_proportional_hazards = False
     at_edge: str | None = None  # the family that it becomes as its last parameter goes to zero
     overdispersed_alternative: str | None = None
     has_many_peaks = False  # which `other_starts` then looks for
@@ -120,6 +133,16 @@ class Likelihood(ABC):
         return type(self)
 
     @property
+    def columns(self) -> dict[str, str]:
+        """The options that it sets itself, with their columns."""
+        return {}
+
+    @property
+    def bare(self) -> "Likelihood":
+        """Without zeros, censoring or known errors."""
+        return self
+
+    @property
     def has_group_sampler(self) -> bool:
         return self.cumulant is not None and self.has_twin
 
@@ -131,6 +154,11 @@ class Likelihood(ABC):
     @property
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
+
+    @property
+    def noun(self) -> str:
+        """Its title, within a sentence."""
+        return self.title if self.is_named_after_someone else self.title.lower()
 
     def fingerprint(self, parameters: Parameters) -> list[float]:
         """Numbers by which a saved fit knows its family, where the name does not settle it."""
@@ -154,12 +182,18 @@ class Likelihood(ABC):
     @abstractmethod
     def baseline(self, observed: Observed) -> Baseline: ...
 
-    def faults(self, y: Array, weight: Array, /) -> Iterator[Fault]:
+    def faults(self, y: Array, weight: Array, /, **known: Array) -> Iterator[Fault]:
         return iter(())
 
     def check_totals(self, y: float, weight: float) -> str | None:
         """Why responses that add up to this leave nothing to model, if they do."""
         return None
+
+    def stated_tail(
+        self, pm: Any, y: Any, eta: Any, weight: Any, side: int, /, **given: Any
+    ) -> Any:
+        """`log_tail` in PyMC."""
+        raise NotImplementedError
 
     # The twin.
 
@@ -204,7 +238,7 @@ class Likelihood(ABC):
             total += weight * self.mean(eta + sd * node, **parameters)
         return total
 
-    def noise_on_eta(self, mean: float, /, **parameters: Array) -> Array | float | None:
+    def noise_on_eta(self, mean: Any, /, **parameters: Array) -> Array | float | None:
         """The variance that one observation adds on eta's scale, given the mean response."""
         return None
 
@@ -232,6 +266,18 @@ class Likelihood(ABC):
 
     def cdf(self, y: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:
         raise NotImplementedError
+
+    def log_tail(self, y: Array, eta: Array, weight: Array, side: int, /, **given: Array) -> Array:
+        """The log of the chance of a response on that side of y. Censoring needs it."""
+        raise NotImplementedError
+
+    def has_mass(self, y: Array, /, **known: Array) -> Array:
+        """The rows whose likelihood is a probability, and not a density."""
+        return np.full(y.shape, self.discrete)
+
+    def completed(self, y: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:
+        """As `as_mean`, with each censored response replaced by its expected value."""
+        return self.as_mean(y, weight)
 
     def quantile(self, share: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:
         """Needed only of a continuous family."""
@@ -273,11 +319,15 @@ class Likelihood(ABC):
         """Coefficients and parameters near each peak of the likelihood."""
         return []
 
-    def as_binary(self, X: Array, y: Array, weight: Array) -> Binary | None:
+    def as_binary(self, X: Array, y: Array, weight: Array, **known: Array) -> Binary | None:
         """For the test of separation; None if the family cannot separate."""
         return None
 
-    def one_sided(self, y: Array, weight: Array) -> dict[str, Array]:
+    def further_events(self, y: Array) -> dict[str, Array]:
+        """For a parameter that is a chance: the rows whose likelihood rises with it."""
+        return {}
+
+    def one_sided(self, y: Array, weight: Array, **known: Array) -> dict[str, Array]:
         """What each row has, keyed by words for a factor's level at which no row has it."""
         return {}
 
@@ -301,7 +351,7 @@ def of_eta(kernel: Array, slope: Array, curvature: Array) -> Derivatives:
 
 def gathered(kernel: Array, slopes: list[Array], upper: list[list[Array]]) -> Derivatives:
     """Derivatives from lists; row j of `upper` starts at the curvature's diagonal."""
-    curvature = np.empty((len(slopes), len(slopes), len(kernel)))
+    curvature = np.empty((len(slopes), len(slopes), *kernel.shape))
     for j, row in enumerate(upper):
         for k, entry in enumerate(row, start=j):
             curvature[j, k] = curvature[k, j] = entry

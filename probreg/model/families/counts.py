@@ -1,5 +1,6 @@
 """The log link; and what counts add to it: an exposure, and levels of nothing but zeros."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,10 +23,10 @@ class LogLink(Likelihood):
             return np.exp(eta)
 
     def mean_over(self, eta: Array, sd: Array, /, **parameters: Array) -> Array:
-        return self.mean(eta + sd**2 / 2)
+        return self.mean(eta + sd**2 / 2, **parameters)
 
     def mean_slopes(self, eta: Array, /, **parameters: Array) -> Array:
-        return only_in_eta(self.mean(eta), len(parameters))
+        return only_in_eta(self.mean(eta), len(self.parameters))
 
 
 class Counts(LogLink):
@@ -43,6 +44,10 @@ class Counts(LogLink):
 
     def check_totals(self, y: float, weight: float) -> str | None:
         return None if y else "is zero in every row, so its rate has no logarithm. Add more rows."
+
+    @abstractmethod
+    def simulate_positive(self, rng: np.random.Generator, eta: Array, /, **given: Array) -> Array:
+        """Given that there is an event: the time of the first, and then the count of the rest."""
 
     def rough_eta(self, y: Array, weight: Array) -> Array:
         return np.log(y + 0.5)

@@ -12,9 +12,10 @@ from probreg.model.families.base import Baseline, Binary, Fault, Likelihood, Obs
 
 
 class Events(Likelihood):
-    options = ("offset", "frequencies", "trials", "event")
+    options: tuple[str, ...] = ("offset", "frequencies", "trials", "event")
     weight_option = "trials"
-    discrete = has_event = pools_trials = True
+    discrete = has_event = is_share = pools_trials = True
+    overdispersed_alternative: str | None = "beta_binomial"
     inverse_link: str  # in words
 
     @abstractmethod

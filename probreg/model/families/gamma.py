@@ -1,14 +1,14 @@
 """Positive amounts, such as costs, whose variance is dispersion * mu**2."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma, gammainc, gammaincinv, gammaln, polygamma
+from scipy.special import digamma, gammainc, gammaincc, gammaincinv, gammaln, polygamma
 
 from probreg.arrays import Array
-from probreg.model.families.base import Baseline, Derivatives, Edge, Fault, Observed, gathered
-from probreg.model.families.counts import LogLink, log_rate
+from probreg.model.families.amounts import EXACT, Amounts
+from probreg.model.families.base import ABOVE, Baseline, Derivatives, Edge, Observed, gathered
+from probreg.model.families.counts import log_rate
 from probreg.model.layout import Parameter
 from probreg.model.priors.distributions import Exponential
 from probreg.model.ranges import POSITIVE
@@ -16,7 +16,7 @@ from probreg.model.ranges import POSITIVE
 _COLLAPSED = 1e-9  # below it, PyMC's density is mostly rounding
 
 
-class Gamma(LogLink):
+class Gamma(Amounts):
     name = "gamma"
     parameters = (Parameter("dispersion", POSITIVE, is_spread=True),)
     ratios = "mean ratios"
@@ -32,31 +32,23 @@ class Gamma(LogLink):
     def describe(self, eta: str, weight: str | None) -> str:
         return f"Gamma(mean exp({eta}), dispersion)"
 
-    def faults(self, y: Array, weight: Array, /) -> Iterator[Fault]:
-        yield Fault(
-            y <= 0,
-            "but a gamma response must be above zero. Model whether it is zero with "
-            "family='logistic' and the other rows with this family, or use family='linear'.",
-        )
+    def stated_tail(
+        self, pm: Any, y: Any, eta: Any, weight: Any, side: int, /, dispersion: Any
+    ) -> Any:
+        tail = pm.math.pt.gammaincc if side == ABOVE else pm.math.pt.gammainc
+        return pm.math.log(tail(1 / dispersion, y * pm.math.exp(-eta) / dispersion))
 
     def baseline(self, observed: Observed) -> Baseline:
-        exact = (
-            "the dispersion goes to zero, since the terms fit the response exactly. Remove any "
-            "term that was computed from the response."
-        )
         return Baseline(
             eta=log_rate(observed)[0],
             parameters={"dispersion": np.float64(0.5)},
             priors={"dispersion": Exponential(1)},
-            edges={"dispersion": Edge(_COLLAPSED, np.inf, exact)},
+            edges={"dispersion": Edge(_COLLAPSED, np.inf, f"the dispersion goes to zero, {EXACT}")},
         )
 
     def kernel(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         shape, gap = 1 / dispersion, np.log(y) - eta
         return shape * (gap - np.exp(gap)) + (shape * np.log(shape) - gammaln(shape))
-
-    def constant(self, y: Array, weight: Array) -> Array:
-        return -np.log(y)
 
     def noise_on_eta(self, mean: float, /, dispersion: Array) -> Array:
         return polygamma(1, 1 / dispersion)
@@ -89,15 +81,18 @@ class Gamma(LogLink):
     def cdf(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         return gammainc(1 / dispersion, y / (dispersion * self.mean(eta)))
 
+    def log_tail(
+        self, y: Array, eta: Array, weight: Array, side: int, /, dispersion: Array
+    ) -> Array:
+        tail = gammaincc if side == ABOVE else gammainc
+        return np.log(tail(1 / dispersion, y / (dispersion * self.mean(eta))))
+
     def quantile(self, share: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         return gammaincinv(1 / dispersion, share) * dispersion * self.mean(eta)
 
     def deviance(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         gap = np.log(y) - eta
         return 2 * (np.expm1(gap) - gap)
-
-    def rough_eta(self, y: Array, weight: Array) -> Array:
-        return np.log(y)
 
     def information(self, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         return np.full(eta.shape, 1 / dispersion)

@@ -11,7 +11,7 @@ from probreg.model.families.base import Likelihood
 
 
 class Levels(Likelihood):
-    discrete = has_levels = True
+    discrete = has_levels = is_share = True
 
     @property
     def key(self) -> Hashable:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from probreg.arrays import Array
 from probreg.model.families.base import (
@@ -25,7 +25,7 @@ class Linear(Likelihood):
     options = ("offset", "frequencies", "precisions")
     weight_option = "precisions"
     ratios = "exponentials"
-    is_location = normal_noise = least_squares = True
+    is_location = normal_noise = is_normal = least_squares = True
     cumulant = "half_square"
     max_curvature = 1.0
 
@@ -34,6 +34,10 @@ class Linear(Likelihood):
 
     def describe(self, eta: str, weight: str | None) -> str:
         return f"Normal({eta}, {'sigma' if weight is None else f'sigma / sqrt({weight})'})"
+
+    def stated_tail(self, pm: Any, y: Any, eta: Any, weight: Any, side: int, /, sigma: Any) -> Any:
+        scale = sigma if weight is None else sigma / pm.math.sqrt(weight)
+        return stated_log_phi(pm, side * (eta - y) / scale)
 
     def baseline(self, observed: Observed) -> Baseline:
         sigma = observed.unit * np.sqrt(observed.weight)
@@ -83,6 +87,9 @@ class Linear(Likelihood):
     def cdf(self, y: Array, eta: Array, weight: Array, /, sigma: Array) -> Array:
         return ndtr((y - eta) * np.sqrt(weight) / sigma)
 
+    def log_tail(self, y: Array, eta: Array, weight: Array, side: int, /, sigma: Array) -> Array:
+        return log_ndtr(side * (eta - y) * np.sqrt(weight) / sigma)
+
     def quantile(self, share: Array, eta: Array, weight: Array, /, sigma: Array) -> Array:
         return eta + sigma * ndtri(share) / np.sqrt(weight)
 
@@ -99,3 +106,10 @@ class Linear(Likelihood):
 
     def information(self, eta: Array, weight: Array, /, sigma: Array) -> Array:
         return weight / sigma**2
+
+
+def stated_log_phi(pm: Any, z: Any) -> Any:
+    """By symmetry, from the smaller tail: PyMC's own has no slope far in the other."""
+    size = pm.math.switch(z < 0, -z, z)
+    smaller = pm.math.log(pm.math.pt.erfcx(size / 2**0.5) / 2) - z**2 / 2
+    return pm.math.switch(z < 0, smaller, pm.math.log1p(-pm.math.exp(smaller)))

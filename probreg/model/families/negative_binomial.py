@@ -84,6 +84,15 @@ class NegativeBinomial(Counts):
     ) -> Array:
         return rng.poisson(rng.gamma(1 / dispersion, dispersion * self.mean(eta)))
 
+    def simulate_positive(
+        self, rng: np.random.Generator, eta: Array, /, dispersion: Array
+    ) -> Array:
+        scale = dispersion * self.mean(eta)
+        any_event = -np.expm1(-np.log1p(scale) / dispersion)
+        first = np.expm1(-dispersion * np.log1p(-rng.random(scale.shape) * any_event))
+        rest = np.maximum(scale - first, 0) / (1 + first)
+        return 1 + rng.poisson(rng.gamma(1 / dispersion + 1, rest))
+
     def cdf(self, y: Array, eta: Array, weight: Array, /, dispersion: Array) -> Array:
         return betainc(1 / dispersion, y + 1, 1 / (1 + dispersion * self.mean(eta)))
 

@@ -13,6 +13,7 @@ from probreg.numerics.simd import exp_in_place
 
 class Poisson(Counts):
     name = "poisson"
+    is_named_after_someone = True
     overdispersed_alternative = "negative_binomial"
     cumulant = "exp"
     has_bounded_expansion = True
@@ -57,6 +58,11 @@ class Poisson(Counts):
 
     def simulate(self, rng: np.random.Generator, eta: Array, weight: Array, /) -> Array:
         return rng.poisson(self.mean(eta))
+
+    def simulate_positive(self, rng: np.random.Generator, eta: Array, /) -> Array:
+        mean = self.mean(eta)
+        first = -np.log1p(rng.random(mean.shape) * np.expm1(-mean))
+        return 1 + rng.poisson(np.maximum(mean - first, 0))
 
     def cdf(self, y: Array, eta: Array, weight: Array, /) -> Array:
         return gammaincc(y + 1, self.mean(eta))

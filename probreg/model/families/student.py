@@ -29,6 +29,7 @@ _MOST_TRIES, _CELLS_TRIED, _MOST_LINES, _REFITS = 100, 2_000_000, 3, 2
 
 class Student(Likelihood):
     name = "student"
+    is_named_after_someone = True
     parameters = (
         Parameter("sigma", POSITIVE, is_noise=True, is_spread=True),
         Parameter("nu", POSITIVE),
@@ -47,6 +48,13 @@ class Student(Likelihood):
 
     def describe(self, eta: str, weight: str | None) -> str:
         return f"StudentT(nu, {eta}, {'sigma' if weight is None else f'sigma / sqrt({weight})'})"
+
+    def stated_tail(
+        self, pm: Any, y: Any, eta: Any, weight: Any, side: int, /, **given: Any
+    ) -> Any:
+        return pm.logcdf(
+            self.distribution(pm, side * y, weight, **given), side * eta, warn_rvs=False
+        )
 
     def baseline(self, observed: Observed) -> Baseline:
         sigma = observed.unit * np.sqrt(observed.weight)
@@ -123,6 +131,9 @@ class Student(Likelihood):
 
     def cdf(self, y: Array, eta: Array, weight: Array, /, sigma: Array, nu: Array) -> Array:
         return stdtr(nu, (y - eta) * np.sqrt(weight) / sigma)
+
+    def log_tail(self, y: Array, eta: Array, weight: Array, side: int, /, **given: Array) -> Array:
+        return np.log(self.cdf(side * eta, side * y, weight, **given))
 
     def quantile(
         self, share: Array, eta: Array, weight: Array, /, sigma: Array, nu: Array
