@@ -9,6 +9,7 @@ from probreg.errors import OptionError, listing, suggestion
 from probreg.model import boundary
 from probreg.model.families import FAMILIES
 from probreg.model.other_names import advice_on_family
+from probreg.model.wrappers.choice import WRAPPING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,7 +49,10 @@ _ADVICE = {
         "Sampling is set by sample(draws=, chains=, seed=)."
     ),
     "df dataframe": "Write data=.",
-    "duration_col event_col status ties": boundary.COX,
+    "duration_col event_col status ties cens censored censoring": boundary.COX,
+    "se sei vi yi": "For known standard errors, give pr.Model errors=, the name of their column.",
+    "zi ziformula hu": "Give pr.Model zeros='inflated' or 'hurdle', and add '; zero ~ x'.",
+    "left right": "For limits, give pr.Model floor= and ceiling=.",
     "endog": f"Write the response in the formula. {boundary.INSTRUMENTS}",
     "tau q": boundary.QUANTILES,
     "order seasonal_order correlation lags": boundary.DYNAMICS,
@@ -103,6 +107,8 @@ def _advice(keyword: str, value: Any, own: list[str]) -> str:
     if keyword == "family":
         is_ours = isinstance(value, str) and value in FAMILIES
         return "Use pr.Model, which does." + ("" if is_ours else f" {advice_on_family(value)}")
+    if keyword in WRAPPING:
+        return "Use pr.Model, which does."
     if keyword in _OF_SOME_FAMILIES:
         return "It is for another family: use pr.Model with family=."
     advice = _BY_KEYWORD.get(keyword.replace(".", "_")) or boundary.tool_for(keyword)

@@ -24,6 +24,7 @@ from probreg.methods.settings import Sampling
 from probreg.model.choice import choose_family
 from probreg.model.own_family import Family
 from probreg.model.priors.stated import Priors
+from probreg.model.wrappers.choice import wrap
 from probreg.seeds import settle_seed
 from probreg.threads import serial_blas
 
@@ -41,8 +42,9 @@ class Model(Statement):
     data : table
         A pandas, polars, Arrow or Dask table, or a dict of columns.
     family : str or Family, default "linear"
-        One of linear, logistic, probit, cloglog, poisson, negative_binomial, gamma, student,
-        ordinal and multinomial; or your own. An option that it has no use for is an error.
+        One of linear, logistic, probit, cloglog, poisson, negative_binomial, gamma, lognormal,
+        weibull, beta, beta_binomial, student, ordinal and multinomial; or your own.
+        An option that it has no use for is an error.
     priors : Priors, optional
         By default weakly informative, and scaled by the data.
     offset : str, optional
@@ -57,6 +59,17 @@ class Model(Statement):
         For counts, a column of time or size at risk. Its log is added to the linear predictor.
     levels : list, optional
         The response's labels: from lowest to highest if ordinal, the baseline first if multinomial.
+    zeros : {"inflated", "hurdle"}, optional
+        A chance ``zero`` of a zero: on top of a count's own, or in their place. A gamma or lognormal
+        amount takes a hurdle too.
+    observed : str, optional
+        A column that is 0 or False where the response is only a lower bound, as for a censored time.
+    floor, ceiling : float or str, optional
+        A limit, or a column of limits, on the scale of the formula's response. A value at one is
+        censored.
+    errors : str, optional
+        A column of known standard errors, as in a meta-analysis. Sigma is then the sd between the
+        rows' true values, and the classical fit is `reml`.
     missing : {"drop", "raise"}
         What to do about incomplete rows. Dropped ones are warned of, and shown with every fit.
 
@@ -83,6 +96,11 @@ class Model(Statement):
         event: Any = None,
         exposure: str | None = None,
         levels: Sequence[Any] | None = None,
+        zeros: str | None = None,
+        observed: str | None = None,
+        floor: float | str | None = None,
+        ceiling: float | str | None = None,
+        errors: str | None = None,
         missing: str = "drop",
     ) -> None:
         columns = {
@@ -91,8 +109,14 @@ class Model(Statement):
             "precisions": precisions,
             "trials": trials,
             "exposure": exposure,
+            "zeros": zeros,
+            "observed": observed,
+            "floor": floor,
+            "ceiling": ceiling,
+            "errors": errors,
         }
-        design = build_design(choose_family(family), formula, data, columns, event, levels, missing)
+        likelihood, columns = wrap(choose_family(family), columns)
+        design = build_design(likelihood, formula, data, columns, event, levels, missing)
         self._adopt(design, priors)
 
     @classmethod
@@ -112,6 +136,11 @@ class Model(Statement):
         event: Any = None,
         exposure: Any = None,
         levels: Sequence[Any] | None = None,
+        zeros: str | None = None,
+        observed: Any = None,
+        floor: Any = None,
+        ceiling: Any = None,
+        errors: Any = None,
         missing: str = "drop",
     ) -> Self:
         """Build the model from arrays, matched by position.
@@ -123,6 +152,8 @@ class Model(Statement):
         family, priors, offset, frequencies, precisions, trials, event, exposure, levels, missing
             As for the class, with arrays in place of column names. New rows give those in
             columns named after the option.
+        zeros, observed, floor, ceiling, errors
+            Likewise.
 
         Returns
         -------
@@ -134,6 +165,11 @@ class Model(Statement):
             "precisions": precisions,
             "trials": trials,
             "exposure": exposure,
+            "zeros": zeros,
+            "observed": observed,
+            "floor": floor,
+            "ceiling": ceiling,
+            "errors": errors,
         }
         design = design_from_arrays(
             choose_family(family),
@@ -227,7 +263,7 @@ class Model(Statement):
 
     @takes_no_sandwich
     def reml(self) -> Estimate:
-        """Fit a linear model with group terms by restricted maximum likelihood, without PyMC.
+        """Fit a linear model with group terms or known errors by restricted maximum likelihood.
 
         Unlike the MLE, it allows for the fitted coefficients when it estimates the variances.
 

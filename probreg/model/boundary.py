@@ -3,8 +3,9 @@
 import re
 
 COX = (
-    "Cox's model and censored times are outside probreg: use CoxPHFitter from lifelines, or PHReg "
-    "from statsmodels."
+    "Cox's model is outside probreg: use CoxPHFitter from lifelines, or PHReg from statsmodels. For "
+    "censored times probreg has family='weibull' or 'lognormal', with the time as the response and "
+    "observed= naming the column of events."
 )
 INSTRUMENTS = (
     "Instrumental variables are outside probreg: use IV2SLS from linearmodels, or feols from "

@@ -16,12 +16,24 @@ _KNOWN = {
     "poisson": ("log", "quasipoisson"),
     "negative_binomial": ("log", "nbinom nbinom2 negbin negbinom negbinomial nb nb2 nbreg"),
     "gamma": ("log", ""),
+    "lognormal": ("log", "lnorm"),
+    "weibull": ("log", "aft survreg"),
+    "beta": ("logit", "betareg betafamily"),
+    "beta_binomial": ("logit", "betabinom"),
     "student": ("identity", "t studentt studentst tfamily"),
     "ordinal": ("logit", "cumulative ordered orderedlogit ologit polr proportionalodds"),
     "multinomial": ("logit", "categorical multinom mlogit mnlogit softmax"),
 }
 _OURS = {
     name: ours for ours, (_, others) in _KNOWN.items() for name in [squeezed(ours), *others.split()]
+}
+_WRAPPED = {
+    r"zeroinfl\w*|zi(p|nb)\w*": "Give family='poisson' or 'negative_binomial' zeros='inflated'.",
+    r"hurdle\w*|zigamma|truncated(poisson|nbinom2)": (
+        "Give family='poisson', 'negative_binomial', 'gamma' or 'lognormal' zeros='hurdle'."
+    ),
+    r"tobit|censored\w*": "Give family='linear' a floor= or a ceiling=.",
+    r"meta\w*|rma": "Give family='linear' errors=, the column of standard errors.",
 }
 _OWN = "write your own as a pr.Family"
 
@@ -38,8 +50,9 @@ def advice_on_family(family: Any) -> str:
     key = squeezed(name)
     if (elsewhere := tool_for(name)) is not None:
         return elsewhere
-    if key == "lognormal":
-        return "Write the response as log(y), with family='linear'."
+    for pattern, advice in _WRAPPED.items():
+        if re.fullmatch(pattern, key):
+            return advice
     if key not in _OURS:
         hint = suggestion(name, list(FAMILIES)).strip()
         return f"{hint} Choose from {listing(FAMILIES)}, or {_OWN}.".strip()

@@ -1,7 +1,7 @@
 """A user's own likelihood, as the public record that they write."""
 
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +35,8 @@ class Family:
         The default prior of each other parameter, which gives its range too.
     mean : callable, optional
         Takes the same arguments, and returns the mean. It is needed where PyMC knows none.
+    columns : list of str, optional
+        Columns of the table that both functions are given too, by name, such as a known error.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class Family:
     distribution: Callable[..., Any]
     parameters: Mapping[str, Prior] | None = None
     mean: Callable[..., Any] | None = None
+    columns: Sequence[str] | None = None
     # A copy on another Dask worker has other functions, and still shares this one's graphs.
     _token: str = field(default_factory=lambda: uuid.uuid4().hex, init=False, repr=False)
 
@@ -65,6 +68,16 @@ class Family:
         given = {} if self.parameters is None else self.parameters
         if not are_parameter_priors(given) or any(isinstance(p, LKJ) for p in given.values()):
             raise PriorError(f"parameters={given!r} must be a dict like {{'psi': pr.Beta(2, 2)}}.")
+        columns = [self.columns] if isinstance(self.columns, str) else self.columns or []
+        if not isinstance(columns, list | tuple) or not all(isinstance(n, str) for n in columns):
+            raise OptionError(f"columns={columns!r} must name columns, as in columns=['se'].")
+        for name in columns:
+            if name in given or name in _TAKEN:
+                raise OptionError(
+                    f"The column {name!r} has the name of a parameter, or one that the model uses "
+                    "itself. Rename it."
+                )
+        object.__setattr__(self, "columns", tuple(dict.fromkeys(columns)))
         for name in given:
             is_word = isinstance(name, str) and name.isidentifier()
             if (

@@ -42,7 +42,9 @@ class Predictors:
         return eta
 
     def parameters(self, block: Block) -> Parameters:
-        found = dict(self.constants)
+        """The family's, with whatever it knows of each row."""
+        by_row = (-1, *[1] * (self.values.ndim - 1))
+        found = self.constants | {name: each.reshape(by_row) for name, each in block.known.items()}
         for each in self.layout.further:
             assert each.parameter is not None
             eta = block.design_of(each.parameter.name) @ self.values[..., each.coef].T

@@ -41,8 +41,6 @@ def write_modes(wald: Wald) -> Variables:
         variables[name] = f"{name}_entry", matrix.data
         variables[f"{name}_columns"] = f"{name}_entry", matrix.indices
         variables[f"{name}_starts"] = "effect_edge", matrix.indptr
-    if wald.cov_slopes is not None:
-        variables["cov_slopes"] = ("variance_axis", "location", "location_too"), wald.cov_slopes
     return variables
 
 
@@ -58,4 +56,4 @@ def with_modes(wald: Wald, arrays: dict[str, Array]) -> Wald:
     own, link = matrix("effect_own", count - len(shared)), matrix("effect_link", len(shared))
     drift = np.ascontiguousarray(arrays["effect_drift"])
     modes = Modes(arrays[EFFECTS], EffectErrors(own, link, shared), drift)
-    return replace(wald, modes=modes, cov_slopes=arrays.get("cov_slopes"))
+    return replace(wald, modes=modes)

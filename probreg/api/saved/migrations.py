@@ -11,12 +11,15 @@ from probreg.arrays import Array
 About = dict[str, Any]  # what the JSON holds
 
 _BY_RELEASE = "This fit was saved by probreg 0.1.0"
+_OPTIONAL: About = {"wrapping": {}, "censoring": None}
 _WRONG_FACTOR_FROM = 64  # crossed effects
 _STEEP_FOR_QUADRATURE = 3.0  # a group term's sd, on eta's scale
 
 
 def migrate(version: int, about: About, arrays: dict[str, Array]) -> list[str]:
     """In place. It gives the faults to warn of, which stay among the fit's warnings."""
+    for name, neutral in _OPTIONAL.items():
+        about.setdefault(name, neutral)
     if version < 2:
         _from_1(about, arrays)
     if version < 3:

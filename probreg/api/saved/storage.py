@@ -6,7 +6,7 @@ FORMAT_VERSION, a step in `migrations.py`, and a fixture in the tests.
 
 import io
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from probreg.arrays import Array
 from probreg.classical.goodness import Goodness
 from probreg.compat.xarray import as_netcdf
 from probreg.data.design.derived_columns import DerivedColumn
-from probreg.data.design.design import assemble
+from probreg.data.design.design import Censoring, assemble
 from probreg.data.design.encoding import Encoding
 from probreg.data.design.labels import Classes
 from probreg.data.formula.parser import parse
@@ -38,6 +38,7 @@ from probreg.model.names import coordinates
 from probreg.model.own_family import Family
 from probreg.model.priors.distributions import PRIORS, Prior
 from probreg.model.priors.stated import Priors
+from probreg.model.wrappers.choice import wrap
 from probreg.numerics.diagnostics import Diagnostics
 from probreg.numerics.parts import InMemory
 from probreg.output.atomic import PathLike, write_whole
@@ -52,13 +53,15 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
 
     source, encoding, family = answer.source, answer.encoding, answer.family
     variables, about = _sampled(answer) if isinstance(answer, SampledAnswer) else _point(answer)
-    is_built_in = type(FAMILIES.get(family.name)) is type(family)
+    is_built_in = type(FAMILIES.get(family.name)) is type(family.bare)
     about |= {
         "method": answer.method,
         "converged": answer.converged,
         "warnings": answer.notes,
         "priors": answer.priors and _write_priors(answer.priors),
         "family": family.name,
+        "wrapping": dict(family.wrapping),
+        "censoring": source.censoring,
         "own_family": None if is_built_in else _outline(family),
         "fingerprint": _fingerprint(answer),
         "levels": family.levels,
@@ -151,7 +154,8 @@ def _family(about: About, given: Family | None) -> Likelihood:
     if outline is None:
         if given not in (None, name):
             raise OptionError(f"This fit has the built-in family {name!r}. Leave out family=.")
-        return FAMILIES[name].with_levels(about["levels"])
+        options = about["options"] | about["wrapping"]
+        return wrap(FAMILIES[name].with_levels(about["levels"]), options)[0]
     if given is None:
         raise OptionError(
             f"This fit has a family of your own, {name!r}, and a saved fit holds no code. "
@@ -197,6 +201,7 @@ def _read(
         kept_ranges=about["ranges"],
         kept_derived={name: DerivedColumn(*v) for name, v in about["derived_columns"].items()},
         averages=about["group_averages"] and GroupAverages(*about["group_averages"]),
+        censoring=about["censoring"] and Censoring(*about["censoring"]),
     )
     if "rows" in about:
         rows = InMemory(read_rows(about["rows"], arrays))
@@ -227,6 +232,7 @@ def _read(
     if layout.all_blocks:
         values, root = np.append(values, arrays["others"]), np.vstack([root, arrays["others_root"]])
     wald = Wald(layout, values, root, about["df"] or np.inf, about["t_df"], arrays.get("signs"))
+    wald = replace(wald, cov_slopes=arrays.get("cov_slopes"))
     return PointAnswer(
         **common,
         wald=effects.with_modes(wald, arrays) if layout.groups else wald,
@@ -253,6 +259,8 @@ def _point(answer: Answer) -> tuple[Variables, About]:
     if answer.layout.all_blocks:
         variables["others"] = "other", wald.values[rest]
         variables["others_root"] = ("other", "axis"), wald.root[rest]
+    if wald.cov_slopes is not None:
+        variables["cov_slopes"] = ("variance_axis", "location", "location_too"), wald.cov_slopes
     if wald.signs is not None:
         variables["signs"] = "axis", wald.signs
     if answer.path is not None:

@@ -13,10 +13,11 @@ from probreg import limits
 from probreg.data.columns.levels import Tally
 from probreg.data.columns.table import Table, as_frame, column_names, unknown_column
 from probreg.data.design import group_checks, numerals
-from probreg.data.design.design import Design, assemble, usable_rows
-from probreg.data.design.encoding import IN_ETA, Encoding
+from probreg.data.design.design import Design, assemble
+from probreg.data.design.encoding import Encoding
 from probreg.data.design.labels import Labelling, is_two_valued
 from probreg.data.design.learning import learn_encoding
+from probreg.data.design.options import IN_ETA, WEIGHTS, usable_rows
 from probreg.data.design.origin import Origin, frames
 from probreg.data.formula.expressions import called, evaluate_labels, inside_out
 from probreg.data.formula.parser import Formula, parse_typed
@@ -36,10 +37,17 @@ def build_design(
     levels: Any = None,
     missing: str = "drop",
 ) -> Design:
+    if family.needs_option and options.get(family.needs_option) is None:
+        raise OptionError(
+            f"The {family.name} family needs {family.needs_option}=. Name that column; for a "
+            "proportion without one, use family='beta'."
+        )
+    options = options | family.columns
     for option, value in {**options, "event": event, "levels": levels}.items():
         if value is not None and option not in family.options:
+            with_errors = " beside errors=" if "errors" in family.options else ""
             raise OptionError(
-                f"The {family.name} family takes no {option}=. Its options are "
+                f"The {family.name} family takes no {option}={with_errors}. Its options are "
                 f"{listing(family.options)}."
             )
     check_choice("missing", missing, ("drop", "raise"))
@@ -138,6 +146,8 @@ def _named_options(
             )
         if name not in available:
             hint = f" It was given as {option}=, which takes a column and no expression."
+            if option in family.columns:
+                hint = f" The family {family.name!r} reads it, by its columns=."
             logged = re.fullmatch(r"(?:np\.)?log\(`?(.+?)`?\)", name)
             if logged and option in IN_ETA and "exposure" in family.options:
                 hint += f" Write exposure={logged[1]!r}, whose log is the offset."
@@ -182,6 +192,6 @@ def _survey(table: Table, options: dict[str, str], missing: str) -> tuple[Any, .
         )
     text_columns = [name for name, column in table.columns.items() if column.labels is not None]
     incomplete = len(table) - int(np.count_nonzero(table.complete(+gaps)))
-    weighted = set(options) - set(IN_ETA)
+    weighted = set(options) & set(WEIGHTS)
     kept = len(usable_rows(table, options)) if weighted else len(table) - incomplete
     return len(table), incomplete, kept, gaps, text_columns

@@ -13,7 +13,7 @@ from probreg.data.formula.columns import INTERCEPT, Coded, Columns
 from probreg.data.formula.derivatives import is_step, rate, varies_smoothly
 from probreg.data.formula.expressions import columns, inside_out, label
 from probreg.errors import DataError
-from probreg.numerics.rows import DESIGN_OF, Block
+from probreg.numerics.rows import DESIGN_OF, KNOWN, Block
 
 
 def _factors(encoding: Encoding) -> list[ast.expr]:
@@ -86,6 +86,9 @@ def derivative(
         extras["offset"] += 1 / x if "exposure" in roles else 0.0
     if "precisions" in roles and "precisions" in block.extras:
         extras["precisions"] = np.ones(len(x))
+    for known, option in encoding.family.known.items():
+        if option in roles and known in block.known:
+            extras[KNOWN + known] = np.ones(len(x))
     if encoding.groupings:
         extras["levels"] = block.levels
         extras["slopes"] = np.hstack([of(each) for each in encoding.slope_columns])

@@ -10,7 +10,9 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.data.columns.table import Table
-from probreg.data.design.encoding import IN_ETA, Encoding, option_values
+from probreg.data.design.encoding import Encoding
+from probreg.data.design.kinds import Limited
+from probreg.data.design.options import usable_rows
 from probreg.data.design.origin import Origin
 from probreg.data.design.ranges import Ranges, ranges_of, widest
 from probreg.errors import DataError
@@ -34,6 +36,11 @@ class Totals:
     trials: float  # counting frequencies, but not sampling weights
     y: float
     constant: float  # of the log-likelihood
+
+
+class Censoring(NamedTuple):
+    censored: int  # how many observations are
+    follow_up: float  # the largest response
 
 
 class DataMoments(NamedTuple):
@@ -140,8 +147,10 @@ class Design:
 
     @functools.cached_property
     def baseline(self) -> Baseline:
-        def average(function: Callable[[Array, Array], Any]) -> Any:
-            total = self.rows.reduce(lambda b: function(b.y, b.offset) @ b.frequency, size=65_536)
+        def average(function: Callable[..., Any]) -> Any:
+            total = self.rows.reduce(
+                lambda b: function(b.y, b.offset, **b.known) @ b.frequency, size=65_536
+            )
             return total / self.totals.nobs
 
         observed = Observed(
@@ -149,6 +158,7 @@ class Design:
             unit=float(self.moments.response.unit(self.intercept)),
             offset=float(self.moments.offset.mean),
             weight=self.totals.weight / self.totals.nobs,
+            count=self.totals.nobs,
             average=average,
         )
         return self.family.baseline(observed)
@@ -173,9 +183,23 @@ class Design:
 
     def usual_noise(self, values: Array) -> float:
         """The scale of the response around eta in an average row, if the family has one; else 1."""
+        if not any(each.is_noise for each in self.layout.parameters):
+            return self.baseline.noise
         means = {DESIGN_OF + name: each.moments.columns.mean for name, each in self.further.items()}
         average = Block(np.empty(0), np.empty(0), means)
         return float(self.layout.noise(Predictors(self.layout, values).parameters(average)))
+
+    @functools.cached_property
+    def censoring(self) -> Censoring | None:
+        if not isinstance(self.encoding.kind, Limited):
+            return None
+
+        def of(block: Block) -> list[tuple[float, float]]:
+            count = float(block.copies @ self.family.has_mass(block.y, **block.known))
+            return [(count, block.y.max(initial=-np.inf))]
+
+        counts, longest = zip(*self.rows.reduce(of, size=65_536))
+        return Censoring(round(sum(counts)), float(max(longest)))
 
     @functools.cached_property
     def ranges(self) -> Ranges:
@@ -279,12 +303,3 @@ def _own_copy(table: Table, held: dict[str, Array]) -> Table:
         else:
             columns[name] = replace(column, values=column.values.copy())
     return replace(table, columns=columns, index=table.index.copy(deep=True))
-
-
-def usable_rows(table: Table, options: dict[str, str]) -> Table:
-    """Complete rows, without those of zero weight, which say nothing."""
-    table = table.keep(table.complete(table.columns))
-    for option, name in options.items():
-        if option not in IN_ETA and name in table.columns:
-            table = table.keep(option_values(table, option, name) > 0)
-    return table

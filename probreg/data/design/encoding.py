@@ -20,6 +20,7 @@ from probreg.data.design import numerals
 from probreg.data.design.groupings import Grouping
 from probreg.data.design.kinds import Kind, kind_of
 from probreg.data.design.labels import Classes
+from probreg.data.design.options import IN_ETA, option_values, people
 from probreg.data.formula.columns import INTERCEPT, Columns, lay_out
 from probreg.data.formula.expressions import (
     State,
@@ -36,10 +37,7 @@ from probreg.errors import DataError, FormulaError, listing, suggestion
 from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
 from probreg.numerics.effect_layout import Groups, GroupTerm
-from probreg.numerics.rows import DESIGN_OF, Block
-
-IN_ETA = ("offset", "exposure")  # the options that every prediction needs
-COUNTS = ("frequencies", "trials", "weights")  # those that every average counts
+from probreg.numerics.rows import DESIGN_OF, KNOWN, Block
 
 
 class Coefficient(NamedTuple):
@@ -166,10 +164,23 @@ class Encoding:
 
     def needs(self, *options: str, response: bool = False) -> list[str]:
         """The columns that a task reads: the predictors, the offset and whatever else it names."""
-        named = [self.options[o] for o in (*IN_ETA, *options) if o in self.options]
+        named = [self.options[o] for o in self._read(options, response) if o in self.options]
         outcomes = self.formula.outcomes if response else []
         grouping = [name for each in self.own_groupings.values() for name in each.by]
         return list(dict.fromkeys([*outcomes, *self.formula.predictors, *grouping, *named]))
+
+    def _read(self, options: Collection[str], response: bool) -> list[str]:
+        """The options that a task reads, given those that it names."""
+        family = self.family
+        known = family.known if response else family.known_to_mean
+        return [*IN_ETA, *options, *(family.known[name] for name in known)]
+
+    @property
+    def facts(self) -> list[str]:
+        """Its options, in words."""
+        limits = {role: f"{v:.10g}" for role, v in self.family.wrapping.items() if role != "zeros"}
+        named = {role: v for role, v in self.options.items() if role not in self.family.columns}
+        return [f"{role.capitalize()}: {value}." for role, value in (named | limits).items()]
 
     def read(self, new: Any, names: list[str], optional: Collection[str] = ()) -> Table:
         """New rows, matched to the training columns by name."""
@@ -204,11 +215,20 @@ class Encoding:
 
     def block(self, table: Table, *options: str, response: bool = False) -> Block:
         """Encode complete rows. An option that is not asked for, or not there, is neutral."""
+        read = self._read(options, response)
         extras = {
             option: option_values(table, option, name).copy()
             for option, name in self.options.items()
-            if option in (*IN_ETA, *options) and name in table.columns
+            if option in read and name in table.columns
         }
+        if "errors" in extras and response:
+            why = "but a standard error must be above zero. Correct it, or leave that row out."
+            table.refuse(extras["errors"] == 0, self.options["errors"], why)
+        for name, option in self.family.known.items():
+            if option in extras:
+                extras[KNOWN + name] = extras.pop(option)
+            elif option in read and option in self.family.wrapping:
+                extras[KNOWN + name] = np.full(len(table), self.family.wrapping[option])
         if "precisions" in extras:
             why = "which leaves that row's noise unbounded. Give a precision above zero."
             table.refuse(extras["precisions"] == 0, self.options["precisions"], why)
@@ -221,11 +241,7 @@ class Encoding:
             extras |= self._group_extras(table)
         extras |= {DESIGN_OF + name: each.matrix(table) for name, each in self.further.items()}
         block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
-        return (
-            replace(block, y=self.kind.encode(table, self.state, block.weight))
-            if response
-            else block
-        )
+        return replace(block, y=self.kind.encode(table, self.state, block)) if response else block
 
     def _group_extras(self, table: Table) -> dict[str, Array]:
         codes = {
@@ -324,10 +340,8 @@ class Encoding:
 
     def sides_by_level(self, table: Table) -> tuple[Array, ...]:
         """For each of `levelled`, the total at each level of all that the family calls a side."""
-        weight = np.ones(len(table))
-        if "trials" in self.options:
-            weight = table.numbers(self.options["trials"])
-        sides = self.family.one_sided(self.kind.encode(table, self.state, weight), weight).values()
+        block = self.block(table, "trials", response=True)
+        sides = self.family.one_sided(block.y, block.weight, **block.known).values()
         return tuple(
             np.array([np.bincount(self._codes(f, table), side, len(levels)) for side in sides])
             for f, levels in self.levelled.items()
@@ -356,29 +370,3 @@ class Encoding:
 
 def labelled_part(factor: ast.expr) -> ast.expr:
     return operands(factor)[0] if called(factor) == "C" else factor
-
-
-def people(table: Table, options: dict[str, str]) -> Array | None:
-    """How many people each row stands for: the product of `COUNTS`. None if each is one."""
-    names = [options.get(option) for option in COUNTS]
-    counts = [table.numbers(name) for name in names if name is not None and name in table.columns]
-    return np.prod(counts, axis=0) if counts else None
-
-
-def option_values(table: Table, option: str, name: str) -> Array:
-    """The checked column of an offset, or of weights of one kind or another."""
-    values = table.numbers(name, remedy="")  # an option names a column, and takes no call
-    table.refuse(~(np.abs(values) < 1e150), name, f"but {option}= must be finite. Correct it.")
-    if option == "exposure":
-        why = "but an exposure must be above zero, since its log is the offset. Remove such rows."
-        table.refuse(values <= 0, name, why)
-    elif option != "offset":
-        table.refuse(values < 0, name, f"but {option} cannot be negative. Correct or remove it.")
-    if option in ("frequencies", "trials"):
-        remedy = (
-            "For sampling weights, give ols() or irls() weights=. For weights that scale a linear "
-            "model's variance, use precisions=."
-        )
-        remedy = remedy if option == "frequencies" else "Correct it."
-        table.refuse(values % 1 != 0, name, f"but {option} must be whole numbers. {remedy}")
-    return values

@@ -12,11 +12,13 @@ from probreg.data.design.build import build_design
 from probreg.data.design.design import Design
 from probreg.errors import DataError, warn
 from probreg.model.families.base import Likelihood
+from probreg.model.wrappers.choice import wrap
 
 
 def design_from_arrays(
     family: Likelihood, X: Any, y: Any, intercept: bool, arrays: dict[str, Any], **settings: Any
 ) -> Design:
+    family, arrays = wrap(family, arrays)
     _check_same_order({"X": X, "y": y, **arrays})
     if not hasattr(X, "columns"):
         X = np.asanyarray(X)  # keeps a mask

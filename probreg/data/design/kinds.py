@@ -15,6 +15,8 @@ from probreg.data.design.labels import Classes, check_response, encode_levels
 from probreg.data.formula.expressions import State, evaluate, evaluate_labels, label
 from probreg.errors import OptionError, check_share, listing
 from probreg.model.families.base import Likelihood
+from probreg.model.wrappers.censored import Censored
+from probreg.numerics.rows import Block
 
 Chances = dict[str, tuple[Array, Array]]  # for each event in words: its counts, and its chance
 
@@ -44,9 +46,9 @@ class Kind:
     def facts(self) -> list[str]:
         return []
 
-    def encode(self, table: Table, state: State, weight: Array) -> Array:
+    def encode(self, table: Table, state: State, block: Block) -> Array:
         y = evaluate(self.node, table, state).copy()  # a plain column is still the user's array
-        check_response(self.family, self.name, y, weight, table)
+        check_response(self.family, self.name, y, block, table)
         return y
 
     def decode(self, y: Array) -> Any:
@@ -72,6 +74,10 @@ class Kind:
 
 class Measurement(Kind):
     pass
+
+
+class Limited(Measurement):
+    """Some of whose values are only limits, so that only the likelihood can score it."""
 
 
 class Count(Kind):
@@ -100,9 +106,9 @@ class Event(Kind):
     def facts(self) -> list[str]:
         return [f"The modelled event is {self.event}."]
 
-    def encode(self, table: Table, state: State, weight: Array) -> Array:
+    def encode(self, table: Table, state: State, block: Block) -> Array:
         if self.pair is None:
-            return super().encode(table, state, weight)
+            return super().encode(table, state, block)
         return self.pair.encode(self.name, evaluate_labels(self.node, table, state), table)
 
     def chances(self, y: Array, mean: Array) -> Chances:
@@ -134,7 +140,7 @@ class Levels(Kind):
     def facts(self) -> list[str]:
         return [f"Levels: {listing(self.labels)}."]
 
-    def encode(self, table: Table, state: State, weight: Array) -> Array:
+    def encode(self, table: Table, state: State, block: Block) -> Array:
         column = evaluate_labels(self.node, table, state)
         return encode_levels(self.name, self.family.levels, column, table)
 
@@ -160,4 +166,6 @@ def kind_of(family: Likelihood, node: ast.expr, classes: Classes | None) -> Kind
         return Levels(family, node)
     if family.has_event:
         return Event(family, node, classes)
+    if isinstance(family, Censored):
+        return Limited(family, node)
     return Count(family, node) if family.discrete else Measurement(family, node)

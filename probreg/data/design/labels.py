@@ -16,6 +16,7 @@ from probreg.data.columns.table import Column, Label, Table, as_number
 from probreg.data.formula import expressions
 from probreg.errors import DataError, OptionError, listing
 from probreg.model.families.base import Likelihood
+from probreg.numerics.rows import Block
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -178,10 +179,10 @@ def encode_levels(name: str, levels: tuple[Label, ...], column: Column, table: T
     return positions.astype(np.float64)
 
 
-def check_response(family: Likelihood, name: str, y: Array, weight: Array, table: Table) -> None:
+def check_response(family: Likelihood, name: str, y: Array, block: Block, table: Table) -> None:
     if len(y) == 0:
         return
-    for fault in family.faults(y, weight):
+    for fault in family.faults(y, block.weight, **block.known):
         if fault.rows.any():
             first = int(fault.rows.argmax())
             raise DataError(

@@ -12,9 +12,10 @@ from probreg.data.columns.advice import reading_remedy
 from probreg.data.columns.levels import Tally
 from probreg.data.columns.spelling import spelled
 from probreg.data.columns.table import Table
-from probreg.data.design.encoding import Encoding, labelled_part, people
+from probreg.data.design.encoding import Encoding, labelled_part
 from probreg.data.design.groupings import learn_groupings
 from probreg.data.design.labels import Classes, Labelling, learn_levels
+from probreg.data.design.options import people
 from probreg.data.formula.expressions import (
     called,
     column_name,

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from probreg.data.columns.table import Table
-from probreg.data.design.design import Design, assemble, usable_rows
-from probreg.data.design.encoding import option_values
+from probreg.data.design.design import Design, assemble
+from probreg.data.design.options import option_values, usable_rows
 from probreg.data.design.origin import lost
 from probreg.errors import DataError
 from probreg.numerics.parts import Parts

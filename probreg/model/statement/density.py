@@ -134,6 +134,7 @@ class Density:
             block.weight,
         ]
         values += map(block.design_of, self.layout.designs)
+        values += [block.known[name] for name in self.family.known]
         if self.layout.groups:
             values += [self.layout.groups.places(block.levels), block.slopes]
         return values
@@ -158,6 +159,7 @@ class Density:
         data = Data(
             X=X,
             further={name: pt.dmatrix(name) for name in layout.designs},
+            known={name: pt.dvector(name) for name in self.family.known},
             offset=offset if layout.levels is None else None,
             weight=weight if weighted else None,
             places=pt.lmatrix("places"),
@@ -179,7 +181,16 @@ class Density:
         return Graph(
             point,
             beliefs.inputs,
-            [X, y, offset, frequency, weight, *data.further.values(), *of_groups],
+            [
+                X,
+                y,
+                offset,
+                frequency,
+                weight,
+                *data.further.values(),
+                *data.known.values(),
+                *of_groups,
+            ],
             *pytensor.graph.graph_replace(densities, values, strict=False),
         )
 

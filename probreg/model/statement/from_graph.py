@@ -32,6 +32,7 @@ class _Row:
     eta: Any
     weight: Any
     parameters: dict[str, Any]
+    known: tuple[str, ...]  # those among them that are data
     distribution: Any
 
     @property
@@ -45,7 +46,7 @@ class _Row:
 
     def slopes(self, value: Any) -> list[Any]:
         """In each entry of eta, and then of the other parameters."""
-        inputs = [self.eta, *self.parameters.values()]
+        inputs = [self.eta, *(v for name, v in self.parameters.items() if name not in self.known)]
         slopes = graphs.gradient(value, inputs)
         return [
             entry
@@ -74,9 +75,11 @@ class FromGraph(Likelihood):
             predictors, weight = self.layout(("",)).levels, pt.dscalar("weight")
             eta = _symbol(predictors)
             parameters = {each.name: _symbol(each.labels) for each in self.parameters}
+            known = {name: _symbol(None) for name in self.known}
             given = weight if weighted and self.weight_option else None
+            distribution = response(self, eta, given, parameters | known)
             return _Row(
-                pt.dscalar("y"), eta, weight, parameters, response(self, eta, given, parameters)
+                pt.dscalar("y"), eta, weight, parameters | known, tuple(known), distribution
             )
 
         return once((self.key, "row", weighted), build)
@@ -92,7 +95,8 @@ class FromGraph(Likelihood):
         """A row's outputs, for arrays of rows [by draws]. Without a weight, for a weight of one."""
         row = self._row(weighted=weight is not None)
         given = [y, eta, 1.0 if weight is None else weight]
-        given += [parameters[name] for name in row.parameters]
+        # A mean may be asked for without the columns that it does not depend on.
+        given += [parameters.get(name, 1.0) for name in row.parameters]
         values = [np.asarray(value, np.float64) for value in given]
         # Whatever is the same along an axis is computed once for it.
         batches = [value.shape[: value.ndim - s.ndim] for value, s in zip(values, row.symbols)]

@@ -112,6 +112,7 @@ class Data:
 
     X: Any  # the mean's columns that have coefficients
     further: dict[str, Any]  # those of each parameter that has a formula
+    known: dict[str, Any]  # the family's further inputs
     offset: Any
     weight: Any
     places: Any  # of each row's effects
@@ -120,7 +121,7 @@ class Data:
 
 def state(layout: Layout, unknowns: Unknowns, data: Data) -> tuple[Any, dict[str, Any]]:
     """Each row's eta and other parameters, which `response` makes its distribution."""
-    coef, parameters = unknowns.coef, dict(unknowns.parameters)
+    coef, parameters = unknowns.coef, unknowns.parameters | data.known
     for each in reversed(layout.parameters):  # from the end, for any number of columns
         if (design := data.further.get(each.name)) is not None:
             coef, own = coef[: -design.shape[1]], coef[-design.shape[1] :]

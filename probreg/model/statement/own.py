@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from probreg.arrays import Array
 from probreg.compat.pymc import is_distribution, pt, pytensor
-from probreg.errors import OptionError, listing
+from probreg.errors import NoMeanError, OptionError, listing
 from probreg.model.families.base import Baseline, Edge, Fault, Observed
 from probreg.model.layout import Parameter, Parameters
 from probreg.model.own_family import Family
@@ -24,7 +24,7 @@ _EXAMPLE = "such as lambda eta: pm.Poisson.dist(pm.math.exp(eta))"
 
 
 class Own(FromGraph):
-    options = ("offset", "frequencies", "exposure")
+    options: tuple[str, ...] = ("offset", "frequencies", "exposure")
     ratios = "exponentials"
 
     def __init__(self, stated: Family) -> None:
@@ -33,9 +33,29 @@ class Own(FromGraph):
             Parameter(name, range_of(prior) or REAL, moves_mean=True)
             for name, prior in self.priors.items()
         )
+        self.known = {name: f"column {name}" for name in stated.columns or ()}
+        self.options = (*self.options, *self.known.values())
         self.discrete = np.dtype(self._row().distribution.dtype).kind in "iub"
         if self.discrete and not self.parameters:
             self.overdispersed_alternative = "negative_binomial"
+        self.known_to_mean = self._behind_the_mean() if self.known else ()
+
+    def _behind_the_mean(self) -> tuple[str, ...]:
+        """By trial, since the graph of a mean takes its shape from every input."""
+        etas, usual = np.array([0.3, 0.7, 1.4]), self._usual
+        try:
+            with np.errstate(all="ignore"):
+                plain = self.mean(etas, **usual)
+                moved = {
+                    n: self.mean(etas, **usual, **{n: np.array([0, 0.4, 3])}) for n in self.known
+                }
+        except NoMeanError:
+            return tuple(self.known)
+        return tuple(name for name, mean in moved.items() if not np.array_equal(mean, plain))
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {option: name for name, option in self.known.items()}
 
     @property
     def key(self) -> Hashable:
@@ -53,7 +73,7 @@ class Own(FromGraph):
             raise OptionError(
                 f"{called} takes {listing(unstated)}, with no prior. Give pr.Family one for each, "
                 f"as in parameters={{{unstated[0]!r}: pr.Exponential(1)}} for a positive number, "
-                "or pr.Beta(2, 2) for a share."
+                "or pr.Beta(2, 2) for a share. For a column of the table, name it in columns=."
             )
         try:
             distribution = self.stated.distribution(eta, **parameters)
@@ -88,7 +108,7 @@ class Own(FromGraph):
             ) from error
 
     def describe(self, eta: str, weight: str | None) -> str:
-        return f"{self.name}({', '.join([eta, *self.priors])})"
+        return f"{self.name}({', '.join([eta, *self.priors, *self.known])})"
 
     @functools.cached_property
     def _usual(self) -> Parameters:
@@ -101,13 +121,15 @@ class Own(FromGraph):
         positive = [each.name for each in self.parameters if each.range == POSITIVE]
         return self._usual | dict.fromkeys(positive, np.float64(unit))
 
-    def faults(self, y: Array, weight: Array, /) -> Iterator[Fault]:
+    def faults(self, y: Array, weight: Array, /, **known: Array) -> Iterator[Fault]:
         outside = f"which the family {self.name!r} cannot give. Correct it, or change the family."
         if self.discrete:
             yield Fault(y % 1 != 0, f"not a whole number, {outside}")
         with np.errstate(all="ignore"):
             guesses = [np.nan_to_num(eta, posinf=0, neginf=0) for eta in _links(y)]
-        possible = [np.isfinite(self.kernel(y, eta, weight, **self._usual)) for eta in guesses]
+        possible = [
+            np.isfinite(self.kernel(y, eta, weight, **self._usual, **known)) for eta in guesses
+        ]
         yield Fault(~np.any(possible, axis=0), outside)
 
     def baseline(self, observed: Observed) -> Baseline:
@@ -116,7 +138,9 @@ class Own(FromGraph):
 
         def height(eta: float, parameters: Parameters) -> float:
             found = observed.average(
-                lambda y, offset: self.kernel(y, eta + offset, np.ones(len(y)), **parameters)
+                lambda y, offset, **known: self.kernel(
+                    y, eta + offset, np.ones(len(y)), **parameters, **known
+                )
             )
             return float(found) if np.isfinite(found) else -np.inf
 
@@ -134,7 +158,13 @@ class Own(FromGraph):
             options={"xatol": 1e-4},
         )
         eta = start + unit * best.x if -best.fun > height(start, parameters) else start
-        return Baseline(eta, unit, parameters, self.priors, self._edges(parameters))
+        return Baseline(
+            eta=eta,
+            unit=unit,
+            parameters=parameters,
+            priors=self.priors,
+            edges=self._edges(parameters),
+        )
 
     def _is_location(self, observed: Observed, eta: float, parameters: Parameters) -> bool:
         """Whether eta is in the response's units: moving both alike then changes nothing."""

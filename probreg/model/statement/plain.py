@@ -58,6 +58,13 @@ def _data(family: Likelihood, layout: Layout, block: Block, columns: str) -> Dat
     return Data(
         X=of("X", block.X[:, layout.used], columns),
         further={n: of(f"X_{n}", block.design_of(n), f"{n}_column") for n in layout.designs},
+        known={
+            name: of(
+                name,
+                block.known[name],
+            )
+            for name in family.known
+        },
         offset=_offset(block),
         weight=of(family.weight_option, block.weight) if block.has_weight else None,
         places=of("effect_of_row", groups.places(block.levels), "sd") if groups else None,

@@ -1,0 +1,1 @@
+"""What real responses add to a family: extra zeros, censoring, or known errors. A file for each."""
