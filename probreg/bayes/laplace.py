@@ -40,7 +40,9 @@ class Laplace(Approximation):
             Z, eta = in_basis(block, axes), block.eta(mode)
             sd = np.sqrt(np.einsum("ij,ij->i", Z, Z))
             below, above = (
-                family.derivatives(block.y, eta + side * _NUDGE * sd, block.weight).curvature[0, 0]
+                family.derivatives(
+                    block.y, eta + side * _NUDGE * sd, block.weight, **block.known
+                ).curvature[0, 0]
                 for side in (-1, 1)
             )
             return block.counted(sd * (above - below) / (2 * _NUDGE)) @ Z

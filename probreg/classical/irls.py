@@ -1,5 +1,6 @@
 """The MLE by iteratively reweighted least squares, with a proof that it exists or not."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from probreg.arrays import Array
+from probreg.classical.collinearity import find_rank
 from probreg.classical.edges import Edges
 from probreg.classical.likelihood import likelihood
 from probreg.classical.separation.by_newton import proves_finite
@@ -62,29 +64,46 @@ def solve(design: Design, factor: Array) -> Optimum | Separation:
 
 def separation(design: Design, R: Array, flat: Array | None = None) -> Separation | None:
     """Among all the parameters, or those at the positions `flat`. Its columns are such positions."""
-    family = design.family
+    for start, rows, own_R, intercept in _as_logistic(design, R):
+        chosen = np.arange(own_R.shape[1])
+        if flat is not None:
+            chosen = chosen[np.isin(chosen + start, flat)]
+            if len(chosen) == 0:
+                continue
+            rows, intercept = rows.columns(chosen), intercept and chosen[0] == 0
+            own_R = design_triangle(rows)[: len(chosen)]
+        if not (rank := find_rank(own_R)).full:  # as where a hurdle leaves a level no rows
+            return Separation(False, start + chosen[rank.dependent], False, np.empty(0), True)
+        if (found := find_separation(rows, own_R, intercept)) is not None:
+            return replace(found, columns=start + chosen[found.columns])
+    return None
 
-    def as_binary(block: Block) -> Block:
-        binary = family.as_binary(block.X, block.y, block.weight)
+
+def _as_logistic(design: Design, R: Array) -> Iterator[tuple[int, Rows, Array, bool]]:
+    """For each part that can separate: its first coefficient's place, its rows, R and intercept."""
+    family, first = design.family, design.first_rows[:1]
+
+    def of_mean(block: Block) -> Block:
+        binary = family.as_binary(block.X, block.y, block.weight, **block.known)
         assert binary is not None
         return Block(binary.X, binary.y, {"trials": binary.trials})
 
-    first = design.first_rows[:1]
-    if (example := family.as_binary(first.X, first.y, first.weight)) is None:
-        return None
+    def of_chance(name: str, block: Block) -> Block:
+        return Block(block.X, family.further_events(block.y)[name] * 1.0)
+
+    if (example := family.as_binary(first.X, first.y, first.weight, **first.known)) is None:
+        return
     if example.X is first.X:
-        rows, intercept = design.rows.map(as_binary), design.intercept
-    else:  # the family has made other columns
-        rows = design.rows.widened(as_binary, example.X.size)
-        R, intercept = design_triangle(rows)[: example.X.shape[1]], False
-    if flat is None:
-        return find_separation(rows, R, intercept)
-    flat = flat[flat < R.shape[1]]
-    if len(flat) == 0:
-        return None
-    rows = rows.columns(flat)
-    found = find_separation(rows, design_triangle(rows)[: len(flat)], intercept and flat[0] == 0)
-    return None if found is None else replace(found, columns=flat[found.columns])
+        yield 0, design.rows.map(of_mean), R, design.intercept
+    else:  # the family has made other columns, or chosen some rows
+        rows = design.rows.widened(of_mean, max(example.X.size, first.X.size))
+        R = design_triangle(rows)[: example.X.shape[1]]
+        yield 0, rows, R, design.intercept and not family.has_levels
+    for predictor, (name, own) in zip(design.layout.further, design.further.items()):
+        R = own.triangle[: len(own.columns), :-1]
+        if name in family.further_events(first.y) and find_rank(R).full:
+            rows = own.rows.map(functools.partial(of_chance, name))
+            yield predictor.coef.start, rows, R, own.intercept
 
 
 def first_guess(design: Design, factor: Array) -> tuple[Array, Array]:
@@ -92,7 +111,7 @@ def first_guess(design: Design, factor: Array) -> tuple[Array, Array]:
     layout, p, first = design.layout, len(design.columns), design.first_rows
     root = inverse(factor[:, :p])
     if design.family.rough_eta(first.y, first.weight) is None:
-        coef = np.zeros(layout.mean.stop)
+        coef = design.fixed.baseline_point()[layout.mean]
     else:
         coef = root @ factor[:p, p]
     if layout.is_plain:

@@ -12,7 +12,7 @@ from probreg.data.design.design import Design
 from probreg.data.design.encoding import Encoding
 from probreg.errors import DataError
 from probreg.model.families.base import Likelihood
-from probreg.model.layout import Layout, Parameters
+from probreg.model.layout import Layout
 from probreg.model.predictors import Predictors, input_moves
 from probreg.numerics.newton import in_basis
 from probreg.numerics.parts import Parts
@@ -20,13 +20,12 @@ from probreg.numerics.rows import BLOCK_ROWS, Block, Rows
 from probreg.numerics.triangles import inverse, stack, triangle
 
 
-def expected_root(
-    rows: Rows, family: Likelihood, coef: Array, parameters: Parameters, frame: Array
-) -> Array:
+def expected_root(rows: Rows, family: Likelihood, estimate: Predictors, frame: Array) -> Array:
     """A root of the inverse expected information, with the other parameters held."""
 
     def part(block: Block) -> Array:
-        weight = family.information(block.eta(coef), block.weight, **parameters)
+        eta, parameters = estimate.at(block)
+        weight = family.information(eta, block.weight, **parameters)
         assert weight is not None
         return triangle(in_basis(block, frame) * np.sqrt(block.counted(weight))[:, None])
 

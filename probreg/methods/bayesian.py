@@ -60,8 +60,8 @@ def mle(problem: Problem, quadrature: int | None = None) -> PointAnswer:
     notes = problem.require_full_rank(uncentred_triangle(target))
     problem.require_finite()  # only the classical verdict on existence is used, never its answer
     check_residual(target, sampling=False)
-    if design.layout.groups:
-        return _with_effects(problem, target, "mle", notes, quadrature)
+    if design.layout.has_variances:
+        return _with_variances(problem, target, "mle", notes, quadrature)
     return _mode(problem, target, "mle", notes, [])
 
 
@@ -72,8 +72,8 @@ def map_estimate(problem: Problem) -> PointAnswer:
             "whatever the data say. Use sample()."
         )
     target, notes = posterior_target(problem, sampling=False)
-    if target.layout.groups:
-        return _with_effects(problem, target, "map", notes)
+    if target.layout.has_variances:
+        return _with_variances(problem, target, "map", notes)
     starts = []
     if may_have_modes(target):
         modes = all_modes(target)
@@ -90,7 +90,7 @@ def map_estimate(problem: Problem) -> PointAnswer:
     return _mode(problem, target, "map", notes, starts)
 
 
-def _with_effects(
+def _with_variances(
     problem: Problem, target: Target, method: str, notes: tuple[str, ...], nodes: int | None = None
 ) -> PointAnswer:
     """A variance of zero needs coordinates of its own, and so another search."""

@@ -12,7 +12,6 @@ from probreg.classical.edges import Edges
 from probreg.classical.irls import first_guess
 from probreg.classical.likelihood import likelihood
 from probreg.classical.sandwich import Bread, expected_root
-from probreg.classical.separation.margins import Separation
 from probreg.data.design.design import Design
 from probreg.errors import ConvergenceError, EdgeError, OptionError, check_whole
 from probreg.inference.answer import PointAnswer
@@ -31,21 +30,22 @@ _NO_FREEDOM = (
 _RIVAL_PEAK = 2.0  # in log-likelihood; one this near the top is within a 95% interval
 
 
-def _require(design: Design, applies: bool, method: str) -> None:
-    family = design.family
+def _require(problem: Problem, applies: bool, method: str) -> None:
+    design, own = problem.design, problem.classical_method
     if design.layout.groups:
-        instead = "reml(), mle()" if family.least_squares else "mle()"
         raise OptionError(
-            f"{method}() cannot fit group terms. Use {instead} or sample(). To allow for the groups "
-            "in the errors alone, leave those terms out and pass cluster= to ols() or irls()."
+            f"{method}() cannot fit group terms. Use {'reml(), ' if own else ''}mle() or sample(). "
+            "To allow for the groups in the errors alone, leave those terms out and pass cluster= "
+            "to ols() or irls()."
         )
     if applies:
         return
-    instead = "It has no classical fit: use mle()."
-    if family.has_twin:
-        instead = f"Its classical fit is {'ols' if design.encoding.is_least_squares else 'irls'}()."
-    model = f"A model with a formula for {', '.join(design.further)}"
-    model = model if design.further else f"The {family.name} family"
+    instead = f"Its classical fit is {own}()." if own else "It has no classical fit: use mle()."
+    model = f"The {design.family.name} family"
+    if design.further:
+        model = f"A model with a formula for {', '.join(design.further)}"
+    elif design.family.bare is not design.family:
+        model = f"A {design.family.noun} model"
     raise OptionError(f"{model} has no {method}(). {instead}")
 
 
@@ -59,7 +59,7 @@ def _with_dispersion(design: Design, coef: Array, root: Array, value: float, pow
 
 
 def ols(problem: Problem, errors: Errors) -> PointAnswer:
-    _require(problem.design, problem.design.encoding.is_least_squares, "ols")
+    _require(problem, problem.classical_method == "ols", "ols")
     problem = errors.problem(problem)
     design = problem.design
     factor = least_squares.factorise(design.rows)
@@ -81,13 +81,13 @@ def ols(problem: Problem, errors: Errors) -> PointAnswer:
 
 
 def irls(problem: Problem, errors: Errors) -> PointAnswer:
-    encoding = problem.design.encoding
-    _require(problem.design, encoding.family.has_twin and not encoding.is_least_squares, "irls")
+    _require(problem, problem.classical_method == "irls", "irls")
     problem = errors.problem(problem)
     design = problem.design
-    notes, fit = problem.require_full_rank(problem.factor[:, :-1]), problem.classical_mle
-    if isinstance(fit, Separation):
-        raise problem.separation(fit)
+    notes = problem.require_full_rank(problem.factor[:, :-1])
+    problem.require_finite()
+    fit = problem.classical_mle
+    assert isinstance(fit, Optimum)
     if why := Edges.of(design).reached(fit.point, fit.root if fit.converged else None):
         raise EdgeError(why)
     if not fit.converged:
@@ -117,9 +117,7 @@ def _bread(design: Design, fit: Optimum) -> Bread:
     root = wald.root
     if design.has_expected_information and not family.has_canonical_link:  # else they are equal
         frame = triangle(fit.root[design.layout.coef].T).T
-        root = expected_root(
-            design.rows, family, wald.estimate.coef, wald.estimate.constants, frame
-        )
+        root = expected_root(design.rows, family, wald.estimate, frame)
     return Bread(design, wald.values, root)
 
 
@@ -140,7 +138,7 @@ def _classical_errors(design: Design, fit: Optimum, bread: Bread) -> Wald:
 
 def firth_estimate(problem: Problem) -> PointAnswer:
     design = problem.design
-    _require(design, design.family.has_firth, "firth")
+    _require(problem, design.family.has_firth, "firth")
     factor, p = problem.factor, len(design.columns)
     notes, frame = problem.require_full_rank(factor[:, :-1]), inverse(factor[:, :p])
     fit, *rivals = firth.solve(design.rows, frame @ factor[:p, p], 2 * frame)
@@ -163,7 +161,7 @@ def firth_estimate(problem: Problem) -> PointAnswer:
 
 
 def gradient_descent(problem: Problem, step: Any, max_iter: int, standardize: bool) -> PointAnswer:
-    _require(problem.design, not problem.design.further, "gradient_descent")
+    _require(problem, not problem.design.further, "gradient_descent")
     check_whole("max_iter", max_iter, 1, 10_000_000)
     if step is not None and not (isinstance(step, int | float | np.floating) and 0 < step < np.inf):
         raise OptionError(f"step={step!r} must be a number above zero, or None for a safe one.")
@@ -219,6 +217,6 @@ def reml(problem: Problem) -> PointAnswer:
 
 def fit(problem: Problem) -> PointAnswer:
     """By the model's own classical method."""
-    if problem.design.layout.groups:
+    if problem.classical_method == "reml":
         return reml(problem)
     return (ols if problem.design.encoding.is_least_squares else irls)(problem, Errors())

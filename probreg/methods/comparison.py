@@ -63,7 +63,7 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         if not answer.converged
     ]
     layout = problem.design.layout
-    if layout.groups:
+    if layout.has_variances:
         from probreg.methods.integrated.findings import about_groups
 
         known += about_groups(problem.design, answers)
@@ -73,7 +73,7 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         nobs=problem.design.totals.nobs,
         by_moments="sigma" if family.least_squares else family.pearson_dispersion,
         classical_note=family.classical_note,
-        variances=layout.names[layout.variances],
+        variances=[layout.names[j] for j in layout.vanishing] + layout.names[layout.variances],
     )
     if layout.further:  # whose classical fit is the MLE in all
         compared = replace(compared, by_moments=None, classical_note=None)

@@ -62,7 +62,7 @@ def _from_and_to(problem: Problem, values: Array) -> str:
         weight = block.counted(block.weight)
         eta, parameters = predictors.at(block)
         mean = family.mean(eta, **parameters)
-        return weight @ mean, weight @ family.as_mean(block.y, block.weight)
+        return weight @ mean, weight @ family.completed(block.y, eta, block.weight, **parameters)
 
     try:
         predicted, observed = np.atleast_1d(*problem.design.rows.reduce(sums))

@@ -25,7 +25,8 @@ def loglik(design: Design, coef: Any, sigma: Any, parameters: Any) -> float:
 
 
 def _integrated(design: Design, values: Array) -> float:
-    from probreg.classical.integrated.integrals import Frame, integral_of
+    from probreg.classical.integrated.choice import integral_of
+    from probreg.classical.integrated.integrals import Frame
 
     layout, count = design.layout, design.layout.mean.stop
     integral = integral_of(design, Frame(values[layout.mean], np.eye(count)))

@@ -15,7 +15,7 @@ from probreg.classical.separation.margins import Separation
 from probreg.data.design.design import Design
 from probreg.data.design.redundancy import explain
 from probreg.data.formula.expressions import label
-from probreg.errors import CollinearityError, ExactFitError, SeparationError, listing
+from probreg.errors import CollinearityError, EdgeError, ExactFitError, SeparationError, listing
 from probreg.methods.variances import unbounded_sds
 from probreg.model.priors.arrays import PriorArrays
 from probreg.model.priors.stated import Priors
@@ -36,12 +36,19 @@ class Problem:
 
     @property
     def classical_method(self) -> str | None:
-        family = self.design.family
-        if self.design.layout.groups:
-            return "reml" if family.least_squares else None
+        family, layout = self.design.family, self.design.layout
+        if layout.groups or any(each.can_vanish for each in family.parameters):
+            return "reml" if family.is_normal else None
         if not family.has_twin:
             return None
         return "ols" if self.design.encoding.is_least_squares else "irls"
+
+    @property
+    def no_estimate(self) -> EdgeError | None:
+        """If the responses alone leave the likelihood no maximum."""
+        # Without other parameters the baseline is not needed, and may cost a pass.
+        why = self.design.baseline.no_estimate if self.design.layout.parameters else None
+        return None if why is None else EdgeError(f"There is no estimate: {why}")
 
     @functools.cached_property
     def priors(self) -> Priors:
@@ -94,12 +101,14 @@ class Problem:
     @property
     def can_separate(self) -> bool:
         first = self.design.first_rows[:1]
-        return self.design.family.as_binary(first.X, first.y, first.weight) is not None
+        return (
+            self.design.family.as_binary(first.X, first.y, first.weight, **first.known) is not None
+        )
 
     @functools.cached_property
     def separated(self) -> Separation | None:
         """For a design of full rank."""
-        if not self.can_separate:
+        if not self.can_separate or self.no_estimate:
             return None
         if not self.design.family.has_twin:
             return irls.separation(self.design, self.factor[: len(self.design.columns), :-1])
@@ -111,7 +120,9 @@ class Problem:
         encoding, first, said = self.design.encoding, self.design.first_rows, []
         counts = self.design.used.reduce(encoding.sides_by_level) if encoding.levelled else ()
         for (factor, levels), sides in zip(encoding.levelled.items(), counts):
-            for side, words in zip(sides, encoding.family.one_sided(first.y, first.weight)):
+            for side, words in zip(
+                sides, encoding.family.one_sided(first.y, first.weight, **first.known)
+            ):
                 if found := [level for level, count in zip(levels, side) if count == 0]:
                     said.append(f"{label(factor)!r} has {words} at {listing(found, 5)}")
         return f" ({'; '.join(said)})" if said else ""
@@ -140,6 +151,8 @@ class Problem:
 
     def require_finite(self) -> None:
         """Raise if the likelihood rises for ever. For a design of full rank."""
+        if (error := self.no_estimate) is not None:
+            raise error
         if self.fixed.separated is not None:
             raise self.separation(self.fixed.separated)
         for name, why in unbounded_sds(self.design).items():
@@ -188,6 +201,11 @@ class Problem:
         terms = self.names(found.columns)
         if found.borderline:
             cause = f"The classes overlap on {listing(terms)} by too little to tell from separation"
+        elif found.is_undetermined:
+            cause = (
+                f"Separation: the rows above zero say nothing of {listing(terms)}"
+                f"{self.one_sided_levels}"
+            )
         elif found.complete:
             cause = f"Complete separation: every row is predicted perfectly by {listing(terms)}"
         else:

@@ -10,8 +10,9 @@ from scipy.linalg import block_diag
 from probreg.classical import sandwich
 from probreg.classical.sandwich import Clusters
 from probreg.data.design import sampling_columns
-from probreg.data.design.design import Design, usable_rows
+from probreg.data.design.design import Design
 from probreg.data.design.encoding import Encoding
+from probreg.data.design.options import usable_rows
 from probreg.errors import OptionError, check_choice, check_whole, listing
 from probreg.inference.answer import PointAnswer
 from probreg.inference.uncertainty.wald import Wald

@@ -61,7 +61,14 @@ def posterior_target(problem: Problem, sampling: bool) -> tuple[Target, tuple[st
     """Raise if the posterior is improper; else also give warnings of what only the priors settle."""
     fixed = make_target(problem.fixed, problem.fixed.prior_arrays)
     notes = _check_further(problem) + _check_coefficients(problem.fixed, fixed)
+    if problem.no_estimate is not None:
+        notes += (f"{problem.no_estimate} Here the priors decide.",)
     check_residual(fixed, sampling)
+    if problem.design.layout.has_variances and problem.prior_arrays.laplace.any() and not sampling:
+        raise NoModeError(
+            "With group terms or known errors, a Laplace prior's sharp peak leaves no MAP. Use "
+            "sample()."
+        )
     if not problem.design.layout.groups:
         return fixed, notes
     _check_variances(problem, sampling)
@@ -94,10 +101,6 @@ def _check_variances(problem: Problem, sampling: bool) -> None:
                 f"With two levels, nothing bounds {name} under a flat prior. Give it a proper one, "
                 "such as the default."
             )
-    if prior.laplace.any() and not sampling:
-        raise NoModeError(
-            "With group terms, a Laplace prior's sharp peak leaves no MAP. Use sample()."
-        )
 
 
 def check_nodes(design: Design, nodes: int | None) -> None:
@@ -106,7 +109,7 @@ def check_nodes(design: Design, nodes: int | None) -> None:
     if not design.layout.groups:
         raise OptionError("The formula has no group term to integrate. Leave out quadrature=.")
     check_whole("quadrature", nodes, 1, limits.NODES)
-    if design.family.least_squares:
+    if design.family.is_normal:
         raise OptionError("A linear model is integrated exactly. Leave out quadrature=.")
     if design.layout.groups.width > 1:
         raise OptionError(

@@ -10,9 +10,10 @@ import pandas as pd
 from probreg.arrays import Array
 from probreg.data.columns.spelling import spelled
 from probreg.data.columns.table import Table
-from probreg.data.design.design import Design, assemble, usable_rows
+from probreg.data.design.design import Design, assemble
 from probreg.data.design.labels import Labelling
 from probreg.data.design.learning import learn_encoding
+from probreg.data.design.options import usable_rows
 from probreg.data.formula.expressions import columns
 from probreg.errors import DataError, OptionError, ProbregError, check_whole, warn
 from probreg.inference.predictions import fitted

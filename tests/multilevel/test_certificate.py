@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import probreg as pr
-from probreg.classical.integrated.integrals import Exact
+from probreg.classical.integrated.exact import Exact
 from probreg.model.statement import generative, once
 from probreg.numerics.sparse import kernels
 from probreg.numerics.sparse.effects import Modes

@@ -10,7 +10,7 @@ from probreg.classical.integrated.peak import Peak
 from probreg.numerics.effect_layout import Groups
 
 # The graph's coordinates put an sd of zero and a perfect correlation at infinity.
-_LEAST_LOG_SD, _MOST_LOGIT = -300.0, 36.0
+LEAST_LOG_SD, _MOST_LOGIT = -300.0, 36.0
 
 
 def certify_by_pymc(target: Target, peak: Peak) -> None:
@@ -19,8 +19,9 @@ def certify_by_pymc(target: Target, peak: Peak) -> None:
     partials, turn = _as_stated(groups, mode.root)
     with np.errstate(divide="ignore", invalid="ignore"):
         point, logits = target.point(peak.values), 2 * np.arctanh(partials)
-    log_sds = np.maximum(point[layout.variances][: groups.width], _LEAST_LOG_SD)
+    log_sds = np.maximum(point[layout.variances][: groups.width], LEAST_LOG_SD)
     point[layout.variances] = np.append(log_sds, np.clip(logits, -_MOST_LOGIT, _MOST_LOGIT))
+    point[layout.vanishing] = np.maximum(point[layout.vanishing], LEAST_LOG_SD)
     point = np.append(point, groups.scaled(turn, mode.standard))
 
     loglik, gradient = target.rows.reduce(
@@ -28,6 +29,8 @@ def certify_by_pymc(target: Target, peak: Peak) -> None:
         size=max(65_536, groups.size),
     )
     target.require_same(np.array(mode.loglik), np.array(loglik))
+    if mode.factor is None:
+        return
     in_effects = (gradient + density.log_prior(point, jacobian=False)[1])[layout.size :]
     require_stationary(mode.factor, groups.scaled(turn.T, in_effects), "the PyMC model")
 
@@ -37,7 +40,7 @@ def _as_stated(groups: Groups, root: Array) -> tuple[Array, Array]:
 
     They come from the root itself, since correlations near 1 have too few digits left.
     """
-    partials, turns = [], []
+    partials, turns = [], [np.empty((0, 0))]
     for at in groups.placed:
         Q, R = np.linalg.qr(root[at.columns, at.columns].T)
         signs = np.where(np.diag(R) < 0, -1.0, 1.0)

@@ -11,7 +11,8 @@ from probreg.bayes.integrated.optimise import LogPrior, surface_of
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
 from probreg.classical.integrated.charts import Logs
-from probreg.classical.integrated.integrals import check_crossing, integral_of
+from probreg.classical.integrated.choice import integral_of
+from probreg.classical.integrated.integrals import check_crossing
 from probreg.classical.integrated.peak import Space
 from probreg.classical.integrated.search import climb
 from probreg.errors import EdgeError, OptionError
@@ -64,6 +65,7 @@ class Coordinates:
 
     def unwhiten(self, z: Array) -> Unwhitened:
         size, factor = self.size, self.factor
+        assert factor is not None
         point = self.centre + self.axes @ z[:size]
         variances, standard = point[self.variances], point[size:]
         standard += factor.system.in_layout(factor.solve_back(z[size:]))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from probreg.arrays import Array
+from probreg.bayes.integrated.certificate import LEAST_LOG_SD
 from probreg.bayes.optimise import search
 from probreg.bayes.target import Target
 from probreg.classical.integrated.charts import Folded, Triangles
@@ -56,6 +57,9 @@ class LogPrior:
     def at(self, point: Array) -> tuple[float, Array]:
         """And its slope in the coefficients' steps."""
         stated, groups = self._point(point), self.density.layout.groups
+        stated[self.density.layout.vanishing] = np.fmax(
+            stated[self.density.layout.vanishing], LEAST_LOG_SD
+        )
         value, gradient = self.density.log_prior(stated, self.jacobian)
         if not self.jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
             logits = stated[len(stated) - len(groups.cors) :]
@@ -86,7 +90,7 @@ def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
 
     best = summit_from(space.start(_STARTS[0]))
     if (
-        space.at_edge(best.point)[layout.variances][: layout.groups.width].any()
+        space.at_edge(best.point)[: layout.variances.start + layout.groups.width].any()
         or not best.converged
     ):
         start = space.start(_STARTS[1])
@@ -103,7 +107,7 @@ def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
 
 def _with_zeros(summit: Summit, surface: Surface, layout: Layout) -> Summit:
     """Under a prior that is level at zero, a peak there is so flat that the search stops short."""
-    for sd in layout.variances.start + np.arange(layout.groups.width):
+    for sd in [*layout.vanishing, *layout.variances.start + np.arange(layout.groups.width)]:
         at_zero = np.where(np.arange(len(summit.point)) == sd, 0.0, summit.point)
         if abs(summit.point[sd]) < _NEAR_ZERO and surface.value(at_zero) > summit.value - 1e-8:
             summit = replace(summit, point=at_zero)
@@ -112,7 +116,12 @@ def _with_zeros(summit: Summit, surface: Surface, layout: Layout) -> Summit:
 
 def _with_flat_sds(target: Target) -> PriorArrays:
     prior, width = target.prior, target.layout.groups.width
-    return replace(prior, variances=(Flat(),) * width + prior.variances[width:])
+    flat = {each.name: Flat() for each in target.layout.others if each.can_vanish}
+    return replace(
+        prior,
+        parameters=prior.parameters | flat,
+        variances=(Flat(),) * width + prior.variances[width:],
+    )
 
 
 def _holding_variances(peak: Peak, summit: Summit, space: Space) -> Peak:

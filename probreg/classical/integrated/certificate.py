@@ -19,6 +19,7 @@ def certify(design: Design, peak: Peak) -> None:
     """The factor must solve (Λ'Z'WZΛ + I) x = b, and the effects must be a stationary point."""
     family, groups, effects = design.family, design.layout.groups, peak.modes.effects
     standard, root, factor, _ = peak.mode
+    assert factor is not None
     predictors = Predictors(design.layout, peak.values, effects)
     probe = steady_rng(stream=11).standard_normal(groups.size)
     solution = factor.system.in_layout(factor.solve_back(factor.solve(probe[factor.system.order])))

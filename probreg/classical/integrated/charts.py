@@ -9,18 +9,23 @@ from probreg.arrays import Array
 from probreg.data.design.design import Design
 from probreg.errors import DataError, listing
 
-_AT_ZERO = 2e-3
+AT_ZERO = 2e-3
 
 
 class Chart(ABC):
     """The `noise` is the scale of the response around eta, or 1 if the family has none."""
 
     def __init__(self, design: Design) -> None:
-        self.groups, self.survey = design.layout.groups, design.group_survey
+        self.groups = design.layout.groups
+        self.squares = design.group_survey.mean_squares if self.groups else np.empty((0, 0))
         levels = np.array([term.levels for term in self.groups.terms])[self.groups.owners]
         # About the least sd that a level's rows could show; larger ones move on a log scale.
         self.resolution = np.sqrt(levels / design.totals.weight)
         self.size = self.groups.width + len(self.groups.cors)
+
+    def sd(self, point: Array) -> Array:
+        """Of one coordinate alone, in its unit."""
+        return np.abs(np.sinh(point))
 
     @abstractmethod
     def root(self, point: Array, noise: float) -> Array: ...
@@ -34,7 +39,7 @@ class Chart(ABC):
 
     def at_zero(self, point: Array) -> Array:
         """Which coordinates have in effect reached the edge."""
-        return np.abs(point) < _AT_ZERO
+        return np.abs(point) < AT_ZERO
 
 
 class Triangles(Chart):
@@ -42,7 +47,7 @@ class Triangles(Chart):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)
-        squares, each = self.survey.mean_squares, []
+        squares, each = self.squares, [np.empty((0, 0))]
         for at in self.groups.placed:
             try:
                 each.append(np.linalg.cholesky(np.linalg.inv(squares[at.columns, at.columns])))
@@ -72,14 +77,14 @@ class Folded(Chart):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)
-        self.unit = self.resolution / np.sqrt(np.diag(self.survey.mean_squares))
+        self.unit = self.resolution / np.sqrt(np.diag(self.squares))
 
     def variances(self, point: Array, noise: float) -> Array:
         sds, partials = point[: self.groups.width], point[self.groups.width :]
         cors = self.groups.from_partials(np.tanh(partials))
-        return np.append(noise * self.unit * self._size(sds), cors)
+        return np.append(noise * self.unit * self.sd(sds), cors)
 
-    def _size(self, point: Array) -> Array:
+    def sd(self, point: Array) -> Array:
         return np.sinh(point**2)
 
     def root(self, point: Array, noise: float) -> Array:
@@ -97,7 +102,7 @@ class Folded(Chart):
 class Logs(Folded):
     """For a density that vanishes at the edge."""
 
-    def _size(self, point: Array) -> Array:
+    def sd(self, point: Array) -> Array:
         return np.exp(point)
 
     def start(self, share: float) -> Array:

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from probreg.arrays import Array
 from probreg.classical.edges import Edges
-from probreg.classical.integrated.charts import Chart
+from probreg.classical.integrated.charts import AT_ZERO, Chart
 from probreg.classical.integrated.integrals import Frame, Integral, Mode
 from probreg.classical.integrated.search import Summit
 from probreg.data.design.design import Design
@@ -38,8 +38,9 @@ class Peak:
 
     @property
     def has_factor(self) -> bool:
-        """False only where a search failed, which its warning says."""
-        return bool(np.isfinite(self.mode.factor.log_det + self.mode.loglik))
+        """False without effects; and where a search failed, which its warning says."""
+        factor = self.mode.factor
+        return factor is not None and bool(np.isfinite(factor.log_det + self.mode.loglik))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class Space:
     def start(self, share: float) -> Array:
         layout = self.design.layout
         own = self.design.fixed.baseline_point()[layout.rest]
-        return np.concatenate([np.zeros(layout.coef.stop), own, self.chart.start(share)])
+        point = np.concatenate([np.zeros(layout.coef.stop), own, self.chart.start(share)])
+        point[layout.vanishing] = np.arcsinh(share) ** 0.5
+        return point
 
     @functools.cached_property
     def _frame(self) -> Frame:
@@ -89,6 +92,10 @@ class Space:
         """As the model without its group terms has it."""
         layout = self.design.fixed.layout
         own = np.append(self._frame.coef(point[layout.coef]), point[layout.rest])
+        with np.errstate(divide="ignore"):
+            own[layout.vanishing] = np.log(
+                self.design.baseline.noise * self.chart.sd(point[layout.vanishing])
+            )
         return layout.uncentre(own, self.design.anchor) if layout.used.start else own
 
     def _family_values(self, point: Array) -> Array:
@@ -123,10 +130,10 @@ class Space:
         return np.transpose(slopes) / (2 * steps) @ moves
 
     def at_edge(self, point: Array) -> Array:
-        variances = self.design.layout.variances
-        return np.append(
-            np.zeros(variances.start, dtype=bool), self.chart.at_zero(point[variances])
-        )
+        layout, found = self.design.layout, np.zeros(len(point), dtype=bool)
+        found[layout.variances] = self.chart.at_zero(point[layout.variances])
+        found[layout.vanishing] = np.abs(point[layout.vanishing]) < AT_ZERO
+        return found
 
     def peak(self, summit: Summit, integral: Integral) -> Peak:
         layout, groups = self.design.layout, self.design.layout.groups

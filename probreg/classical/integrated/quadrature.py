@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from probreg.arrays import Array
-from probreg.classical.integrated.integrals import Approximate, EffectsPeak, Frame
+from probreg.classical.integrated.integrals import Frame
+from probreg.classical.integrated.laplace import Approximate, EffectsPeak
 from probreg.data.design.design import Design
 from probreg.model.families.base import normal_nodes
 from probreg.model.predictors import Predictors

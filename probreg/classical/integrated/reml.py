@@ -7,7 +7,8 @@ from scipy.linalg import block_diag
 
 from probreg.arrays import Array
 from probreg.classical.integrated.charts import Triangles
-from probreg.classical.integrated.integrals import Exact, Frame
+from probreg.classical.integrated.exact import normal_integral
+from probreg.classical.integrated.integrals import Frame
 from probreg.classical.integrated.peak import Peak, Space
 from probreg.classical.integrated.search import Summit, Surface, climb
 from probreg.data.design.design import Design
@@ -18,8 +19,8 @@ _STEP = 1e-3  # standard errors
 
 
 def solve(design: Design, frame: Frame) -> Peak:
-    exact, space = Exact(design, frame), Space(design, frame, Triangles(design))
-    count = design.layout.mean.stop
+    exact, space = normal_integral(design, frame), Space(design, frame, Triangles(design))
+    count, has_one_sigma = design.layout.mean.stop, design.encoding.is_least_squares
     constant = count / 2 * np.log(2 * np.pi) + np.linalg.slogdet(frame.basis).logabsdet
 
     def reduced(rest: Array) -> tuple[float, Array]:
@@ -37,7 +38,7 @@ def solve(design: Design, frame: Frame) -> Peak:
 
     def completed(searched: Array) -> Array:
         """A constant sigma has a closed form, given the variances over its square."""
-        if design.further:
+        if not has_one_sigma:
             return searched
         residual = reduced(np.append(0.0, searched))[1][-1, -1]
         return np.append(np.log(residual / np.sqrt(design.totals.nobs - count)), searched)
@@ -46,16 +47,13 @@ def solve(design: Design, frame: Frame) -> Peak:
         return frame.basis @ inverse(reduced(rest)[1][:-1, :-1])
 
     def from_start(share: float) -> Summit:
-        start = space.start(share)[count if design.further else count + 1 :]
+        start = space.start(share)[count + has_one_sigma :]
         return climb(Surface(lambda searched: restricted(completed(searched))), start)
 
     def at_zero(searched: Array) -> Array:
         return space.at_edge(np.append(np.zeros(count), completed(searched)))[-len(searched) :]
 
-    best, sds = (
-        from_start(_STARTS[0]),
-        slice(-space.chart.size, -len(space.chart.groups.cors) or None),
-    )
+    best, sds = from_start(_STARTS[0]), slice(-len(space.chart.groups.cors) or None)
     if at_zero(best.point)[sds].any() or not best.converged:
         other = from_start(_STARTS[1])
         best = other if other.value > best.value + 1e-6 else best
@@ -81,5 +79,5 @@ def solve(design: Design, frame: Frame) -> Peak:
         peak,
         root=block_diag(coef_root(rest), others),
         loglik=restricted(rest),
-        cov_slopes=np.array(slopes),
+        cov_slopes=np.reshape(slopes, (-1, count, count)),
     )

@@ -16,6 +16,7 @@ class Separation:
     columns: Array
     borderline: bool  # the classes overlap, but by too little to tell from rounding
     direction: Array  # the last one found, in centred coordinates
+    is_undetermined: bool = False  # no row that speaks of these columns tells them apart
 
 
 @dataclass(frozen=True)

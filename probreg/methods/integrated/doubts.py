@@ -31,14 +31,16 @@ def on_the_edge(layout: Layout, values: Array) -> tuple[list[str], list[str]]:
     singular = (
         at for at in groups.placed if np.linalg.eigvalsh(matrix[at.columns, at.columns])[0] < 1e-9
     )
+    zeros += [layout.names[j] for j in layout.vanishing if values[j] == 0]
     return zeros, [name for at in singular for name in at.term.cors]
 
 
 def at_the_edge(layout: Layout, values: Array) -> Iterator[str]:
     zeros, perfect = on_the_edge(layout, values)
     if zeros:
+        units = "rows" if zeros == ["sigma"] else "levels"
         yield (
-            f"{_are(zeros)} estimated at zero: the levels differ no more than chance would make "
+            f"{_are(zeros)} estimated at zero: the {units} differ no more than chance would make "
             "them. That does not show that they are alike, but the intervals of such an estimate "
             "assume it. sample() allows for the variances that remain plausible."
         )

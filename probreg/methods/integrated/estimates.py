@@ -17,13 +17,15 @@ from probreg.methods.problem import Problem
 
 def reml(problem: Problem) -> PointAnswer:
     design = problem.design
-    if not design.layout.groups or not design.family.least_squares:
+    if problem.classical_method != "reml":
         instead = (
             "mle() or sample()"
             if design.layout.groups
             else f"{problem.classical_method or 'mle'}()"
         )
-        raise OptionError(f"reml() is for linear models with group terms. Use {instead}.")
+        raise OptionError(
+            f"reml() is for linear models with group terms or known errors. Use {instead}."
+        )
     notes = problem.fixed.require_full_rank(problem.fixed.factor[:, :-1])
     if design.totals.nobs <= len(design.columns):
         raise ExactFitError(
@@ -64,5 +66,5 @@ def point_answer(
         notes=notes,
         wald=Wald(layout, peak.values, peak.root, modes=peak.modes, cov_slopes=peak.cov_slopes),
         goodness=Goodness(None if method == "map" else peak.loglik, np.nan, np.nan),
-        integration=integration,
+        integration=integration if layout.groups else None,
     )

@@ -78,7 +78,7 @@ def _skewed(mle: Answer, posterior: Answer, said: set[str]) -> Iterator[Finding]
     gap = (whole.estimate - peak.estimate) / whole.se
     if len(apart := gap[np.abs(gap) > _APART]):
         why = "The MLE makes no allowance for the fitted coefficients, and an sd's posterior is skewed"
-        if not mle.family.least_squares:
+        if not mle.family.is_normal:
             why += "; Laplace's method can be off too"
         yield Finding(
             "skew",

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.classical.integrated.integrals import Approximate, Frame
+from probreg.classical.integrated.integrals import Frame
+from probreg.classical.integrated.laplace import Approximate
 from probreg.classical.integrated.peak import Peak
 from probreg.classical.integrated.quadrature import Quadrature, refined
 from probreg.data.design.design import Design

@@ -5,7 +5,8 @@ from dataclasses import replace
 from probreg.bayes.integrated.certificate import certify_by_pymc
 from probreg.bayes.integrated.optimise import find_peak
 from probreg.bayes.target import Target
-from probreg.classical.integrated.integrals import Approximate, integral_of
+from probreg.classical.integrated.choice import integral_of
+from probreg.classical.integrated.laplace import Approximate
 from probreg.classical.integrated.quadrature import Quadrature
 from probreg.inference.answer import PointAnswer
 from probreg.methods.integrated import integration
@@ -23,7 +24,7 @@ def integrated_mode(
         integral = Quadrature(design, target.frame, design.whole("quadrature=")[1], nodes)
     peak = find_peak(target, integral, with_priors=method == "map")
     check_peak(problem, peak)
-    if peak.has_factor:
+    if peak.has_factor or not design.layout.groups:
         certify_by_pymc(target, peak)
     if isinstance(integral, Quadrature):
         how = f"by adaptive quadrature at {len(integral.nodes)} nodes"

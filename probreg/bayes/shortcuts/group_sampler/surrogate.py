@@ -11,7 +11,7 @@ from probreg.arrays import Array
 from probreg.bayes.shortcuts.group_sampler.density import CUMULANTS, SURROGATE, Data, Model
 from probreg.bayes.shortcuts.group_sampler.priors import beliefs_of
 from probreg.bayes.target import Target
-from probreg.classical.integrated.integrals import squares
+from probreg.classical.integrated.exact import squares
 from probreg.numerics.rows import Block
 from probreg.numerics.sparse.kernels import Matrix
 from probreg.numerics.sparse.survey import GroupSurvey
