@@ -11,6 +11,7 @@ from scipy.special import expit
 
 import probreg as pr
 from benchmarks.workloads import respond
+from probreg.model.families import FAMILIES
 
 ROWS, TRIALS = 400, 12
 _MEAN = ("nonlinearity", "product", "influence")
@@ -38,6 +39,10 @@ KINDS = {
     "linear": Kind("linear", _AMOUNTS),
     "student": Kind("student", ("nonlinearity", "product", "variance")),
     "gamma": Kind("gamma", _AMOUNTS),
+    "weibull": Kind("weibull", (*_MEAN, "variance")),
+    "lognormal": Kind("lognormal", _AMOUNTS),
+    "beta": Kind("beta", (*_MEAN, "variance")),
+    "beta_binomial": Kind("beta_binomial", _MEAN, has_trials=True),
     "logistic": Kind("logistic", _MEAN),
     "probit": Kind("probit", _MEAN),
     "cloglog": Kind("cloglog", _MEAN),
@@ -60,7 +65,7 @@ def simulate(kind, fault, rng, rows=ROWS):
     family, is_count = kind.family, kind.family in ("poisson", "negative_binomial")
     x, z, g = rng.normal(size=rows), rng.gamma(2, 0.7, rows), rng.choice(list("abc"), rows)
     data = pd.DataFrame({"x": x, "z": z, "g": g, "n": TRIALS})
-    has_labels = not is_count and family not in ("linear", "student", "gamma")
+    has_labels = not is_count and FAMILIES[family].discrete
     slope = 1.0 if has_labels and not kind.has_trials else 0.5
     eta = slope * x + 0.2 * z + 0.4 * (g == "b") + (1.5 if is_count else -0.5)
     if kind.group_size:
@@ -83,17 +88,22 @@ def simulate(kind, fault, rng, rows=ROWS):
 
 
 def _respond(kind, fault, eta, x, rng):
+    if kind.family == "beta_binomial":
+        return rng.binomial(TRIALS, respond("beta", eta, rng))
     if kind.has_trials:
         return rng.binomial(TRIALS, expit(eta))
     if fault == "tails":
         noise = rng.standard_t(3, len(eta))
-        return np.exp(eta + 0.4 * noise) if kind.family == "gamma" else eta + noise
+        return eta + noise if kind.family == "linear" else np.exp(eta + 0.4 * noise)
     if fault != "variance":
         return respond(kind.family, eta, rng, dispersion=0.3)
     scale = np.exp(0.5 * x)
     if kind.family == "ordinal":
         return np.searchsorted((-1.5, -0.5, 1.0), eta + scale**2 * rng.logistic(size=len(x)))
-    return respond(kind.family, eta, rng, sigma=scale, dispersion=0.3 * np.minimum(scale, 3) ** 3)
+    others = {"shape": 2 / scale, "precision": 15 / scale**2}
+    return respond(
+        kind.family, eta, rng, **others, sigma=scale, dispersion=0.3 * np.minimum(scale, 3) ** 3
+    )
 
 
 def fit(kind, data):

@@ -86,22 +86,6 @@ def test_where_multinomial_is_refused_the_advice_is_a_logistic_model(extra, leve
         assert "(1 | site)" in advice and model.terms == ["Intercept", "g[T.b]"]
 
 
-@pytest.mark.parametrize("options", [{"exposure": "t"}, {"exposure": "t", "offset": "o"}])
-def test_the_family_for_zeros_is_given_the_exposure_as_an_offset(options):
-    import pymc as pm
-
-    data = planted("negative_binomial", "zeros")
-    fit = classical(data, "y ~ x + z + g", "negative_binomial", **options)
-    (advice,) = (each.advice for each in fit.check() if each.code == "zeros")
-    family, table, offset = re.search(
-        r'family=(pr.*), on (.*) with offset="(\w+)"', advice
-    ).groups()
-    names = {"pr": pr, "pm": pm, "np": np, "data": data}
-    table = eval(table, names)
-    assert_allclose(table[offset], np.log(data.t) + data.o * ("offset" in options))
-    assert pr.Model("y ~ x + z + g", table, eval(family, names), offset=offset).mle().aic < fit.aic
-
-
 def test_a_multinomial_model_that_would_be_too_large_is_not_advised(monkeypatch):
     fit = classical(planted("ordinal", "variance"), "y ~ x + z + g", "ordinal")
     monkeypatch.setattr("probreg.limits.COEFFICIENTS", 14)  # it would have 5 for each of 3 levels

@@ -76,10 +76,10 @@ def test_planted_faults_are_named(name, fault):
 def test_silence_names_the_checks(table):
     found = pr.LinearModel("y ~ x + z + g", table).ols().check()
     assert found == []
-    assert found.ran == ("influence", "nonlinearity", "interaction", "variance", "tails")
+    assert found.ran == ("influence", "nonlinearity", "interaction", "limit", "variance", "tails")
     assert " ".join(str(found).split()) == (
         "No problem found by these checks: rows that change the answer, missed curves, "
-        "missed interactions, unequal variance, heavy tails."
+        "missed interactions, a pile at a limit, unequal variance, heavy tails."
     )
     assert pr.LogisticModel("hit ~ g", table).irls().check().ran == ("influence",)
 
@@ -191,14 +191,12 @@ def test_counts_that_vary_too_little():
     assert "as wide as they need be" in finding.problem and finding.remedy == {"cov": "HC3"}
 
 
-def test_the_family_pasted_for_zeros_clears_them():
-    import pymc as pm
-
+def test_the_option_offered_for_zeros_clears_them():
     data, fit = planted("negative_binomial", "zeros")
     finding = only(fit, "zeros")
     assert f"zero in {np.mean(data.y == 0):.0%} of the rows" in finding.problem
-    code = re.search(r"family=(pr\.Family.*\}\))", finding.advice)[1]
-    mended = pr.Model("y ~ x + z + g", data, eval(code, {"pr": pr, "pm": pm})).mle()
+    assert 'zeros="inflated"' in finding.advice
+    mended = pr.Model("y ~ x + z + g", data, "negative_binomial", **finding.remedy).irls()
     assert codes(mended) == [] and mended.aic < fit.aic - 10
 
 
@@ -458,7 +456,7 @@ def test_a_grouping_is_offered_though_the_rows_cannot_show_it_to_be_the_cause():
     eta = rng.normal(0, 0.3, 15)[herd] + rng.normal(-1, 0.7, 60)
     data = pd.DataFrame({"herd": herd, "n": 30, "y": rng.binomial(30, stats.logistic.cdf(eta))})
     finding = only(pr.LogisticModel("y ~ 1", data, trials="n").irls(), "dispersion")
-    assert pasted(finding) == "y ~ (1 | herd)" and "belong together" in finding.advice
+    assert '"y ~ (1 | herd)"' in finding.advice and "belong together" in finding.advice
 
 
 @pytest.mark.parametrize(

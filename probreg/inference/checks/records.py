@@ -14,6 +14,7 @@ NAMES = {
     "interaction": "missed interactions",
     "dispersion": "overdispersion",
     "zeros": "too many zeros",
+    "limit": "a pile at a limit",
     "variance": "unequal variance",
     "tails": "heavy tails",
 }
@@ -37,8 +38,9 @@ class Misfit(Finding):
     advice : str
         What to do, with the code for it.
     remedy : dict
-        The first step of the advice, for a program: a new ``formula`` or ``family``, a ``cov``, or
-        the index labels to ``drop``. It is empty if the step is none of those.
+        The first step of the advice, for a program: a new ``formula``, a ``family`` or another
+        option of `Model`, a ``cov``, or the index labels to ``drop``. It is empty if the step is
+        none of those.
     rows : tuple
         The index labels of the rows that it is about, if any.
     """

@@ -16,11 +16,11 @@ from probreg.data.formula.expressions import column_name, columns
 from probreg.inference.checks import rewriting
 from probreg.inference.checks.products import Interactions
 from probreg.inference.checks.sample import Sample
-from probreg.inference.checks.statistics import proportional_odds, spread
+from probreg.inference.checks.statistics import ends, proportional_odds, spread
 from probreg.inference.checks.statistics.curves import missed_curves
 from probreg.inference.checks.statistics.interactions import Missed
 from probreg.inference.checks.statistics.residuals import MOST_LEVERAGE, Residuals, orthonormal
-from probreg.model.families import FAMILIES
+from probreg.model.wrappers.choice import suits
 
 _LONG_FORMULA = 90  # characters
 _FEW_ROWS = 10
@@ -31,11 +31,6 @@ _DIFFERING = 0.05  # a p-value
 _TREND = 0.4  # a correlation
 _FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
 _DROP_LISTED = "data.drop(index=[*finding.rows])"
-_ZERO_INFLATED = (
-    'family=pr.Family("zero-inflated", lambda eta, psi, alpha: '
-    "pm.ZeroInflatedNegativeBinomial.dist(psi=psi, mu=pm.math.exp(eta), alpha=alpha), "
-    'parameters={"psi": pr.Beta(2, 2), "alpha": pr.Gamma(2, 0.1)})'
-)
 
 
 @dataclass(frozen=True)
@@ -52,10 +47,6 @@ def _formula(text: str, purpose: str, change: str) -> Step:
     words = f"fit {_quoted(text)}"
     words = words if len(text) <= _LONG_FORMULA else change
     return Step(f"{words}, {purpose}", {"formula": text})
-
-
-def _family(name: str, purpose: str) -> Step:
-    return Step(f'use family="{name}", {purpose}', {"family": name})
 
 
 @dataclass(frozen=True)
@@ -84,7 +75,7 @@ class Remedies:
     def influence(self, is_overdispersed: bool) -> list[Step | None]:
         robust = self._counts or self._student
         if is_overdispersed:
-            return [self._negative_binomial, self._drop]
+            return [self._overdispersed, self._drop]
         if len(self.strays) > _FEW_ROWS:  # too many to be slips
             return [self._logs, robust, self._drop]
         return [self._logs, self._drop, robust]
@@ -92,7 +83,7 @@ class Remedies:
     def dispersion(self, ratio: float) -> list[Step | None]:
         if ratio < 1:
             return [self._sandwich or Step("read the intervals as cautious")]
-        steps = [self._group, self._negative_binomial, None if self._group else self._likely_group]
+        steps = [self._group, self._overdispersed, None if self._group else self._likely_group]
         return [*steps, self._sandwich, self._each_row]
 
     def zeros(self) -> list[Step | None]:
@@ -100,11 +91,39 @@ class Remedies:
         if self.sample.answer.family.has_event:
             text = rewriting.rewritten(formula, response=f"I({ast.unparse(formula.response)} > 0)")
             apart = f"model whether a row has any events, by {_quoted(text)}"
-            return [Step(f"{apart} without trials=, and the other rows apart")]
-        inflated = Step(
-            f"give the zeros a share of their own, with {_ZERO_INFLATED}{self._as_offset}"
-        )
-        return [self._negative_binomial if self._spread_explains_zeros() else None, inflated]
+            return [self._overdispersed, Step(f"{apart} without trials=, and the other rows apart")]
+        return [
+            self._overdispersed if self._spread_explains_zeros() else None,
+            self._with("which gives the extra zeros a share of their own", zeros="inflated"),
+            self._with("which models the zeros apart from the other counts", zeros="hurdle"),
+            self._own_family,
+        ]
+
+    def zeros_along(self, name: str) -> list[Step | None]:
+        return [
+            self._further("zero", name, is_curved=False) or Step(f"give zero products of {name}")
+        ]
+
+    def limit(self, pile: ends.Pile) -> list[Step | None]:
+        purpose = "which takes those values as censored"
+        steps = [self._counts, self._with(purpose, **{pile.option: pile.value})]
+        if pile.option == "floor" and pile.value == 0:
+            steps.append(self._with("if the zeros are real", family="gamma", zeros="hurdle"))
+        return [*steps, self._own_family]
+
+    def suits(self, **changes: Any) -> bool:
+        """Whether this model can be stated with these options changed."""
+        family = self.sample.answer.family
+        if not family.has_twin and "family" not in changes:
+            return False
+        options = self._options | dict(family.wrapping) | changes
+        return suits(options.pop("family", family.name), options)
+
+    def _with(self, purpose: str, **changes: Any) -> Step | None:
+        if not self.suits(**changes):
+            return None
+        given = " and ".join(f"{name}={json.dumps(value)}" for name, value in changes.items())
+        return Step(f"use {given}, {purpose}", changes)
 
     def variance(self, found: spread.Unequal | proportional_odds.Uneven) -> list[Step | None]:
         family, options, along = self.sample.answer.family, self._options, found.name
@@ -120,7 +139,7 @@ class Remedies:
         return [*steps, known if "precisions" in family.options else self._own_family]
 
     def tails(self) -> list[Step | None]:
-        robust = self._student or self._student_of_log or self._negative_binomial
+        robust = self._student or self._student_of_log or self._overdispersed
         return [self._logs, self._counts, robust or self._sandwich or self._own_family]
 
     def far_levels(self, group: str, codes: Array) -> list[Step | None]:
@@ -133,15 +152,21 @@ class Remedies:
         return [self._logs, Step(f"{words}: {_DROP_LISTED}", {"drop": labels})]
 
     def _spread_formula(self, found: spread.Unequal) -> Step | None:
+        parameters = self.sample.answer.family.parameters
+        name = next((each.name for each in parameters if each.is_spread), None)
+        return None if name is None else self._further(name, found.name, found.is_curved)
+
+    def _further(self, parameter: str, along: str | None, is_curved: bool) -> Step | None:
         answer = self.sample.answer
-        name = next((each.name for each in answer.family.parameters if each.is_spread), None)
-        if name is None or not (terms := rewriting.for_spread(self.sample, name, found)):
+        if not (terms := rewriting.for_parameter(self.sample, parameter, along, is_curved)):
             return None
-        purpose = f"which lets {name} vary"
+        purpose = f"which lets {parameter} vary"
         if answer.method == "ols":
             purpose += ", by irls() in place of ols()"
-        text = rewriting.with_further(answer.encoding.formula, name, terms)
-        return _formula(text, purpose, f"end the formula with {_quoted(f'; {name} ~ {terms}')}")
+        text = rewriting.with_further(answer.encoding.formula, parameter, terms)
+        return _formula(
+            text, purpose, f"end the formula with {_quoted(f'; {parameter} ~ {terms}')}"
+        )
 
     def _group_slope(self, along: str | None) -> Step | None:
         """Lines that fan out between groups leave a spread that changes along their predictor."""
@@ -164,11 +189,11 @@ class Remedies:
     @property
     def _multinomial(self) -> Step | None:
         answer = self.sample.answer
-        if answer.layout.groups or not set(self._options) <= set(FAMILIES["multinomial"].options):
+        if answer.layout.groups:
             return None
         if len(self.sample.design.columns) * (len(answer.family.levels) - 1) > limits.COEFFICIENTS:
             return None
-        return _family("multinomial", "which does not assume one shift for all levels")
+        return self._with("which does not assume one shift for all levels", family="multinomial")
 
     @property
     def _each_cut(self) -> Step:
@@ -181,18 +206,6 @@ class Remedies:
             f"pr.LogisticModel({', '.join(arguments)})"
         )
 
-    @property
-    def _as_offset(self) -> str:
-        """A pr.Family takes no exposure."""
-        options = self._options
-        if "exposure" not in options:
-            return ""
-        offset = f"np.log(data[{_quoted(options['exposure'])}])"
-        if "offset" in options:
-            offset += f" + data[{_quoted(options['offset'])}]"
-        name = self._unused_name("log_exposure")
-        return f', on data.assign({name}={offset}) with offset="{name}" and no exposure='
-
     def _unused_name(self, name: str) -> str:
         while name in self.sample.answer.encoding.formula.available:
             name += "_"
@@ -202,7 +215,7 @@ class Remedies:
     def _own_family(self) -> Step:
         if "trials" in self._options:  # which a pr.Family does not take
             return self._row_effects
-        return Step(f"state a distribution that allows for it with pr.Family{self._as_offset}")
+        return Step("state a distribution that allows for it with pr.Family")
 
     @property
     def _sandwich(self) -> Step | None:
@@ -217,7 +230,7 @@ class Remedies:
 
     @property
     def _each_row(self) -> Step | None:
-        if self._sandwich or self._negative_binomial:
+        if self._sandwich or self._overdispersed:
             return None
         encoding = self.sample.answer.encoding
         if encoding.family.parameters or not encoding.family.has_twin:
@@ -233,21 +246,21 @@ class Remedies:
         return Step(f"give each row an effect of its own: fit {text} to {numbered}")
 
     @property
-    def _negative_binomial(self) -> Step | None:
+    def _overdispersed(self) -> Step | None:
         name = self.sample.answer.family.overdispersed_alternative
-        return None if name is None else _family(name, "which lets counts vary more")
+        return None if name is None else self._with("which lets counts vary more", family=name)
 
     @property
     def _student(self) -> Step | None:
         if not self.sample.answer.family.normal_noise:
             return None
-        return _family("student", "which gives far rows less weight")
+        return self._with("which gives far rows less weight", family="student")
 
     @property
     def _student_of_log(self) -> Step | None:
         encoding = self.sample.answer.encoding
         family, formula = encoding.family, encoding.formula
-        if family.discrete or family.is_location or not family.has_twin:
+        if family.discrete or family.is_location or not family.has_twin or family.wrapping:
             return None
         text = rewriting.with_logs(formula, [], response=True)
         change = f"take the log of {encoding.response}"
@@ -262,7 +275,7 @@ class Remedies:
             return None
         if y.min() != 0 or np.any(y % 1) or y.max() < 2 or y.mean() < np.median(y):
             return None
-        return _family("negative_binomial", f"if {encoding.response} is a count")
+        return self._with(f"if {encoding.response} is a count", family="negative_binomial")
 
     @property
     def _logs(self) -> Step | None:
@@ -281,7 +294,7 @@ class Remedies:
         is_plain = column_name(encoding.formula.response) is not None
         if not (encoding.family.is_location and is_plain and y.min() > 0):
             return None
-        if "offset" in encoding.options or not encoding.formula.intercept:
+        if "offset" in encoding.options or encoding.family.known or not encoding.formula.intercept:
             return None
         names, best = list[str](), _misfit(X, np.log(y))
         for name, x in encoding.plain_columns(X).items():

@@ -13,7 +13,6 @@ from probreg.data.formula.expressions import called, column_name
 from probreg.data.formula.parser import Formula, Varying
 from probreg.data.formula.transforms import TRANSFORMS
 from probreg.inference.checks.sample import Sample
-from probreg.inference.checks.statistics.spread import Unequal
 
 _FEW_VALUES, _SPLINE_DF, _MORE_DF = 6, 4, 3
 _MOST_SLOPED_LEVELS = 3
@@ -43,9 +42,9 @@ def with_further(formula: Formula, parameter: str, terms: str) -> str:
     return f"{rewritten(replace(formula, further=others))}; {parameter} ~ {terms}"
 
 
-def for_spread(sample: Sample, parameter: str, found: Unequal) -> str | None:
-    """The terms that let a parameter follow the spread; None if it has them already."""
-    formula, name = sample.answer.encoding.formula, found.name
+def for_parameter(sample: Sample, parameter: str, name: str | None, is_curved: bool) -> str | None:
+    """The terms that let a parameter follow a predictor; None if it has them already."""
+    formula = sample.answer.encoding.formula
     old = dict(formula.further).get(
         parameter, replace(formula, terms=(), varying=(), intercept=True)
     )
@@ -54,7 +53,7 @@ def for_spread(sample: Sample, parameter: str, found: Unequal) -> str | None:
         return _right_side(old, added=" + ".join(new)) if new else None
     term, axis = ast.unparse(as_factor(sample, name)), sample.axes.get(name)
     shapes = [f for t in old.terms for f in t if axis is not None and _is_shape_of(f, axis)]
-    if axis is not None and (shapes or found.is_curved):
+    if axis is not None and (shapes or is_curved):
         term = _spline(sample, name, shapes)
     if term in _terms(old, {}):
         return None

@@ -14,7 +14,7 @@ from probreg.inference.checks.products import Interactions
 from probreg.inference.checks.records import NAMES, Checked, Misfit
 from probreg.inference.checks.remedies import Remedies, Step
 from probreg.inference.checks.sample import Sample, sample_of
-from probreg.inference.checks.statistics import proportional_odds, spread
+from probreg.inference.checks.statistics import ends, proportional_odds, spread
 from probreg.inference.checks.statistics.curves import Curves, missed_curves
 from probreg.inference.checks.statistics.influence import Influence, are_stray, influential
 from probreg.inference.checks.statistics.residuals import Residuals
@@ -112,8 +112,10 @@ def _examine(sample: Sample) -> Checked:
     _interactions(sample, interactions, remedies, tally)
     at_random = rows if len(rows) == sample.at_random else rows[: sample.at_random]
     is_count = rows.family.discrete and not sample.is_of_labels
-    # Such counts, and lines that fan out, also vary unequally and far into the tails.
-    is_explained = is_count and _counts(sample, at_random, remedies, tally)
+    # Such responses, and lines that fan out, also vary unequally and far into the tails.
+    is_explained = (_counts if is_count else _piles)(sample, at_random, remedies, tally)
+    if "zeros" in rows.family.wrapping:
+        _uneven_zeros(sample, at_random, remedies, tally)
     if not (is_explained or any(each.is_slope for each in interactions.found)):
         _spread(sample, at_random, remedies, tally)
     if not between:  # a missed curve gives the intercepts odd tails too
@@ -210,7 +212,8 @@ def _interactions(
 
 def _counts(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) -> bool:
     """Whether they are far from their distribution."""
-    dispersion, zeros = spread.dispersion(rows), spread.excess_zeros(rows)
+    dispersion = spread.dispersion(rows)
+    zeros = None if "zeros" in rows.family.wrapping else spread.excess_zeros(rows)
     tally.ran |= {"zeros"} if sample.has_sandwich else {"zeros", "dispersion"}
     if dispersion is not None:
         ratio, words = dispersion.ratio, wording.variance_ratio(sample, dispersion.ratio)
@@ -229,12 +232,40 @@ def _counts(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) 
     return any(each.is_large for each in (dispersion, zeros) if each is not None)
 
 
+def _piles(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) -> bool:
+    """Whether a continuous response has any."""
+    family = rows.family
+    if family.discrete or not remedies.suits(floor=0.0):
+        return False
+    tally.ran |= set() if family.known else {"limit"}
+    found = [pile for pile in ends.piles(rows) if pile.option not in family.known]
+    if "observed" in family.known:  # a study's end piles up the censored times
+        found = [
+            pile for pile in found if np.all(rows.parameters["observed"][rows.y == pile.value])
+        ]
+    for pile in found:
+        tally.found.append(_misfit("limit", wording.pile(sample, pile), remedies.limit(pile)))
+    return bool(found)
+
+
+def _uneven_zeros(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) -> None:
+    tally.ran.add("zeros")
+    if (name := ends.uneven_zeros(rows, *_predictors(sample, rows))) is not None:
+        problem = f"The share of zeros changes with {name}, in a way that the model misses."
+        tally.found.append(_misfit("zeros", problem, remedies.zeros_along(name), (name,)))
+
+
+def _predictors(sample: Sample, rows: Residuals) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The numbers and the factors of these rows, which are the sample's first."""
+    numbers = {name: x[: len(rows)] for name, x in sample.numbers.items()}
+    return numbers, {name: x[: len(rows)] for name, x in sample.factors.items()}
+
+
 def _spread(sample: Sample, rows: Residuals, remedies: Remedies, tally: _Tally) -> None:
     is_label = sample.is_of_labels
     if is_label and not rows.family.needs_order:
         return
-    numbers = {name: x[: len(rows)] for name, x in sample.numbers.items()}
-    factors = {name: x[: len(rows)] for name, x in sample.factors.items()}
+    numbers, factors = _predictors(sample, rows)
     unequal = spread.unequal_spread(rows, numbers, factors)
     large = unequal if unequal is not None and unequal.is_large else None
     uneven = (

@@ -141,7 +141,7 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         weight=np.array(block.weight),
         eta=drawn.eta(block),
         parameters=drawn.parameters(block),
-        by_row=tuple(layout.designs),
+        by_row=(*layout.designs, *block.known),
         basis=basis,
         counts=counts * block.extras.get("weights", 1.0),
     )

@@ -7,6 +7,7 @@ from probreg.arrays import Array
 from probreg.data.formula.expressions import column_name, label
 from probreg.errors import NoMeanError
 from probreg.inference.checks.sample import Sample
+from probreg.inference.checks.statistics.ends import Pile
 from probreg.inference.checks.statistics.influence import Influence
 from probreg.inference.checks.statistics.interactions import Missed
 from probreg.inference.checks.statistics.proportional_odds import Uneven
@@ -45,7 +46,9 @@ def curve(sample: Sample, axis: str, taken_up: Array | float) -> str:
         predicted = family.mean(rows.eta - taken_up, **rows.parameters).reshape(len(rows), -1)
     except NoMeanError:
         return lead
-    observed = family.as_mean(rows.y, rows.weight).reshape(predicted.shape)
+    observed = family.completed(rows.y, rows.eta, rows.weight, **rows.parameters).reshape(
+        predicted.shape
+    )
     people = rows.counts * rows.weight
     total = np.maximum(np.bincount(parts, people), 1e-300)
     seen, said = (
@@ -138,6 +141,15 @@ def zeros(sample: Sample, found: Zeros) -> str:
     seen, said = rough_pair(100 * found.observed, 100 * found.expected, "%")
     response = sample.answer.encoding.response
     return f"{response} is zero in {seen} of the rows, and the model expects {said}"
+
+
+def pile(sample: Sample, found: Pile) -> str:
+    end = "least" if found.option == "floor" else "largest"
+    return (
+        f"{sample.answer.encoding.response} is exactly {found.value:.12g}, its {end} value, in "
+        f"{found.share:.0%} of the rows. If that is a limit of the measurement, the coefficients "
+        "are too near zero."
+    )
 
 
 def spreads(sample: Sample, found: Unequal) -> str:
