@@ -14,6 +14,8 @@ from probreg.inference.answer import Answer
 from probreg.inference.checks.records import Checks
 from probreg.inference.checks.run import check
 from probreg.inference.group_effects import group_effects, variance_shares
+from probreg.inference.meta_analysis import heterogeneity, studies
+from probreg.inference.survival import hazard_ratios, survival
 from probreg.model.priors.stated import Priors
 from probreg.output import sheets, text
 from probreg.output.atomic import PathLike, check_destination
@@ -166,6 +168,78 @@ class Fit(Questions):
         """
         return variance_shares(self._answer, level)
 
+    def survival(
+        self, times: Any, new: Any = None, level: float = 0.95, *, groups: str = "own"
+    ) -> pd.DataFrame:
+        """Give each row's chance to outlast each time.
+
+        Parameters
+        ----------
+        times : number or list of numbers
+            In the response's units. One beyond the longest follow-up gets a warning.
+        new : table, optional
+            As for `predict`.
+        level : float, default 0.95
+            The level of the intervals.
+        groups : {"own", "new", "none"}
+            As for `predict`.
+
+        Returns
+        -------
+        DataFrame
+            Its ``estimate``, ``lower`` and ``upper`` are each a table of rows by times.
+        """
+        return survival(self._answer.pooling(groups), times, new, level)
+
+    def hazard_ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """Give a Weibull model's coefficients as hazard ratios, exp(-shape * coefficient).
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The level of the intervals, which allow for the shape's uncertainty.
+
+        Returns
+        -------
+        DataFrame
+            A table of estimates, for `table` and `forest` too. For time ratios, use
+            ``summary(exponentiate=True)``.
+        """
+        return hazard_ratios(self._answer, level)
+
+    def studies(self, level: float = 0.95) -> pd.DataFrame:
+        """Give a meta-analysis's shrunken estimate of each row's true value.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The level of the intervals. Only a posterior's allow for sigma's uncertainty.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate``, ``se``, ``lower`` and ``upper``, beside the row's ``observed`` value and
+            its ``error``.
+        """
+        return studies(self._answer, level)
+
+    def heterogeneity(self, level: float = 0.95) -> pd.DataFrame:
+        """Say how much the true values of a meta-analysis differ.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            The rows ``sigma``, their sd, with that of any groups; ``i_squared``, their share of
+            the variance; and, without predictors, ``new_study``, the true value of another study.
+            An estimate has Cochran's ``p_value``, and without groups a Q-profile interval.
+        """
+        return heterogeneity(self._answer, level)
+
     def plot(
         self,
         kind: str = "coef",
@@ -184,8 +258,9 @@ class Fit(Questions):
         ----------
         kind : str
             ``coef``, ``forest``, ``fit``, ``residuals``, ``calibration``, ``influence``, ``roc``
-            (events or levels), ``boundary`` (events), ``history`` (IRLS and gradient descent)
-            or ``groups`` (the group effects, in rising order).
+            (events or levels), ``boundary`` (events), ``history`` (IRLS and gradient descent),
+            ``groups`` (the group effects, in rising order) or ``survival`` (the Kaplan-Meier curve
+            among the model's). The ``forest`` of a meta-analysis shows its studies.
             A posterior adds ``trace``, ``rank``, ``dist``, ``pair``, ``energy``, ``ppc``,
             ``prior``, ``prior_predictive`` and ``loo``.
         x : str or list of str, optional

@@ -29,8 +29,9 @@ def r2(answer: SampledAnswer, level: float) -> pd.Series:
         means, people = draws.means(Scale(family), block), block.people
         if family.has_event:
             noise = means * (1 - means)
-        elif family.normal_noise:
-            noise = draws.kept.parameters(block)["sigma"] ** 2 / block.weight[:, None]
+        elif family.normal_noise or answer.source.censoring is not None:
+            (etas, given), weight = draws.by_draw(block), block.weight[:, None]
+            noise = family.variance(etas, weight, **given) * family.variance_unit(**given)
         else:
             noise = (block.y[:, None] - means) ** 2
         return (

@@ -86,7 +86,7 @@ def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
     """A term's coefficients, as they would be without those that contain it."""
     wald = answer.wald
     quantities = np.array([wald.parameter(j) for j in own])
-    if not above or not answer.layout.groups:  # where degrees of freedom are the same for all
+    if not above or not _has_variances(answer):  # where degrees of freedom are the same for all
         return quantities
     shares = np.linalg.lstsq(wald.root[above].T, wald.root[own].T)[0]
     return quantities - shares.T @ [wald.parameter(j) for j in above]
@@ -94,9 +94,11 @@ def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
 
 def _takes_wald(answer: PointAnswer) -> bool:
     """In a linear model it gives the usual F exactly."""
-    return (
-        answer.errors is not None or answer.encoding.is_least_squares or bool(answer.layout.groups)
-    )
+    return answer.errors is not None or answer.encoding.is_least_squares or _has_variances(answer)
+
+
+def _has_variances(answer: PointAnswer) -> bool:
+    return answer.layout.has_variances or answer.method == "reml"
 
 
 def _wald_cost(answer: PointAnswer) -> Any:
@@ -139,12 +141,22 @@ def nested(answers: list[Answer]) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index(formulas, name="model"), COLUMNS)
 
 
+def _is_at_edge(small: PointAnswer, big: PointAnswer) -> bool:
+    """Whether the larger family becomes the smaller as one constant goes to the end of its range."""
+    one, other = small.family, big.family
+    if not one.has_twin:
+        return False
+    if other.wrapping == {"zeros": "inflated"} and one.key == other.bare.key:
+        return "zero" not in big.layout.designs
+    return one.name == other.at_edge and one.wrapping == other.wrapping
+
+
 def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
-    at_edge = small.family.has_twin and small.family.name == big.family.at_edge
+    at_edge = _is_at_edge(small, big)
     is_same = small.family.key == big.family.key and small.family.levels == big.family.levels
     if not (is_same or at_edge):
         raise OptionError(
-            f"The fits have different families, {small.family.name} and {big.family.name}, or "
+            f"The fits have different families, {small.family.noun} and {big.family.noun}, or "
             "different levels. Rank their posteriors with pr.compare_loo()."
         )
     if "firth" in (small.method, big.method):
@@ -153,7 +165,7 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
         raise OptionError("The test takes the larger fit's errors. Give both the same ones.")
     layout, designs = big.layout, [each.source.training("anova()") for each in (small, big)]
     left_out, *further = nesting.left_out(*designs)
-    is_wald = _groups_take_wald(small, big, left_out) if layout.groups else _takes_wald(big)
+    is_wald = _groups_take_wald(small, big, left_out) if _has_variances(big) else _takes_wald(big)
     if small.layout.size == layout.size:
         raise OptionError(nesting.NOT_NESTED)
     if is_wald and at_edge:

@@ -46,9 +46,7 @@ def _bread(design: Design, answer: PointAnswer) -> Bread:
     family, layout, wald = design.family, design.layout, answer.wald
     if design.has_expected_information:
         frame = inverse(design_triangle(design.rows))
-        root = expected_root(
-            design.rows, family, wald.estimate.coef, wald.estimate.constants, frame
-        )
+        root = expected_root(design.rows, family, wald.estimate, frame)
         return Bread(design, wald.values, root)
     point = layout.unconstrain(wald.values)
     basis = irls.first_guess(design, irls.factorise(design.rows, family))[1]
@@ -69,6 +67,8 @@ def _studentized(answer: PointAnswer, design: Design, free: np.ndarray) -> np.nd
     if not design.has_expected_information:
         return family.normal_scores(steady_rng(), *given, **parameters) / np.sqrt(free)
     raw = family.as_mean(block.y, block.weight) - family.mean(given[1], **parameters)
+    if block.known:  # errors, so that no scale is estimated again
+        return np.sign(raw) * np.sqrt(deviance / free)
     pearson = raw**2 / family.variance(*given[1:], **parameters) * block.extras.get("weights", 1)
     squares = deviance + (1 - free) * pearson / free
     if family.least_squares or family.pearson_dispersion:  # estimated again without the row

@@ -112,10 +112,13 @@ def _slopes_triangle(column: int, other: int, pair: _Pair) -> Array:
 
 
 def _both_designs(parameter: str | None, pair: _Pair) -> Block:
-    for part in ("y", "offset", "weight", "frequency"):
-        if not np.allclose(getattr(pair.small, part), getattr(pair.big, part), rtol=1e-12, atol=0):
+    def given(block: Block) -> list[Array]:
+        return [block.y, block.offset, block.weight, block.frequency, *block.known.values()]
+
+    for one, other in zip(given(pair.small), given(pair.big)):
+        if not np.allclose(one, other, rtol=1e-12, atol=0):
             raise DataError(
-                "The fits differ in their response, offset or weights, or in the order of their "
+                "The fits differ in their response, offset, weights or limits, or in the order of their "
                 f"rows. {_ONE_TABLE}"
             )
     return replace(

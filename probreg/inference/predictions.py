@@ -14,6 +14,7 @@ from probreg.errors import OptionError, check_choice, warn
 from probreg.inference import by_rows, scores
 from probreg.inference.answer import Answer, SampledAnswer
 from probreg.inference.checks.observations import doubt_observations
+from probreg.inference.follow_up import doubt_follow_up
 from probreg.inference.scores import Fitted
 from probreg.inference.uncertainty.scales import Scale, choose_scale
 
@@ -39,7 +40,10 @@ def scale_for(
             )
     weight = answer.family.weight_option
     needs_weight = kind == "observation" or scale.log is not None
-    return scale, (weight,) if weight and needs_weight else ()
+    options: tuple[str, ...] = (weight,) if weight and needs_weight else ()
+    if kind == "observation" and answer.source.censoring is None:  # which a prediction leaves out
+        options += tuple(answer.family.known.values())
+    return scale, options
 
 
 def _least_certain_sigma(answer: SampledAnswer) -> Array:
@@ -84,6 +88,7 @@ def _predict(answer: Answer, new: Any, asked: Asked, level: float) -> pd.DataFra
     if not noisy:
         uncertainty.doubt_level(level)
     table = answer.source.every_row(new, "predict()", *options)
+    doubt_follow_up(answer, scale, table)
     values = by_rows.for_each_row(
         answer.encoding,
         table,
@@ -131,7 +136,9 @@ def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
     if further and kind == "deviance":
         raise OptionError("With further formulas there is no deviance. Use kind='pearson'.")
     values = scores.residuals(answer.family, rows, kind)
-    if further and kind == "pearson":  # the rows have no one sigma to be measured in
+    if (
+        further or rows.block.known
+    ) and kind == "pearson":  # the rows have no one sigma to be measured in
         values = values / np.sqrt(answer.family.variance_unit(**rows.parameters))
     if answer.family.has_levels:
         return pd.DataFrame(values, table.index, pd.Index(answer.family.levels, name="level"))
@@ -139,6 +146,10 @@ def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
 
 
 def score(answer: Answer, new: Any, back_transform: bool) -> pd.Series:
+    if back_transform and answer.source.censoring is not None:
+        raise OptionError(
+            "A censored model is scored by its likelihood. Leave out back_transform=True."
+        )
     scale, _ = scale_for(answer, "mean", back_transform)
     table = observed(answer, new, "score()", weighted=back_transform, averaged=True)
     rows = fitted(answer, table, scale)
@@ -158,4 +169,10 @@ def fitted(answer: Answer, table: Table, scale: Scale | None = None) -> Fitted:
     scale = scale or Scale(answer.family)
     means = by_rows.in_blocks(block, lambda b: uncertainty.mean(scale, b), uncertainty.block_rows)
     parameters = uncertainty.estimate.parameters(block)
-    return Fitted(block=block, mean=means, eta=uncertainty.eta(block), parameters=parameters)
+    eta = uncertainty.eta(block)
+    if answer.source.censoring is not None:  # whose rows only the likelihood can score
+        each = partial(uncertainty.log_density, answer.family)
+        block = block.with_extras(
+            log_density=by_rows.in_blocks(block, each, uncertainty.block_rows)
+        )
+    return Fitted(block=block, mean=means, eta=eta, parameters=parameters)

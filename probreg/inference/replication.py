@@ -9,8 +9,9 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.errors import DataError, OptionError
 from probreg.inference import by_rows
-from probreg.inference.answer import SampledAnswer
+from probreg.inference.answer import Answer, SampledAnswer
 from probreg.inference.predictions import Asked, entries, scale_for
+from probreg.inference.survival import as_recorded
 from probreg.numerics.rows import Block
 from probreg.seeds import generator
 
@@ -73,3 +74,23 @@ def check_size(answer: SampledAnswer, rows: int) -> None:
             f"{sizes} is over the limit of {limits.CELLS:,} numbers. "
             "Use fewer rows, or predict() and loo(), which work in blocks."
         )
+
+
+def totals_of_copies(answer: Answer, block: Block, count: int, rng: np.random.Generator) -> Array:
+    """Data sets by rows: the sum of the simulated responses of each row's copies, as recorded."""
+    family, (etas, parameters) = answer.family, answer.uncertainty.some_etas(block, count)
+    if family.pools_trials:
+        return family.simulate(rng, etas, block.people[:, None], **parameters).T
+    replicas = family.simulate(rng, etas, block.weight[:, None], **parameters).T
+    replicas = as_recorded(block, replicas, rng)[0]
+    if "frequencies" not in block.extras:
+        return replicas
+    means: Array
+    if answer.source.censoring is not None:  # whose recorded values have no mean in closed form
+        means = replicas.mean(axis=0)
+    elif family.has_levels:
+        means = (family.mean(etas, **parameters) @ np.arange(len(family.levels))).T
+    else:
+        means = family.mean(etas, **parameters).T * block.extras.get("trials", 1.0)
+    # The copies have noises of their own.
+    return block.counted(means) + (replicas - means) * np.sqrt(block.frequency)

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from probreg.arrays import Array
 from probreg.classical.likelihood import likelihood
-from probreg.data.design.kinds import Event, Kind, Levels
+from probreg.data.design.kinds import Event, Kind, Levels, Limited
 from probreg.errors import OptionError
 from probreg.model.families.base import Likelihood
 from probreg.model.families.logistic import Logistic
@@ -36,7 +36,7 @@ def _log_odds(chance: Array) -> Array:
 
 def residuals(family: Likelihood, fitted: Fitted, kind: str) -> Array:
     block = fitted.block
-    raw = family.as_mean(block.y, block.weight) - fitted.mean
+    raw = family.completed(block.y, fitted.eta, block.weight, **fitted.parameters) - fitted.mean
     if kind == "pearson":
         return raw / np.sqrt(family.variance(fitted.eta, block.weight, **fitted.parameters))
     if kind == "deviance":
@@ -55,6 +55,11 @@ def scores(kind: Kind, block: Block, mean: Array) -> dict[str, float]:
     errors = block.frequency @ (block.y - mean) ** 2
     r2 = 1 - errors / observed.squares if observed.squares else np.nan
     return {"rmse": np.sqrt(errors / observed.count), "r2": r2}
+
+
+@scores.register
+def _of_limited(kind: Limited, block: Block, mean: Array) -> dict[str, float]:
+    return {"log_loss": -np.average(block.extras["log_density"], weights=block.frequency)}
 
 
 @scores.register

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from probreg.data.columns.table import Table
 from probreg.data.design.derived_columns import DerivedColumn, find_derived
-from probreg.data.design.design import Design, usable_rows
-from probreg.data.design.encoding import COUNTS, Encoding
+from probreg.data.design.design import Censoring, Design
+from probreg.data.design.encoding import Encoding
+from probreg.data.design.options import COUNTS, usable_rows
 from probreg.data.design.origin import lost
 from probreg.data.design.ranges import Ranges, extrapolation, far_outside, measures
 from probreg.data.design.sampling_columns import with_columns
@@ -35,6 +36,7 @@ class Source:
     kept_ranges: Ranges | None = None  # likewise
     kept_derived: dict[str, DerivedColumn] | None = None
     averages: GroupAverages | None = None
+    censoring: Censoring | None = None
 
     @classmethod
     def of(cls, design: Design) -> "Source":
@@ -49,7 +51,15 @@ class Source:
                 slope_squares=survey.mean_squares.tolist(),
                 inverse_precision=survey.inverse_precision / survey.slopes.count,
             )
-        return cls(design.encoding, totals.nobs, design.notes, design, trials, averages=averages)
+        return cls(
+            design.encoding,
+            totals.nobs,
+            design.notes,
+            design,
+            trials,
+            averages=averages,
+            censoring=design.censoring,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         if self.design is None or self.design.table is not None:
@@ -184,10 +194,11 @@ class Source:
     @property
     def facts(self) -> list[str]:
         counted = "" if self.trials is None else f", with {self.trials:,} trials in all"
+        if self.censoring is not None:
+            counted = f", of which {self.censoring.censored:,} are censored"
         facts = [f"{self.nobs:,} observations{counted}."]
         facts += self.encoding.kind.facts
         if groupings := self.encoding.groupings:
             counts = (f"{len(each.levels):,} of {name}" for name, each in groupings.items())
             facts.append(f"Groups: {', '.join(counts)}.")
-        facts += [f"{role.capitalize()}: {name}." for role, name in self.encoding.options.items()]
-        return [" ".join(facts)]
+        return [" ".join(facts + self.encoding.facts)]

@@ -116,8 +116,10 @@ def history(answer: PointAnswer) -> pd.DataFrame | None:
 
 
 def _profile_interval(answer: PointAnswer, level: float) -> Array:
-    if answer.layout.groups:
-        raise OptionError("With group terms there is no profile. Use method='wald', or sample().")
+    if answer.layout.has_variances:
+        raise OptionError(
+            "With group terms or known errors there is no profile. Use method='wald', or sample()."
+        )
     if answer.method == "map" or answer.errors or not answer.converged:
         raise OptionError(
             "A profile interval needs a converged maximum of the likelihood, with no prior and "

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from probreg.data.columns.table import Table
-from probreg.data.design.encoding import COUNTS, option_values
 from probreg.data.design.groupings import settled_by
+from probreg.data.design.options import COUNTS, option_values
 from probreg.errors import DataError, OptionError
 from probreg.inference import contrasts
 from probreg.inference.answer import Answer
 from probreg.inference.effects.averages import Population, subgroups
 from probreg.inference.effects.unseen import with_unseen_levels
+from probreg.inference.follow_up import doubt_follow_up
 from probreg.inference.predictions import scale_for
 from probreg.inference.uncertainty.quantities import Derived
 from probreg.inference.uncertainty.scales import Scale
@@ -56,8 +57,9 @@ class Rows:
             answer = _by_default(answer, over, need)
         if over.weights is None:
             table = answer.source.complete_rows(over.new, need, *options, by=over.names)
-            return cls(answer, scale, table, over.names)
-        answer, table = _weighted(answer, over, need, options)
+        else:
+            answer, table = _weighted(answer, over, need, options)
+        doubt_follow_up(answer, scale, table)
         return cls(answer, scale, table, over.names)
 
     @property

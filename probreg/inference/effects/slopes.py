@@ -24,6 +24,8 @@ def total_slope(uncertainty: Uncertainty, scale: Scale, block: Block, rates: Blo
     layout, sizes = uncertainty.layout, np.abs(uncertainty.values) + np.nan_to_num(uncertainty.se)
     for name, each in zip(layout.designs, layout.further):
         speed += np.abs(rates.design_of(name)) @ sizes[each.coef]
+    for name in rates.known:
+        speed += 1 / (np.std(block.known[name]) or 1.0)
     if "precisions" in rates.extras:
         speed += 1 / block.weight
     step = np.divide(_STEP, speed, out=np.zeros(len(block)), where=speed > 0)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from probreg.data.columns.table import Table
 from probreg.data.design.derivatives import has_slope, has_steps
-from probreg.data.design.encoding import IN_ETA
+from probreg.data.design.options import IN_ETA
 from probreg.errors import OptionError, check_choice, check_share, warn
 from probreg.inference import contrasts
 from probreg.inference.answer import Answer, PointAnswer

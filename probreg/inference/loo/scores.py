@@ -78,6 +78,7 @@ def _score(answer: SampledAnswer) -> ScoredRows:
     y, jacobian = block.y, 0.0
     if (log := log_of_response(encoding)) is not None:
         y, jacobian = table.numbers(encoding.formula.outcomes[0]), -log.rate * y - np.log(log.rate)
+        jacobian = jacobian * ~answer.family.has_mass(block.y, **block.known)
     columns = {
         "elpd": held_out,
         "within": within,
@@ -91,13 +92,13 @@ def _score(answer: SampledAnswer) -> ScoredRows:
 
 
 def at_point_masses(answer: SampledAnswer) -> Array:
-    """The rows that a continuous family gives a probability, as at a limit of censoring.
+    """The rows that the family gives a probability, as at a limit of censoring.
 
     Only such a value can be simulated exactly.
     """
     family, block = answer.family, answer.source.training("loo()").whole("loo()")[1]
     if family.discrete or family.has_twin:
-        return np.zeros(len(block), dtype=bool)
+        return family.has_mass(block.y, **block.known)
     some = block[np.linspace(0, len(block) - 1, _SIMULATED_ROWS).astype(int)]
     etas, parameters = answer.uncertainty.some_etas(some, _SIMULATED_DRAWS)
     try:

@@ -12,6 +12,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.errors import NoMeanError, warn
 from probreg.inference.uncertainty.scales import Scale
+from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
 from probreg.model.predictors import Inputs, Predictors
 from probreg.model.ranges import Range
@@ -68,6 +69,10 @@ class Uncertainty(ABC):
     @abstractmethod
     def mean(self, scale: Scale, block: Block) -> Array:
         """Each row's predicted mean."""
+
+    @abstractmethod
+    def log_density(self, family: Likelihood, block: Block) -> Array:
+        """Of each row's response: at an estimate, or on average over the draws."""
 
     @abstractmethod
     def mean_with_interval(self, scale: Scale, block: Block, level: float) -> Array:

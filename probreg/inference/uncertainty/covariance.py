@@ -66,9 +66,8 @@ class Covariance(Uncertainty):
         """`further` is how other parts of each variance move along the same columns."""
         if self.cov_slopes is None:
             return self.test_df
-        moves = np.transpose(
-            [np.sum(in_coefs @ each * in_coefs, axis=1) for each in self.cov_slopes]
-        )
+        each = [np.sum(in_coefs @ slope * in_coefs, axis=1) for slope in self.cov_slopes]
+        moves = np.reshape(each, (len(each), len(in_coefs))).T
         return _matching_df(moves + further, se)
 
     def df_of(self, gradients: Array, se: Array) -> Any:
@@ -88,7 +87,7 @@ class Covariance(Uncertainty):
             if not (noisy and self.layout.further):
                 return self.test_df
             return _matching_df(self._noise_moves(block, self.root), se)
-        axes = self.root[:, -len(self.cov_slopes) :]
+        axes = self.root[:, self.root.shape[1] - len(self.cov_slopes) :]
         unseen = self.layout.groups.unseen(block.levels, block.slopes)
         in_variances = np.einsum("ij,vjk,ik->iv", unseen, self._covariance_slopes, unseen)
         further = in_variances @ axes[self.layout.variances]
@@ -156,7 +155,7 @@ class Covariance(Uncertainty):
     def se(self) -> Array:
         """A variance at the edge of its range has none."""
         se = self.spread(self.root)
-        return np.where(self.root.any(axis=1), se, np.nan) if self.layout.groups else se
+        return np.where(self.root.any(axis=1), se, np.nan) if self.layout.has_variances else se
 
     @property
     def covariance(self) -> Array:
@@ -193,6 +192,8 @@ class Covariance(Uncertainty):
 
     def _moved_by(self, block: Block) -> Array:
         """How each row's eta moves with the locations, once the effects have followed."""
+        if not self.layout.groups:
+            return block.X
         moved = effect_matrix(self.layout, block) @ self.modes.drift
         moved[:, self.layout.mean] += block.X[:, self.layout.used]
         return moved

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import logsumexp
 
 from probreg.arrays import Array
 from probreg.errors import warn
 from probreg.inference.uncertainty import mixtures
 from probreg.inference.uncertainty.base import Uncertainty
 from probreg.inference.uncertainty.scales import Scale
+from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
 from probreg.model.predictors import Inputs, Predictors, effect_matrix
 from probreg.model.ranges import Range
@@ -121,6 +123,11 @@ class Draws(Uncertainty):
 
     def mean(self, scale: Scale, block: Block) -> Array:
         return self.eta(block) if scale.is_eta else self.expectations(scale, block).mean(axis=1)
+
+    def log_density(self, family: Likelihood, block: Block) -> Array:
+        etas, parameters = self.by_draw(block)
+        each = family.loglik(block.y[:, None], etas, block.weight[:, None], **parameters)
+        return logsumexp(each, axis=1) - np.log(self.count)
 
     def mean_with_interval(self, scale: Scale, block: Block, level: float) -> Array:
         means = np.moveaxis(self.means(scale, block), 1, -1)

@@ -56,7 +56,7 @@ def count_interval(
 ) -> Array:
     """Rows by lower and upper, for counts mixed over weighted nodes."""
     if family.has_event and np.all(weight == 1):
-        chance = family.mean(etas) @ weights
+        chance = family.mean(etas, **parameters) @ weights
         ends = 1 - chance[:, None] < tails(level)
         return np.where(np.isnan(chance)[:, None], np.nan, ends)
 

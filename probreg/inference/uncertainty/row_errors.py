@@ -13,7 +13,7 @@ from probreg.inference.uncertainty.scales import Scale
 from probreg.model.families.base import Likelihood
 from probreg.model.layout import Parameter, Parameters
 from probreg.model.predictors import Inputs
-from probreg.model.ranges import REAL, Range
+from probreg.model.ranges import REAL, SHARE, Range
 from probreg.numerics.quantiles import critical, equal_tailed, tails
 from probreg.numerics.rows import Block
 
@@ -50,6 +50,8 @@ class RowErrors:
             entries = self.moves[: len(wald.layout.of_mean)]
             reach = np.transpose([self._reach(self._se(each), level) for each in entries])
             return mean[..., None] + reach.reshape(*mean.shape, 1) * _SIDES
+        if scale.log is None and scale.family.has_twin and len(scale.depends_on) > 1:
+            return self._on_own_link(scale, level)
         if not scale.family.has_levels:
             ends = eta + self._reach_in_eta(scale, level).T
             return np.sort(np.column_stack([scale.mean(end, weight, parameters) for end in ends]))
@@ -59,6 +61,31 @@ class RowErrors:
         with np.errstate(divide="ignore"):  # on the log-odds, which keeps the ends in range
             reach = critical(level, wald.test_df) * se / np.maximum(mean * (1 - mean), 1e-300)
             return expit(logit(mean)[..., None] + reach[..., None] * _SIDES)
+
+    def _on_own_link(self, scale: Scale, level: float) -> Array:
+        """For a mean that several parameters move: on its log, or its log-odds."""
+        wald, weight, (eta, parameters), within = (
+            self.wald,
+            self.block.weight,
+            self.inputs,
+            scale.range,
+        )
+
+        def linked(eta: Array) -> Array:
+            mean = np.maximum(scale.mean(eta, weight, parameters), 1e-300)
+            return within.unconstrain(np.minimum(mean, 1 - 2**-53) if within == SHARE else mean)
+
+        point, slopes = linked(eta), scale.slopes(wald.layout, eta, weight, parameters)
+        slopes = slopes / within.slope(within.constrain(point))
+        moved = [slope[:, None] * move for slope, move in zip(slopes, self.moves)]
+        se = wald.spread(np.sum(moved, axis=0))
+        quantile = critical(level, wald.test_df)
+        of_groups = np.transpose(
+            [linked(eta + side * quantile * self.apart) - point for side in _SIDES]
+        )
+        return within.constrain(
+            point[:, None] + np.hypot(quantile * se[:, None], of_groups) * _SIDES
+        )
 
     def _of_parameter(self, parameter: Parameter, level: float) -> Array:
         wald, within = self.wald, parameter.range
@@ -98,7 +125,7 @@ class RowErrors:
         """Rows by lower and upper."""
         family, (eta, parameters), se = scale.family, self.inputs, self._se(self.moves[0])
         if family.normal_noise:
-            spread = np.sqrt(se**2 + parameters["sigma"] ** 2 / self.block.weight)
+            spread = np.sqrt(se**2 + family.variance_unit(**parameters) / self.block.weight)
             reach = self._reach(spread, level, noisy=True)
             return scale.observation(eta[:, None] + np.outer(reach, _SIDES))
         if not np.isfinite(self.wald.root).all():
@@ -156,7 +183,8 @@ class RowErrors:
     def _parameters_at(self, scores: Array, rows: slice) -> Parameters:
         """So many standard errors along each of `_constant_axes`, and then each further eta's own."""
         wald, (scores, own) = self.wald, np.split(scores, [len(self._constant_axes)])
-        moves, found = wald.root * wald.positive @ self._constant_axes.T, {}
+        moves = wald.root * wald.positive @ self._constant_axes.T
+        found = {name: each[rows, None] for name, each in self.block.known.items()}
         for parameter, place in wald.layout.blocks.items():
             within = parameter.range
             point = within.unconstrain(wald.values[place])

@@ -56,7 +56,7 @@ class Scale:
             return REAL
         if self.parameter is not None:
             return self.parameter.range
-        if self.family.has_event or self.family.has_levels:
+        if self.family.is_share:
             return SHARE
         return POSITIVE if self.family.has_twin else REAL
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logsumexp
 
 from probreg.arrays import Array
 from probreg.errors import OptionError, UntestableError
@@ -13,7 +14,7 @@ from probreg.inference.uncertainty import lognormal, mixtures
 from probreg.inference.uncertainty.covariance import Covariance
 from probreg.inference.uncertainty.row_errors import RowErrors
 from probreg.inference.uncertainty.scales import Scale
-from probreg.model.families.base import normal_nodes
+from probreg.model.families.base import Likelihood, normal_nodes
 from probreg.model.predictors import Inputs, Predictors, effect_matrix, summed_gradient
 from probreg.model.ranges import Range
 from probreg.numerics.quantiles import critical, two_sided_p
@@ -42,6 +43,14 @@ class Wald(Covariance):
     def mean(self, scale: Scale, block: Block) -> Array:
         eta, parameters = self.estimate.at(block)
         return scale.mean_over(eta, self._new_sd(block), block.weight, parameters)
+
+    def log_density(self, family: Likelihood, block: Block) -> Array:
+        (eta, parameters), sd = self.estimate.at(block), self._new_sd(block)
+        nodes, weights = normal_nodes(_NODES if sd.any() else 1)
+        each = [
+            family.loglik(block.y, eta + node * sd, block.weight, **parameters) for node in nodes
+        ]
+        return logsumexp(each, axis=0, b=weights[:, None])
 
     def mean_with_interval(self, scale: Scale, block: Block, level: float) -> Array:
         ends = self._row_errors(block).of_mean(scale, mean := self.mean(scale, block), level)
