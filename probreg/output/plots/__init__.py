@@ -13,13 +13,14 @@ Kinds = dict[str, tuple[Callable[..., Figure], tuple[str, ...]]]  # each with th
 
 _KINDS: Kinds = {
     "coef": (parameters.coef, ("x",)),
-    "forest": (forest.forest, ("x", "exponentiate", "labels")),
+    "forest": (forest.forest, ("x", "by", "exponentiate", "labels")),
     "fit": (curves.fit, ("x", "new", "by", "reference", "scale")),
     "residuals": (diagnostics.residuals, ("x", "new")),
     "calibration": (diagnostics.calibration, ("new",)),
     "boundary": (diagnostics.boundary, ("x", "new")),
     "roc": (diagnostics.roc, ("new",)),
     "influence": (diagnostics.influence, ()),
+    "survival": (predictive.survival, ("new", "by")),
     "groups": (by_group.caterpillars, ("x",)),
     "history": (parameters.history, ()),
 }

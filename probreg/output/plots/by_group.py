@@ -13,6 +13,7 @@ from probreg.data.design.groupings import settled_by
 from probreg.errors import OptionError
 from probreg.inference import group_effects
 from probreg.inference.answer import Answer
+from probreg.inference.replication import totals_of_copies
 from probreg.inference.uncertainty.scales import Scale
 from probreg.output.plots.axes import chosen, shown
 from probreg.output.plots.drawing import caterpillars as drawing
@@ -65,16 +66,8 @@ def ppc(answer: Answer, table: Table, by: str, note: str) -> Figure:
     encoding, family, column = answer.encoding, answer.family, table.columns[by].labelled()
     block = encoding.block(table, *encoding.options, response=True)
     codes, which = np.unique(column.values, return_inverse=True)
-    etas, parameters = answer.uncertainty.some_etas(block, _REPLICAS)
-    weight = block.people if family.has_event else block.weight
-    replicas = family.simulate(steady_rng(), etas, weight[:, None], **parameters).T
+    replicas = totals_of_copies(answer, block, _REPLICAS, steady_rng())
     people, observed = np.bincount(which, block.people), block.counted(block.y)
-    if not family.has_event:  # a row's copies have noises of their own
-        means = replicas
-        if "frequencies" in block.extras:
-            means = family.mean(etas, **parameters)
-            means = (means @ np.arange(len(family.levels)) if family.has_levels else means).T
-        replicas = block.counted(means) + (replicas - means) * np.sqrt(block.frequency)
     simulated = np.array([np.bincount(which, replica) for replica in replicas]) / people
     lower, upper = np.quantile(simulated, [0.025, 0.975], axis=0)
     found = {"estimate": simulated.mean(axis=0), "lower": lower, "upper": upper}

@@ -166,13 +166,17 @@ def _predictions(
     """`whole` says that no column is held, so that the rows should lie in the band."""
     encoding, family, scale = answer.encoding, answer.family, Scale(answer.family)
     block, found = encoding.block(table, *encoding.options, response=True), []
-    noisy = whole and not (answer.kind.is_chance or block.has_weight)
+    noisy = whole and not (answer.kind.is_chance or block.has_weight or block.known)
     for each in slices:
         positions, values = _grid(axis, each.span)
         grid = grid_block(encoding, each.held, {axis.label: values})
         mean = answer.uncertainty.predict(scale, grid, 0.95, noisy=False)
         spread = answer.uncertainty.predict(scale, grid, 0.95, noisy=True) if noisy else None
         found.append(Curve(each.label, positions, mean, spread))
+    if answer.source.censoring is not None:
+        note += (
+            " Censored rows are drawn at their limits, and the curve is the mean without censoring."
+        )
     if noisy and doubt_observations(answer):
         note += " The band of observations rests on the model's variance, which is in doubt."
     label = "probability"
@@ -219,7 +223,7 @@ def _comparison(answer: Answer, how: str | None) -> str:
             return "difference"
         return "odds_ratio" if family.ratios == "odds ratios" else "ratio"
     check_choice("scale", how, tuple(COMPARISONS))
-    if how == "odds_ratio" and not answer.kind.is_chance:
+    if how == "odds_ratio" and not (answer.kind.is_chance or family.is_share):
         raise OptionError(f"The {family.name} family has no odds. Use scale='ratio'.")
     return how
 

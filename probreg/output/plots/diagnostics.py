@@ -69,7 +69,9 @@ def _ranks(answer: Answer, block: Block) -> Array:
     """The share of each row's predictive distribution that lies below its response."""
     family, uncertainty = answer.family, answer.uncertainty
     with np.errstate(divide="ignore", invalid="ignore"):
-        if family.discrete or not family.has_twin:  # whose ranks are jittered or simulated
+        if (
+            family.has_mass(block.y, **block.known).any() or not family.has_twin
+        ):  # jittered or simulated
             parameters = uncertainty.estimate.parameters(block)
             rng, eta = steady_rng(), uncertainty.eta(block)
             return ndtr(family.normal_scores(rng, block.y, eta, block.weight, **parameters))

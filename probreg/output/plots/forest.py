@@ -10,7 +10,9 @@ from probreg.errors import OptionError, listing
 from probreg.inference import summaries
 from probreg.inference.answer import Answer
 from probreg.inference.effects import cautions
+from probreg.inference.meta_analysis import has_studies
 from probreg.output.labels import Row, check_labels, rows
+from probreg.output.plots import studies
 from probreg.output.plots.axes import chosen
 from probreg.output.plots.drawing import forest_rows as drawing
 from probreg.output.plots.drawing.canvas import PALETTE
@@ -20,7 +22,15 @@ from probreg.output.text import shared_notes
 _MOST_ROWS = 48
 
 
-def forest(answer: Answer, x: Any = None, exponentiate: bool = False, labels: Any = None) -> Figure:
+def forest(
+    answer: Answer, x: Any = None, by: Any = None, exponentiate: bool = False, labels: Any = None
+) -> Figure:
+    if has_studies(answer) and x is None:
+        return studies.forest(answer, by, exponentiate, labels)
+    if by is not None:
+        raise OptionError(
+            "plot('forest') has no use for by=, but to name a meta-analysis's studies."
+        )
     return side_by_side({"": answer}, exponentiate, labels, show=x, option="x")
 
 

@@ -13,6 +13,8 @@ from probreg.errors import OptionError, PriorError, listing
 from probreg.inference.answer import Answer, SampledAnswer
 from probreg.inference.effects.averages import subgroups
 from probreg.inference.predictions import fitted
+from probreg.inference.replication import totals_of_copies
+from probreg.inference.survival import as_recorded, has_survival, kaplan_meier
 from probreg.model.priors.arrays import PriorArrays, in_layout
 from probreg.model.priors.distributions import Flat
 from probreg.model.priors.stated import Priors
@@ -33,12 +35,10 @@ _LARGEST_ETA = 35  # under a log link, NumPy cannot draw counts much beyond it
 
 def ppc(answer: Answer, new: Any = None, by: Any = None) -> Figure:
     encoding, family, rng = answer.encoding, answer.family, steady_rng()
-    if by is not None and not isinstance(by, str):
-        raise OptionError(f"by={by!r} must be the name of one column.")
-    table, note = rows_to_show(answer, new, "plot('ppc')", by)
+    table, note = _rows(answer, new, "plot('ppc')", by)
     if by in encoding.formula.grouping_columns:
         return by_group.ppc(answer, table, by, note)
-    parts = {"": table} if by is None else _parts(answer, table, by)
+    parts = _parts(answer, table, by)
 
     def replicas(block: Block, weight: Array, count: int) -> Array:
         etas, parameters = answer.uncertainty.some_etas(block, count)
@@ -48,24 +48,63 @@ def ppc(answer: Answer, new: Any = None, by: Any = None) -> Figure:
         rows = fitted(answer, part)
         group = in_bins(rows.block, Axis("", rows.mean), 10)
         bins = binned(rows.block, rows.mean, rows.mean, group)
-        counts = replicas(rows.block, rows.block.people, _REPLICAS)
+        counts = totals_of_copies(answer, rows.block, _REPLICAS, rng)
         return bins, np.array([np.bincount(group, row) for row in counts]) / bins.trials.to_numpy()
 
     if family.has_event:
         return drawing.shares(answer.source.event, {t: shares(p) for t, p in parts.items()}, note)
-    blocks = {
-        title: _one_by_one(encoding.block(part, *encoding.options, response=True), MOST_ROWS)
-        for title, part in parts.items()
-    }
+    blocks = {title: _observations(answer, part) for title, part in parts.items()}
     if not family.discrete:
+        if any(
+            family.has_mass(b.y, **b.known).any() for b in blocks.values()
+        ):  # which no density shows
+            return _shares_above(answer, blocks, note)
         samples = {title: (b.y, replicas(b, b.weight, _REPLICAS)) for title, b in blocks.items()}
         return drawing.densities(encoding.response, samples, note)
     bars = {t: rootogram(b, replicas(b, b.weight, _COUNT_REPLICAS)) for t, b in blocks.items()}
     return drawing.rootogram(encoding.response, bars, list(family.levels) or None, note)
 
 
-def _parts(answer: Answer, table: Table, by: str) -> dict[str, Table]:
+def survival(answer: Answer, new: Any = None, by: Any = None) -> Figure:
+    if not has_survival(answer.family):
+        raise OptionError(
+            f"plot('survival') needs a model of times, and this one is {answer.family.noun}."
+        )
+    table, note = _rows(answer, new, "plot('survival')", by)
+    parts = _parts(answer, table, by)
+    return _shares_above(answer, {t: _observations(answer, p) for t, p in parts.items()}, note)
+
+
+def _rows(answer: Answer, new: Any, need: str, by: Any) -> tuple[Table, str]:
+    if by is not None and not isinstance(by, str):
+        raise OptionError(f"by={by!r} must be the name of one column.")
+    return rows_to_show(answer, new, need, by)
+
+
+def _observations(answer: Answer, table: Table) -> Block:
+    encoding = answer.encoding
+    return _one_by_one(encoding.block(table, *encoding.options, response=True), MOST_ROWS)
+
+
+def _shares_above(answer: Answer, blocks: dict[str, Block], note: str) -> Figure:
+    """Kaplan and Meier's curve of the data, among those of data sets from the model."""
+    rng, curves = steady_rng(), {}
+    for title, block in blocks.items():
+        etas, parameters = answer.uncertainty.some_etas(block, _REPLICAS)
+        replicas = answer.family.simulate(rng, etas, block.weight[:, None], **parameters).T
+        is_seen = block.known.get("observed", np.ones(len(block))) == 1
+        curves[title] = (
+            kaplan_meier(block.y, is_seen),
+            [kaplan_meier(*each) for each in zip(*as_recorded(block, replicas, rng))],
+        )
+    is_time = "observed" in answer.family.known
+    return drawing.shares_above(answer.encoding.response, curves, is_time, note)
+
+
+def _parts(answer: Answer, table: Table, by: str | None) -> dict[str, Table]:
     """The rows at each value of a column; or, of a number with many, in each third."""
+    if by is None:
+        return {"": table}
     column = table.columns[by]
     count = len(np.unique(column.values))
     if column.labels is None and count > _FEW_VALUES:
@@ -114,6 +153,7 @@ def from_priors(design: Design, priors: Priors, seed: int) -> Figure:
     with np.errstate(over="ignore"):
         rng = np.random.default_rng(seed)
         replicas = family.simulate(rng, eta, block.weight[:, None], **parameters).T
+    replicas = as_recorded(block, replicas, rng)[0]
     return drawing.prior_responses(encoding.response, block.y, replicas, note)
 
 
@@ -135,4 +175,5 @@ def _draw_priors(
         model = plain_model(family, layout, block, arrays, design.encoding.effect_labels)
     names = [each.name for each in layout.parameters]
     eta, *others = draw([model[name] for name in ["eta", *names]], _PRIOR_DRAWS, seed)
-    return eta.swapaxes(0, 1), {n: v.T if n in layout.designs else v for n, v in zip(names, others)}
+    drawn = {name: each.T if name in layout.designs else each for name, each in zip(names, others)}
+    return eta.swapaxes(0, 1), drawn | {name: each[:, None] for name, each in block.known.items()}

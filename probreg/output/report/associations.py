@@ -61,6 +61,8 @@ class Association:
     further_partners: list[str]  # the others with which it clearly does
     slices: dict[Label, Estimate]  # the main contrast at its values, if they clearly differ
     in_population: Estimate | None  # the main contrast, over all groups like those studied
+    # In a model with zeros: the joint test of its terms in each part, the mean's being None.
+    in_parts: dict[str | None, Joint]
 
     @property
     def main(self) -> Contrast:
@@ -139,7 +141,20 @@ def association(averages: Averages, name: str, widening: float) -> Association:
         further_partners=[o for o in others if o != partner and chances[o] < 1 - LEVEL],
         slices=slices,
         in_population=main_of(averages.over_new_groups) if is_in_groups else None,
+        in_parts=_in_parts(averages, name),
     )
+
+
+def _in_parts(averages: Averages, name: str) -> dict[str | None, Joint]:
+    answer = averages.answer
+    if "zeros" not in answer.family.wrapping or averages.scale.parameter is not None:
+        return {}
+    places: dict[str | None, list[int]] = {}
+    for place in averages.places_of(name):
+        places.setdefault(answer.encoding.coefficients[place].parameter, []).append(place)
+    return {
+        part: _joint(answer, np.array(places[part])) for part in (None, "zero") if part in places
+    }
 
 
 def product(averages: Averages, found: Association, partner: str) -> Product:

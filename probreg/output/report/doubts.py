@@ -85,9 +85,10 @@ def keeps_direction(averages: Averages, name: str, level: int, sign: float) -> b
         means = answer.uncertainty.mean(scale, rows)
         return means[:, spoken_of].sum(axis=1) if family.has_levels else means
 
-    seen = (
-        np.isin(block.y, spoken_of) if family.has_levels else family.as_mean(block.y, block.weight)
-    )
+    eta, parameters = answer.uncertainty.estimate.at(block)
+    seen = family.completed(block.y, eta, block.weight, **parameters)
+    if family.has_levels:
+        seen = np.isin(block.y, spoken_of)
     left = seen - predicted(block)
     parts = in_parts(x, int(np.clip(len(x) // _ROWS_IN_A_PART, _FEWEST_PARTS, _MOST_PARTS)))
     heights, errors = [], []

@@ -11,6 +11,7 @@ from probreg import progress
 from probreg.data.columns.table import Label
 from probreg.errors import NoMeanError
 from probreg.inference.answer import Answer, SampledAnswer
+from probreg.inference.meta_analysis import has_studies
 from probreg.model.ranges import SHARE
 from probreg.output.plots import plot
 from probreg.output.plots.axes import in_own_order
@@ -84,6 +85,10 @@ def of_diagnostics(answer: Answer, subject: Subject) -> dict[str, str]:
         kinds += ["residuals", "ppc"] if is_sampled else ["residuals"]
         if answer.kind.is_chance:
             kinds.append("calibration")
+        if "observed" in answer.family.known:
+            kinds = ["residuals", "survival"]
+        if has_studies(answer):
+            kinds.append("forest")
     if is_sampled:
         kinds.append("trace")
     images = {}

@@ -82,6 +82,8 @@ def of_variable(words: Words, doubts: Doubts, widening: float) -> Sentence:
 
     if words.contrasts().startswith(figures):
         asides += filter(None, [words.between_values(), words.opposite()])
+    if found.in_parts:
+        asides.append(words.parts(widening))
     if found.slices:
         asides.append(words.slices())
     if found.turn is not None and figures != words.turn():

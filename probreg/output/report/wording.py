@@ -205,6 +205,25 @@ class Words:
             f"{self._that_difference} averages {self.size(estimate)} {self._interval(estimate)}."
         )
 
+    def parts(self, widening: float) -> str:
+        """Which part of a two-part model the variable moves."""
+        is_hurdle = self.averages.answer.family.wrapping["zeros"] == "hurdle"
+        where = "where it is above zero" if is_hurdle else "apart from extra zeros"
+        words = {
+            None: f"the size of {self.naming.response} {where}",
+            "zero": f"the chance of {'a' if is_hurdle else 'an extra'} zero",
+        }
+        tests = self.found.in_parts
+        clear = [words[part] for part in tests if tests[part].is_clear(widening)]
+        unclear = [words[part] for part in tests if words[part] not in clear]
+        if len(tests) == 1:
+            return f"The model lets it move only {[*clear, *unclear][0]}."
+        if not clear:
+            return f"It clearly moves neither {' nor '.join(unclear)}."
+        if not unclear:
+            return f"It moves both {' and '.join(clear)}."
+        return f"It moves {clear[0]}, and not clearly {unclear[0]}."
+
     def product(self, found: Product) -> str:
         main, gap = self.found.main, found.contrast
         end, start = self.values(self.found.name, main.end, main.start)

@@ -164,6 +164,8 @@ def _statistics(answer: Answer) -> dict[str, str]:
     found = {"Observations": f"{answer.source.nobs:,}"}
     if answer.source.trials is not None:
         found["Trials"] = f"{answer.source.trials:,}"
+    if answer.source.censoring is not None:
+        found["Censored"] = f"{answer.source.censoring.censored:,}"
     for name, grouping in answer.encoding.groupings.items():
         found[f"Groups: {name}"] = f"{len(grouping.levels):,}"
     if isinstance(answer, SampledAnswer):
@@ -186,9 +188,8 @@ def _model(answer: Answer, given: Labels) -> list[str]:
         response += f" = {answer.event}"
     elif encoding.layout.levels is not None:
         response += f" against {given.get(str(family.levels[0]), family.levels[0])}"
-    options = [f"{role.capitalize()}: {name}." for role, name in encoding.options.items()]
     method = [f"Fitted by {METHODS[answer.method]}."] if isinstance(answer, PointAnswer) else []
-    return [f"{family.title} model of {response}.", *options, *method]
+    return [f"{family.title} model of {response}.", *encoding.facts, *method]
 
 
 def _uncertainty(answer: Answer, measure: str, percent: str, style: Style) -> list[str]:

@@ -26,8 +26,16 @@ _NOT_LABELS = (
 )  # fmt: skip
 _NULLS = {
     "difference": 0.0, "ratio": 1.0, "odds_ratio": 1.0, "slope": 0.0, "mean": None, "contrast": 0.0,
+    "hazard_ratio": 1.0,
 }  # fmt: skip
-_LINKS = {"difference": "in", "slope": "of", "mean": "of", "ratio": "for", "odds_ratio": "for"}
+_LINKS = {
+    "difference": "in",
+    "slope": "of",
+    "mean": "of",
+    "ratio": "for",
+    "odds_ratio": "for",
+    "hazard_ratio": "for",
+}
 
 Words = Callable[[Any], str]  # the user's, for a name or a value
 

@@ -23,6 +23,8 @@ from probreg.output.plots.drawing.canvas import (
 )
 from probreg.output.plots.drawing.points import bulk
 
+Steps = tuple[Array, Array]  # rising values, and the share of rows above each
+
 _GRID, _MOST_LINES, _MOST_STEPS = 400, 50, 500
 _FAR_WIDER = 30  # than the data, for simulations to need a log scale
 
@@ -66,6 +68,33 @@ def _density(samples: Array, edges: Array, width: float) -> Array:
     step = edges[1] - edges[0]
     counts = np.array([np.histogram(sample, edges)[0] for sample in samples])
     return gaussian_filter1d(counts / samples.shape[1] / step, max(width / step, 0.5))
+
+
+def shares_above(
+    response: str, groups: Mapping[str, tuple[Steps, list[Steps]]], is_time: bool, note: str
+) -> Figure:
+    """Each group has its observed curve, and simulated ones."""
+    figure, axes = for_each(len(groups), (7, 4), share=True)
+    values = np.concatenate([own[0] for own, _ in groups.values()])
+    start, end = (min(values.min(), 0), values.max()) if is_time else bulk(values)
+    margin = 0.02 * (end - start) or 1.0
+
+    def draw(panel: Any, curve: Steps, **style: Any) -> None:
+        panel.step(
+            np.append(start - margin, curve[0]), np.append(1, curve[1]), where="post", **style
+        )
+
+    for panel, (own, replicas) in zip(axes, groups.values()):
+        for replica in replicas:
+            draw(panel, replica, color=BLUE, alpha=0.2, lw=0.8)
+        draw(panel, own, color="k")
+        panel.set(xlim=(start - margin, end + margin), ylim=(0, 1.02))
+        panel.xaxis.set_major_formatter(FuncFormatter(tick))
+    _titled(axes, groups, response, "share without the event" if is_time else "share of rows above")
+    _observed_and_simulated(figure)
+    if is_time:
+        note = f"Kaplan-Meier curves. The simulated times are censored as the data are. {note}"
+    return finish(figure, note)
 
 
 def shares(event: str, groups: Mapping[str, tuple[pd.DataFrame, Array]], note: str) -> Figure:
