@@ -1,0 +1,5 @@
+"""The ``probreg`` command."""
+
+from probreg.cli.commands import main
+
+__all__ = ["main"]
