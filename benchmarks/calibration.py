@@ -3,14 +3,17 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 import probreg as pr
-from benchmarks.workloads import respond
+from benchmarks.workloads import TRIALS, respond
 
 ROWS = {
     "linear": 30,
-    **dict.fromkeys(("poisson", "gamma", "student"), 60),
+    **dict.fromkeys(
+        ("poisson", "gamma", "student", "weibull", "lognormal", "beta", "beta_binomial"), 60
+    ),
     **dict.fromkeys(("logistic", "probit", "cloglog", "negative_binomial"), 150),
     **dict.fromkeys(("ordinal", "multinomial"), 150),
 }
@@ -18,11 +21,24 @@ CENTRE, SD = -0.5, 0.7
 # Each other parameter's prior, and the same in SciPy.
 SIGMA = {"sigma": (pr.HalfNormal(1), stats.halfnorm())}
 DISPERSION = {"dispersion": (pr.Gamma(4, 4), stats.gamma(4, scale=1 / 4))}
+PRECISION = {"precision": (pr.Gamma(6, 0.4), stats.gamma(6, scale=2.5))}
 OTHERS = {
     "linear": SIGMA,
     "student": SIGMA | {"nu": (pr.Gamma(6, 1), stats.gamma(6))},
     "negative_binomial": DISPERSION,
     "gamma": DISPERSION,
+    "weibull": {"shape": (pr.Gamma(8, 4), stats.gamma(8, scale=1 / 4))},
+    "lognormal": SIGMA,
+    "beta": PRECISION,
+    "beta_binomial": PRECISION,
+}
+# Each way to record a response: a family that takes it, and the options that say so.
+RECORDED = {
+    "inflated": ("poisson", {"zeros": "inflated"}),
+    "hurdle": ("gamma", {"zeros": "hurdle"}),
+    "observed": ("weibull", {"observed": "seen"}),
+    "floor": ("linear", {"floor": -1.0}),
+    "errors": ("linear", {"errors": "se"}),
 }
 
 
@@ -54,7 +70,8 @@ def ranks(family, sampler, simulations):
         # Choosing by the data alone keeps the ranks uniform.
         if family in ("ordinal", "multinomial") and len(set(y)) < 3:
             continue
-        model = pr.Model.from_arrays(X, y, family, priors=priors)
+        trials = {"trials": np.full(len(y), TRIALS)} if family == "beta_binomial" else {}
+        model = pr.Model.from_arrays(X, y, family, priors=priors, **trials)
         with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
             draws = model.sample(250, 2, len(found), sampler).draws.to_numpy()[::5]
         found.append(ranks_among(draws, truth, rng))
@@ -112,6 +129,38 @@ def further_ranks(family, simulations):
         data = {"y": respond(family, truth[0] + truth[1] * x, rng, **by_row), "x": x, "z": z}
         model = pr.Model(f"y ~ x; {name} ~ z", data, family, priors=priors)
         with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
+            draws = model.sample(250, 2, len(found)).draws.to_numpy()[::5]
+        found.append(ranks_among(draws, truth, rng))
+    return np.array(found)
+
+
+def recorded_ranks(way, simulations):
+    """The same for extra zeros, censoring and known errors."""
+    rng, found, (family, options) = np.random.default_rng(0), [], RECORDED[way]
+    data = pd.DataFrame({"x": rng.normal(size=80), "se": rng.uniform(0.2, 1, 80)})
+    others = OTHERS.get(family, {})
+    if "zeros" in options:
+        others = others | {"zero": (pr.Beta(4, 8), stats.beta(4, 8))}
+    priors = pr.Priors(
+        pr.Normal(0, SD),
+        pr.Normal(-CENTRE, SD),
+        parameters={name: prior for name, (prior, _) in others.items()},
+        center=False,
+    )
+    while len(found) < simulations:
+        coef = rng.normal([-CENTRE, 0], SD)
+        drawn = {name: each.rvs(random_state=rng) for name, (_, each) in others.items()}
+        truth, zero = [*coef, *drawn.values()], drawn.pop("zero", 0)
+        y = respond(family, coef[0] + coef[1] * data.x.to_numpy(), rng, **drawn)
+        y = np.maximum(y * (rng.random(len(y)) >= zero), options.get("floor", -np.inf))
+        if way == "errors":
+            y = rng.normal(y, data.se)
+        ends = rng.uniform(1, 4, len(y)) if way == "observed" else np.inf
+        recorded = data.assign(y=np.minimum(y, ends), seen=y <= ends)
+        if recorded.y.nunique() == 1:
+            continue
+        with warnings.catch_warnings(action="ignore", category=pr.ProbregWarning):
+            model = pr.Model("y ~ x", recorded, family, priors=priors, **options)
             draws = model.sample(250, 2, len(found)).draws.to_numpy()[::5]
         found.append(ranks_among(draws, truth, rng))
     return np.array(found)

@@ -26,6 +26,7 @@ REFERENCE_GROUPS = ("sleepstudy", "cbpp", "verbagg")
 OUTSIDE = (*REAL, *REFERENCE_FAMILIES, *REFERENCE_GROUPS)
 MOST_ROWS = "PROBREG_BENCHMARK_MOST_ROWS"  # in the environment, so that workers inherit it
 FEWEST_GROUPS = 40
+TRIALS = 10  # of a beta-binomial row
 
 
 @dataclass
@@ -36,7 +37,17 @@ class Work:
     options: dict = field(default_factory=dict)
 
 
-def respond(family, eta, rng, sigma=1.0, nu=4.0, dispersion=0.5, cutpoints=(-1.5, -0.5, 1.0)):
+def respond(
+    family,
+    eta,
+    rng,
+    sigma=1.0,
+    nu=4.0,
+    dispersion=0.5,
+    shape=1.5,
+    precision=8.0,
+    cutpoints=(-1.5, -0.5, 1.0),
+):
     """Simulate a family's response without the package. A multinomial eta has a column a level."""
     match family:
         case "linear":
@@ -55,6 +66,14 @@ def respond(family, eta, rng, sigma=1.0, nu=4.0, dispersion=0.5, cutpoints=(-1.5
             return rng.negative_binomial(1 / dispersion, 1 / (1 + dispersion * np.exp(eta)))
         case "gamma":
             return rng.gamma(1 / dispersion, dispersion * np.exp(eta))
+        case "weibull":
+            return np.exp(eta) * rng.weibull(shape, len(eta))
+        case "lognormal":
+            return rng.lognormal(eta, sigma)
+        case "beta":
+            return rng.beta(expit(eta) * precision, expit(-eta) * precision).clip(1e-300, 1 - 1e-16)
+        case "beta_binomial":
+            return rng.binomial(TRIALS, respond("beta", eta, rng, precision=precision))
         case "ordinal":
             return np.searchsorted(cutpoints, eta + rng.logistic(size=len(eta)))
     if eta.ndim == 1:
@@ -131,6 +150,9 @@ def load(name):
         noise = np.random.default_rng(2).normal(size=n)
         data["y"] += noise * np.exp(0.3 * data.x0 - 0.2 * data.x1 + 0.1 * data.x2)
         work.formula += "; sigma ~ x0 + x1 + x2"
+    elif twist == ["inflated"]:
+        data["y"] *= np.random.default_rng(2).random(n) < 0.7
+        work.options["zeros"] = "inflated"
     elif twist == ["50-levels"]:
         data["g"] = [f"level{level}" for level in np.random.default_rng(2).integers(50, size=n)]
         work.formula += " + g"

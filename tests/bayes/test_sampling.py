@@ -296,6 +296,12 @@ def test_simulation_based_calibration(family):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("way", calibration.RECORDED)
+def test_calibration_of_responses_as_they_are_recorded(way):
+    assert calibration.uniformity(calibration.recorded_ranks(way, 120)).min() > 1e-4
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["linear", "gamma"])
 def test_calibration_with_a_further_formula(family):
     assert calibration.uniformity(calibration.further_ranks(family, 120)).min() > 1e-4

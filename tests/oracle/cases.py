@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
-from tests.oracle.families import FAMILIES
+from tests.oracle.families import FAMILIES, FOLLOW_UP, WRAPPED
 
 # Every table has a column for each option, named after it.
 OPTIONS = {
@@ -59,17 +59,22 @@ class Case:
         return "-".join(filter(None, parts))
 
     @property
+    def all_options(self):
+        return (*self.options, *FAMILIES[self.family].needs)
+
+    @property
     def rng(self):
         """Seeded by the name, so that a new case changes no other."""
         return np.random.default_rng(zlib.crc32(str(self).encode()))
 
 
 def single_level(families=FAMILIES):
-    """Each family with no option, with each alone, and with all."""
+    """Each family with all its options; and, unless it is wrapped, with none and with each alone."""
     cases = []
     for name in families:
         options = FAMILIES[name].options
-        cases += [Case(name, chosen) for chosen in [(), *zip(options), options]]
+        fewer = [] if name in WRAPPED else [(), *zip(options)]
+        cases += [Case(name, chosen) for chosen in [*fewer, options]]
     return list(dict.fromkeys(cases))
 
 
@@ -126,13 +131,14 @@ class Dense:
             self.others |= {f"{name} ~ Intercept": link(self.others.pop(name)), f"{name} ~ z": 0.3}
 
         def option(name, default):
-            return table[name] if name in case.options else pd.Series(default, table.index)
+            return table[name] if name in case.all_options else pd.Series(default, table.index)
 
         index = table.index.repeat(option("frequencies", 1))
         self.rows = table.loc[index]
         self.y = self.rows.y.to_numpy()
         self.offset = (option("offset", 0.0) + np.log(option("exposure", 1.0)))[index].to_numpy()
-        self.size = (option("trials", 1) * option("precisions", 1))[index].to_numpy()
+        self.size = option("trials", 1) * option("precisions", 1) * option("errors", 1)
+        self.size = self.size[index].to_numpy()
 
         self.columns = ([] if self.family.cutpoints else ONE) + DESIGNS[design]
         self.X = np.column_stack([column(self.rows, name) for name in self.columns])
@@ -208,6 +214,7 @@ def simulate(case):
         codes = np.append(np.arange(count), rng.integers(count, size=n - count))
         table[name] = [f"{name}{code}" for code in rng.permutation(codes)]
     table = table.assign(**{name: draw(rng, n) for name, draw in OPTIONS.items()})
+    table["errors"] = 0.5 / table.precisions
     design = str(rng.choice(list(DESIGNS)))
 
     once = Dense(case, table.assign(frequencies=1), design)
@@ -223,4 +230,4 @@ def simulate(case):
     if terms:
         eta = eta + once.Z @ once.root(truth) @ rng.normal(size=len(once.effects))
     y = family.simulate(eta, once.size, once.parameters(truth), rng)
-    return Dense(case, table.assign(y=y), design), truth
+    return Dense(case, table.assign(y=y, observed=y < FOLLOW_UP), design), truth

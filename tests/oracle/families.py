@@ -17,6 +17,8 @@ class Family:
     expected_information: bool = True  # what R's errors come from; otherwise the observed
     cutpoints: bool = False  # the parameters stand in for the intercept
     classes: tuple = ()  # the levels that each have a predictor
+    stated: dict = field(default_factory=dict)  # pr.Model's arguments, where the name does not say
+    needs: tuple = ()  # options
 
     def log_density(self, y, eta, size, parameters):
         law, *arguments = self.law(eta, size, *parameters)
@@ -41,6 +43,42 @@ class Categorical:
     @staticmethod
     def rvs(shares, random_state):
         return random_state.multinomial(1, shares).argmax(axis=-1)
+
+
+@dataclass(frozen=True)
+class WithZeros:
+    """Its arguments are the chance of a zero, and then the law's."""
+
+    law: object
+    is_hurdle: bool
+
+    def logpmf(self, y, zero, *arguments):
+        is_count = hasattr(self.law, "pmf")
+        own = (self.law.logpmf if is_count else self.law.logpdf)(y, *arguments)
+        if not self.is_hurdle:
+            return np.logaddexp(np.where(y == 0, np.log(zero), -np.inf), np.log1p(-zero) + own)
+        return np.where(y == 0, np.log(zero), np.log1p(-zero) + own - self.law.logsf(0, *arguments))
+
+    def rvs(self, zero, *arguments, random_state):
+        shape = np.broadcast_shapes(*map(np.shape, arguments))
+        least = self.law.cdf(0, *arguments) if self.is_hurdle else np.zeros(shape)
+        return self.law.ppf(random_state.uniform(least, 1), *arguments) * (
+            random_state.random(shape) > zero
+        )
+
+
+@dataclass(frozen=True)
+class Limited:
+    law: object
+    floor: float
+    ceiling: float
+
+    def logpdf(self, y, *arguments):
+        ends = self.law.logcdf(y, *arguments), self.law.logsf(y, *arguments)
+        return np.select([y <= self.floor, y >= self.ceiling], ends, self.law.logpdf(y, *arguments))
+
+    def rvs(self, *arguments, random_state):
+        return self.law.rvs(*arguments, random_state=random_state).clip(self.floor, self.ceiling)
 
 
 def linear(eta, precision, sigma):
@@ -71,6 +109,22 @@ def weibull(eta, _, shape):
     return stats.weibull_min, shape, 0, np.exp(eta)
 
 
+def lognormal(eta, _, sigma):
+    return stats.lognorm, sigma, 0, np.exp(eta)
+
+
+def beta(eta, _, precision):
+    return stats.beta, precision * expit(eta), precision * expit(-eta)
+
+
+def beta_binomial(eta, trials, precision):
+    return stats.betabinom, trials, *beta(eta, trials, precision)[1:]
+
+
+def known_errors(eta, errors, sigma):
+    return stats.norm, eta, np.hypot(errors, sigma)
+
+
 def ordinal(eta, _, *cutpoints):
     return Categorical, np.diff(expit(np.array(cutpoints) - eta[..., None]), prepend=0, append=1)
 
@@ -93,7 +147,58 @@ FAMILIES = {
     "poisson": Family(poisson, options=COUNTED),
     "negative_binomial": Family(negative_binomial, {"dispersion": 0.8}, COUNTED),
     "gamma": Family(gamma, {"dispersion": 0.4}),
+    "weibull": Family(weibull, {"shape": 1.5}, expected_information=False),
+    "lognormal": Family(lognormal, {"sigma": 0.6}, expected_information=False),
+    "beta": Family(beta, {"precision": 8.0}, expected_information=False),
+    "beta_binomial": Family(beta_binomial, {"precision": 2.0}, TRIED, False, needs=("trials",)),
     "ordinal": Family(ordinal, CUTPOINTS, expected_information=False, cutpoints=True),
     "multinomial": Family(multinomial, {}, ("frequencies",), False, classes=(1, 2)),
     "own": Family(weibull, {"shape": 1.5}),
 }
+
+
+def with_zeros(name, kind):
+    base = FAMILIES[name]
+
+    def law(eta, size, *parameters):
+        own, *arguments = base.law(eta, size, *parameters[:-1])
+        return WithZeros(own, kind == "hurdle"), parameters[-1], *arguments
+
+    stated = {"family": name, "zeros": kind}
+    return Family(law, base.parameters | {"zero": 0.4}, base.options, False, stated=stated)
+
+
+def limited(name, floor=-np.inf, ceiling=np.inf, **stated):
+    base = FAMILIES[name]
+
+    def law(eta, size, *parameters):
+        own, *arguments = base.law(eta, size, *parameters)
+        return Limited(own, floor, ceiling), *arguments
+
+    stated = {"family": name} | (stated or {"floor": floor, "ceiling": ceiling})
+    return Family(law, base.parameters, base.options, False, stated=stated)
+
+
+FOLLOW_UP = 2.0  # every table's column `observed` says whether y is under it
+WRAPPED = {
+    "inflated_poisson": with_zeros("poisson", "inflated"),
+    "hurdle_poisson": with_zeros("poisson", "hurdle"),
+    "hurdle_negative_binomial": with_zeros("negative_binomial", "hurdle"),
+    "hurdle_gamma": with_zeros("gamma", "hurdle"),
+    "hurdle_lognormal": with_zeros("lognormal", "hurdle"),
+    "limited_linear": limited("linear", -0.5, 1.0),
+    "limited_student": limited("student", -1.5, 2.0),
+    "limited_gamma": limited("gamma", 0.4, 2.5),
+    "limited_beta": limited("beta", 0.3, 0.8),
+    "followed_weibull": limited("weibull", ceiling=FOLLOW_UP, observed="observed"),
+    "followed_lognormal": limited("lognormal", ceiling=FOLLOW_UP, observed="observed"),
+    "known_errors": Family(
+        known_errors,
+        {"sigma": 0.7},
+        ("offset", "frequencies"),
+        False,
+        stated={"family": "linear"},
+        needs=("errors",),
+    ),
+}
+FAMILIES |= WRAPPED

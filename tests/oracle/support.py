@@ -43,10 +43,11 @@ def random_priors(dense):
     chosen = {role: pairs[rng.integers(len(pairs))] for role, pairs in PRIORS.items()}
     ours, theirs = ({role: pair[side] for role, pair in chosen.items()} for side in (0, 1))
     names = [] if dense.family.cutpoints else dense.family.parameters
+    own = {name: pr.Beta(3, 4) if name == "zero" else ours["parameters"] for name in names}
     priors = pr.Priors(
         coef=ours["coef"],
         intercept=ours["intercept"],
-        parameters=dict.fromkeys(names, ours["parameters"]),
+        parameters=own,
         group_sd=ours["group_sd"] if dense.sds else None,
         group_cor=ours["group_cor"] if dense.cors else None,
     )
@@ -66,8 +67,8 @@ def own_family():
 def model_of(dense, priors=None):
     case = dense.case
     family = own_family() if case.family == "own" else case.family
-    options = {option: option for option in case.options}
-    return pr.Model(dense.formula, dense.table, family, priors=priors, **options)
+    options = {"family": family} | dense.family.stated | {each: each for each in case.all_options}
+    return pr.Model(dense.formula, dense.table, priors=priors, **options)
 
 
 def sampled(cases, share, each_family=True):

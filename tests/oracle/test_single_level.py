@@ -11,7 +11,7 @@ from probreg.methods.robust import COVARIANCES
 from probreg.model import families
 from tests.oracle import single_level as oracle
 from tests.oracle.cases import Case, simulate, single_level, with_further
-from tests.oracle.families import FAMILIES
+from tests.oracle.families import FAMILIES, WRAPPED
 from tests.oracle.support import (
     CLOSE,
     assert_peak,
@@ -25,7 +25,7 @@ from tests.oracle.support import (
 from tests.support import allow_warnings
 
 pytestmark = allow_warnings
-BUILT_IN = [name for name in FAMILIES if name != "own"]
+BUILT_IN = [name for name in FAMILIES if name not in ("own", "known_errors")]  # those with irls()
 SANDWICHES = [
     *({"cov": cov} for cov in ("HC0", "HC1", "HC2", "HC3")),
     {"cov": "HAC", "lags": 3},
@@ -36,7 +36,7 @@ SANDWICHES = [
 
 
 def test_the_oracle_knows_every_family_and_covariance():
-    assert set(BUILT_IN) == set(families.FAMILIES)
+    assert set(BUILT_IN) - set(WRAPPED) == set(families.FAMILIES)
     assert {"classical", *(errors["cov"] for errors in SANDWICHES)} == set(COVARIANCES)
 
 
@@ -78,7 +78,7 @@ def assert_is_the_peak_of(function, fit, dense, truth):
     assert_allclose(errors, np.sqrt(np.diag(cov)), rtol=CLOSE)
 
 
-@pytest.mark.parametrize("case", [c for c in with_further() if c.family != "own"], ids=str)
+@pytest.mark.parametrize("case", [c for c in with_further() if c.family in BUILT_IN], ids=str)
 def test_irls_with_a_further_formula(case):
     dense, truth = simulate(case)
     assert_is_the_peak_of(

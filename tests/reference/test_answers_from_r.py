@@ -31,7 +31,8 @@ def gap(found, expected, unit):
 def test_every_family_has_an_answer_and_one_with_groups():
     assert {case["family"] for case in ANSWERS.values()} == set(FAMILIES)
     grouped = {case["family"] for case in ANSWERS.values() if "|" in case["formula"]}
-    assert grouped == set(FAMILIES) - {"multinomial"}
+    # R has no Laplace fit of the last two as we state them, so only the oracle has theirs.
+    assert grouped == set(FAMILIES) - {"multinomial", "weibull", "lognormal"}
 
 
 def marked(name):

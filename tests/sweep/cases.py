@@ -84,6 +84,9 @@ def simulated(case):
     eta += sum(each for name, each in effects.items() if name in GROUPS[case.groups].value)
     trials = data.n if "trials" in options else 1
     data["y"] = FAMILIES[case.family].value(rng, eta.to_numpy(), trials)
+    data = data.assign(se=data.w / 2, low=-data.w / 2, high=1 + data.w)
+    if recorded := getattr(OPTIONS[case.option], "recorded", None):
+        data = recorded(data, rng)
     return Setting(case, data, data.head(NEW_ROWS * 10), options)
 
 

@@ -34,8 +34,25 @@ def rating(rng, eta, n):
     return np.digitize(eta + rng.logistic(size=len(eta)), [-0.5, 0.5, 1.5])
 
 
+def share(rng, eta, precision=20):
+    return rng.beta(expit(eta) * precision, expit(-eta) * precision)
+
+
 def choice(rng, eta, n):
     return np.argmax(np.outer(eta, [0, 1, -0.5]) + rng.gumbel(size=(len(eta), 3)), axis=1)
+
+
+def with_zeros(table, rng):
+    return table.assign(y=table.y * (rng.random(len(table)) < 0.7))
+
+
+def followed(table, rng):
+    ends = rng.uniform(0.5, 6, len(table))
+    return table.assign(y=np.minimum(table.y, ends), seen=table.y <= ends)
+
+
+def limited(table, rng):
+    return table.assign(y=table.y.clip(table.low, table.high))
 
 
 OWN = pr.Family("own", lambda eta, k: pm.Weibull.dist(k, pm.math.exp(eta)), {"k": pr.Gamma(2, 1)})
@@ -50,6 +67,10 @@ FAMILIES = {
     "poisson": Entry(lambda rng, eta, n: rng.poisson(np.exp(eta)), "count log glm quick_groups"),
     "negative_binomial": Entry(lambda rng, eta, n: rng.poisson(rng.gamma(2, np.exp(eta))), "count log dispersed"),
     "gamma": Entry(lambda rng, eta, n: rng.gamma(3, np.exp(eta)), "amount log dispersed"),
+    "weibull": Entry(lambda rng, eta, n: np.exp(eta) * rng.weibull(2, len(eta)), "amount log time"),
+    "lognormal": Entry(lambda rng, eta, n: rng.lognormal(eta, 0.6), "amount log time"),
+    "beta": Entry(lambda rng, eta, n: share(rng, eta), "precise"),
+    "beta_binomial": Entry(lambda rng, eta, n: rng.binomial(n, share(rng, eta, 3)), "event precise shared_chance", "trials"),
     "ordinal": Entry(rating, "levels"),
     "multinomial": Entry(choice, "levels classes", shuns="groups"),
     "own": Entry(lambda rng, eta, n: np.exp(eta) * rng.weibull(2, len(eta)), "own log", family=OWN),
@@ -64,6 +85,13 @@ OPTIONS = {
     "trials": Entry({"trials": "n"}, "trials", needs="event"),
     "precisions,frequencies": Entry({"precisions": "w", "frequencies": "f"}, "precisions frequencies", "location"),
     "trials,frequencies,offset": Entry({"trials": "n", "frequencies": "f", "offset": "off"}, "trials frequencies offset", "event"),
+    # These also have a way in which the response is recorded.
+    "inflated": Entry({"zeros": "inflated"}, "wrapped zeros", "count", recorded=with_zeros),
+    "hurdle,exposure": Entry({"zeros": "hurdle", "exposure": "time"}, "wrapped zeros exposure", "count", recorded=with_zeros),
+    "hurdle,frequencies": Entry({"zeros": "hurdle", "frequencies": "f"}, "wrapped zeros frequencies", "amount dispersed", recorded=with_zeros),
+    "observed,frequencies": Entry({"observed": "seen", "frequencies": "f"}, "wrapped censored frequencies", "time", recorded=followed),
+    "floor,ceiling": Entry({"floor": "low", "ceiling": "high"}, "wrapped censored", "location", recorded=limited),
+    "errors": Entry({"errors": "se"}, "wrapped errors", "linear", "sandwich irls further", recorded=lambda t, rng: t.assign(y=rng.normal(t.y, t.se))),
 }  # fmt: skip
 
 # Every formula also has the plain term z. With x's zero, the model changes ("origin"), or only its
@@ -97,6 +125,8 @@ FURTHER = {
     "sigma": Entry("; sigma ~ x", "further", "location", "origin"),
     "sigma_levels": Entry("; sigma ~ 0 + g + z", "further", "location factor", "prior+baseline"),
     "dispersion": Entry("; dispersion ~ z + g", "further", "dispersed factor"),
+    "zero": Entry("; zero ~ z", "further", "zeros"),
+    "precision": Entry("; precision ~ z", "further", "precise", "shared_chance"),
     "own_parameter": Entry("; k ~ x", "further", "own", "origin"),
 }
 
@@ -107,14 +137,15 @@ def classical(model, *arguments, **options):
 
 
 METHODS = {
-    "classical": Entry(classical, "likelihood", shuns="groups own"),
+    "classical": Entry(classical, "likelihood irls", shuns="groups own"),
     "HC1": Entry(lambda m: classical(m, "HC1"), "sandwich", shuns="groups own"),
-    "HC3": Entry(lambda m: classical(m, "HC3"), "sandwich", "glm", "groups further"),
+    "HC3": Entry(lambda m: classical(m, "HC3"), "sandwich", "glm", "groups further wrapped"),
     "cluster": Entry(lambda m: classical(m, cluster="site"), "sandwich", shuns="groups own"),
     "two_way": Entry(lambda m: classical(m, cluster=["site", "rater"]), "sandwich", shuns="groups own"),
     "weights": Entry(lambda m: classical(m, weights="survey"), "sandwich weights", shuns="groups own"),
     "firth": Entry(lambda m: m.firth(), needs="logit", shuns="groups"),
-    "reml": Entry(lambda m: m.reml(), needs="linear groups"),
+    "reml": Entry(lambda m: m.reml(), needs="linear groups", shuns="wrapped"),
+    "reml_of_studies": Entry(lambda m: m.reml(), needs="errors"),
     "mle": Entry(lambda m: m.mle(), "likelihood"),
     "quadrature": Entry(lambda m: m.mle(quadrature=15), "likelihood", "one_effect", "linear"),
     "map": Entry(lambda m: m.map(), "prior"),

@@ -73,6 +73,7 @@ def on_dask(setting):
     return replace(setting, before=lambda data: dd.from_pandas(data, npartitions=2))
 
 
+LIKE_Y = "y", "off", "se", "low", "high"
 OF_X = r"\bx\b|Intercept|\d\|\d|\bg\b"
 
 INVARIANCES = {
@@ -80,8 +81,8 @@ INVARIANCES = {
     "large_x": Entry(times("x", by=1e9, record="x_unit"), "x_unit", moves=OF_X),
     "small_x": Entry(times("x", by=1e-7, record="x_unit"), "x_unit", moves=OF_X),
     "shifted_x": Entry(shifted(2010.0), "shift", shuns="origin prior+prior_origin", moves=OF_X),
-    "large_y": Entry(times("y", "off", by=1e6, record="y_unit"), "y_unit", "location"),
-    "small_y": Entry(times("y", "off", by=1e-6, record="y_unit"), "y_unit", "location"),
+    "large_y": Entry(times(*LIKE_Y, by=1e6, record="y_unit"), "y_unit", "location"),
+    "small_y": Entry(times(*LIKE_Y, by=1e-6, record="y_unit"), "y_unit", "location"),
     "amount_unit": Entry(times("y", by=1e4, record="y_unit"), "y_unit", "amount", "no_intercept", moves="Intercept"),
     "precision_unit": Entry(times("w", by=1e4, record="precision_unit"), needs="precisions"),
     "weight_unit": Entry(times("survey", by=1e5), needs="weights"),
@@ -89,8 +90,8 @@ INVARIANCES = {
     "factor_labels": Entry(relabelled("g"), "baseline", "factor", "prior", moves=OF_X),
     "site_labels": Entry(relabelled("site", "ward", "rater"), needs="groups"),
     "repeated_rows": Entry(repeated, "repeated", "frequencies"),
-    "single_trials": Entry(single_trials, "single", "trials", "sandwich"),  # to which a row is a cluster
+    "single_trials": Entry(single_trials, "single", "trials", "sandwich shared_chance"),  # to which a row is a cluster
     "saved": Entry(lambda setting: replace(setting, after=reopened), "same_draws"),
-    "dask": Entry(on_dask, "dask", shuns="quantiles groups"),
-    "dask_groups": Entry(on_dask, "dask", "linear groups", "quantiles"),
+    "dask": Entry(on_dask, "dask", shuns="quantiles groups errors"),
+    "dask_groups": Entry(on_dask, "dask", "linear groups", "quantiles wrapped"),
 }  # fmt: skip

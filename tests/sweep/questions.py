@@ -41,7 +41,8 @@ def observed(s):
     """Which must not depend on the other rows that are predicted, even by chance."""
     together = predicted(s, "observation")
     alone = predicted(s, "observation", s.new.loc[[3]])
-    np.testing.assert_allclose(alone, together.loc[[3]], rtol=1e-9)
+    # A group slope's variance cancels by the square of a shift in x, which leaves eight digits.
+    np.testing.assert_allclose(alone, together.loc[[3]], rtol=1e-7)
     return together
 
 
@@ -109,13 +110,24 @@ def score(s):
     return found / np.where(found.index == "rmse", s.y_unit, 1.0)
 
 
+def densities(s):
+    """How many observations have a density, and so a likelihood that depends on the unit."""
+    data = s.data
+    has_mass = ("zeros" in s.options) & (data.y == 0)
+    if "floor" in s.options:
+        has_mass = (data.y <= data.low) | (data.y >= data.high)
+    if "observed" in s.options:
+        has_mass = ~data.seen
+    return s.fit.nobs - np.sum(has_mass * (data.f if "frequencies" in s.options else 1))
+
+
 def loglik(s):
-    return pd.Series([s.fit.loglik + s.fit.nobs * np.log(s.y_unit), s.fit.nobs, s.fit.df_resid])
+    return pd.Series([s.fit.loglik + densities(s) * np.log(s.y_unit), s.fit.nobs, s.fit.df_resid])
 
 
 def loo(s):
     found = s.fit.loo()
-    elpd = found.elpd + s.fit.nobs * np.log(s.y_unit)
+    elpd = found.elpd + densities(s) * np.log(s.y_unit)
     # Monte Carlo error in the score follows the parameters' part of it.
     return pd.DataFrame({"estimate": [elpd], "se": [found.p_loo**0.5 * 2]})
 
@@ -147,7 +159,7 @@ QUESTIONS = {
     "contrast": Entry(lambda s: per(s.fit.contrast(f"2 * `{z_name(s)}`"), eta_unit(s))),
     "test": Entry(lambda s: s.fit.test("x"), shuns="prior product+baseline shift+at_zero"),
     "anova": Entry(lambda s: s.fit.anova().drop("sigma ~ g", errors="ignore"), shuns="prior shift+at_zero"),
-    "score": Entry(score, shuns="draws"),
+    "score": Entry(score, shuns="draws censored+y_unit"),
     "residuals": Entry(lambda s: residuals(s, "response", s.y_unit), shuns="draws single"),
     "pearson": Entry(lambda s: residuals(s, "pearson", noise_unit(s)), shuns="draws single"),
     "deviance": Entry(lambda s: residuals(s, "deviance", noise_unit(s)), needs="glm", shuns="draws single further"),
@@ -158,5 +170,5 @@ QUESTIONS = {
     "influence": Entry(lambda s: by_row(s.fit.influence()), shuns="prior groups dask single own"),
     "check": Entry(findings, shuns="draws single"),
     "group_effects": Entry(group_effects, needs="groups", named=True),
-    "variance_shares": Entry(lambda s: s.fit.variance_shares(), needs="groups", shuns="own"),
+    "variance_shares": Entry(lambda s: s.fit.variance_shares(), needs="groups", shuns="own zeros shared_chance"),
 }  # fmt: skip

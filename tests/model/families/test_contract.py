@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 import probreg as pr
-from benchmarks.workloads import respond
+from benchmarks.workloads import TRIALS, respond
 from probreg.api.model import problem_of
 from probreg.compat.pymc import pm, pytensor
 from probreg.model.families import FAMILIES
@@ -37,6 +37,7 @@ def rows(name, n=400):
             "g": rng.choice(["a", "b"], n),
             "f": rng.integers(1, 4, n),
             "off": rng.normal(0, 0.3, n),
+            "n": TRIALS,
         }
     )
     eta = (0.5 * data.x - 0.4 * (data.g == "b") - 0.6).to_numpy()
@@ -48,6 +49,8 @@ def rows(name, n=400):
 def model(name, data=None, family=None, formula=FORMULA, **options):
     if name != "multinomial":
         options["offset"] = "off"
+    if name == "beta_binomial":
+        options["trials"] = "n"
     family = family or (INFLATED if name == "own" else name)
     return pr.Model(formula, rows(name) if data is None else data, family, **options)
 
@@ -99,6 +102,10 @@ def scipy_distribution(name, data, values):
         "poisson": stats.poisson(np.exp(eta)),
         "negative_binomial": stats.nbinom(1 / first, 1 / (1 + first * np.exp(eta))),
         "gamma": stats.gamma(1 / first, scale=first * np.exp(eta)),
+        "weibull": stats.weibull_min(first, scale=np.exp(eta)),
+        "lognormal": stats.lognorm(first, scale=np.exp(eta)),
+        "beta": stats.beta(first * expit(eta), first * expit(-eta)),
+        "beta_binomial": stats.betabinom(TRIALS, first * expit(eta), first * expit(-eta)),
     }[name]
 
 
@@ -114,7 +121,8 @@ def test_the_likelihood_and_the_mean_are_scipys(name):
     assert model(name).loglik(fit.coef, parameters=fit.parameters.estimate) == pytest.approx(
         loglik.sum(), rel=1e-10
     )
-    assert_allclose(fit.predict()["estimate"], mean, rtol=1e-10)
+    trials = TRIALS if name == "beta_binomial" else 1
+    assert_allclose(fit.predict()["estimate"] * trials, mean, rtol=1e-10)
 
 
 @built_in
@@ -123,6 +131,7 @@ def test_the_twin_and_its_gradients_are_the_graphs(name):
     twin, graph = design.family, without_shortcuts(name).with_levels(design.family.levels)
     rng, block = np.random.default_rng(0), design.first_rows[:40]
     weight = rng.integers(1, 4, 40) * 1.0 if twin.weight_option else block.weight
+    weight = weight + TRIALS * (name == "beta_binomial")
     for spread in (0.0, 0.5):  # an eta of zero is where abs() would lose the curvature
         values = design.layout.constrain(rng.normal(0, spread, design.layout.size))
         coef, parameters = design.layout.split(values)
@@ -198,7 +207,7 @@ def test_units_do_not_matter(name):
     data = rows(name)
     scale = 1e6 if name in ("linear", "student") else 1
     other = data.assign(x=1e5 * (data.x + 1000), y=data.y * scale, off=data.off * scale)
-    if name == "gamma":
+    if name in ("gamma", "weibull", "lognormal"):
         other["y"], scale = data.y * 1e-7, 1e-7
     for method in (classical, pr.Model.mle, pr.Model.map, lambda m: m.sample(seed=1)):
         ours, theirs = method(model(name, data)), method(model(name, other))
@@ -247,7 +256,9 @@ def test_effects_have_the_errors_of_the_delta_method(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["poisson", "negative_binomial", "gamma", "student", "own"])
+@pytest.mark.parametrize(
+    "name", ["poisson", "negative_binomial", "gamma", "student", "weibull", "beta", "own"]
+)
 def test_intervals_of_observations_cover(name):
     data = rows(name, 3000).assign(off=0.0)
     train, test = data.head(2400), data.tail(600)
@@ -271,6 +282,7 @@ def test_pymcs_own_functions_take_our_draws(name):
         assert_allclose(theirs, posterior.to_arviz(True)["log_likelihood"]["y"], 1e-8, 1e-12)
         new = data.head(7).assign(x=np.arange(7.0))
         given = {"X": fitted.design_matrix(new).to_numpy()}
+        given |= {"trials": new.n} if name == "beta_binomial" else {}
         pm.set_data(given if name == "multinomial" else given | {"offset": new.off}, plain)
         drawn = pm.sample_posterior_predictive(
             posterior.idata, var_names=["eta", "y"], predictions=True, random_seed=1, **quiet

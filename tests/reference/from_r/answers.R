@@ -1,5 +1,5 @@
 # Fit each model in R, and write answers.json. Run from the root of the repository.
-packages <- c("MASS", "nnet", "sandwich", "logistf", "lme4", "lmerTest", "glmmTMB", "ordinal")
+packages <- c("MASS", "nnet", "sandwich", "logistf", "lme4", "lmerTest", "glmmTMB", "ordinal", "survival")
 for (package in packages) suppressMessages(library(package, character.only = TRUE))
 folder <- "tests/reference/from_r"
 source(file.path(folder, "record.R"))
@@ -99,6 +99,12 @@ case("glmmTMB gamma", "cost ~ x + (1 | school) + (1 | rater)", "gamma", "mle",
   TMB(cost ~ x + (1 | school) + (1 | rater), family = Gamma("log")))
 case("glmmTMB student", "wild ~ x + (1 | school)", "student", "mle",
   TMB(wild ~ x + (1 | school), family = t_family))
+case("glmmTMB beta", "I(cost / (1 + cost)) ~ x + (1 | school)", "beta", "mle",
+  TMB(I(cost / (1 + cost)) ~ x + (1 | school), family = beta_family))
+case("glmmTMB betabinomial", "k ~ x + (1 | rater)", "beta_binomial", "mle",
+  TMB(cbind(k, n - k) ~ x + (1 | rater), family = betabinomial), list(trials = "n"))
+case("glmmTMB hurdle", "burst ~ x + (1 | school)", "negative_binomial", "mle",
+  TMB(burst ~ x + (1 | school), ziformula = ~1, family = truncated_nbinom2), list(zeros = "hurdle"))
 case("clmm crossed", "rating ~ x + f + (1 | school) + (1 | rater)", "ordinal", "mle",
   CLMM(factor(rating) ~ x + f + (1 | school) + (1 | rater)))
 case("clmm nAGQ", "rating ~ x + (1 | school)", "ordinal", "mle",
@@ -109,6 +115,12 @@ both_ways("large crossed", "score ~ x + (1 | person) + (1 | item)")
 both_ways("large crossed slopes", "score ~ x + (x | person) + (x | item)")
 case("glmer large crossed", "hit ~ x + (1 | person) + (1 | item)", "logistic", "mle",
   GLMER(hit ~ x + (1 | person) + (1 | item), family = binomial))
+
+use("data/lung.csv")
+for (family in c("weibull", "lognormal")) {
+  case(paste("survreg", family), "days ~ age + sex + ecog", family, "irls",
+    survreg(Surv(days, died) ~ age + sex + ecog, d, dist = family, rel.tolerance = 1e-13), list(observed = "died"))
+}
 
 use("data/penguins.csv")
 case("penguins lm", "body_mass_g ~ flipper_length_mm + species * sex", "linear", "ols",

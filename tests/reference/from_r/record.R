@@ -78,12 +78,20 @@ answer.merMod <- function(fit) {
 
 answer.glmmTMB <- function(fit) {
   own <- switch(family(fit)$family,
+    truncated_nbinom2 = c(dispersion = 1 / sigma(fit), zero = plogis(fixef(fit)$zi[[1]])),
     nbinom2 = c(dispersion = 1 / sigma(fit)),
     Gamma = c(dispersion = sigma(fit)^2),
+    beta = ,
+    betabinomial = c(precision = sigma(fit)),
     t = c(sigma = sigma(fit), nu = unname(family_params(fit)))
   )
   parameters <- c(own, variances(VarCorr(fit)$cond))
   record(fixef(fit)$cond, vcov(fit)$cond, logLik(fit), parameters, modes = modes(ranef(fit)$cond))
+}
+
+answer.survreg <- function(fit) {
+  own <- if (fit$dist == "weibull") c(shape = 1 / fit$scale) else c(sigma = fit$scale)
+  record(coef(fit), vcov(fit), logLik(fit), own)
 }
 
 answer.clmm <- function(fit) {
