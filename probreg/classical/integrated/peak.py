@@ -125,7 +125,7 @@ class Space:
     def carry(self, point: Array, moves: Array) -> Array:
         """How the values move when the point does along each column."""
         steps = np.full(len(point), _STEP)
-        steps[self.design.layout.coef] = 1.0  # in which they are linear
+        steps[self.design.layout.mean] = 1.0  # in which they are linear
         slopes = [self.values(point + by) - self.values(point - by) for by in np.diag(steps)]
         return np.transpose(slopes) / (2 * steps) @ moves
 
