@@ -130,7 +130,9 @@ class Population:
                 with np.errstate(invalid="ignore", over="ignore"):
                     if how == "difference":
                         ends = uncertainty.skewed_difference(self.scale, *pair, level)
-                        yield Derived(name, pair[1] - pair[0], about, ends=ends)
+                        is_of_logs = ends is not None and self.scale.parameter is not None
+                        tested = uncertainty.apply(_log_ratio, *pair) if is_of_logs else None
+                        yield Derived(name, pair[1] - pair[0], about, ends=ends, tested=tested)
                         continue
                 if not all(np.all(uncertainty.plausible(each) > 0) for each in pair):
                     raise OptionError(
@@ -177,3 +179,7 @@ def subgroups(table: Table, by: list[str]) -> Iterator[tuple[dict[str, Any], Tab
     for position, value in enumerate(values):
         for about, rows in subgroups(table.keep(positions == position), by[1:]):
             yield {heading: value} | about, rows
+
+
+def _log_ratio(start: Array, end: Array) -> Array:
+    return np.log(end / start)

@@ -87,6 +87,8 @@ class Covariance(Uncertainty):
             if not (noisy and self.layout.further):
                 return self.test_df
             return _matching_df(self._noise_moves(block, self.root), se)
+        if self.layout.vanishing:  # a small sigma has almost none, and would give absurd intervals
+            return self._satterthwaite(self._moved_by(block), self.spread(self.moves(block)[0]))
         axes = self.root[:, self.root.shape[1] - len(self.cov_slopes) :]
         unseen = self.layout.groups.unseen(block.levels, block.slopes)
         in_variances = np.einsum("ij,vjk,ik->iv", unseen, self._covariance_slopes, unseen)
@@ -192,7 +194,7 @@ class Covariance(Uncertainty):
 
     def _moved_by(self, block: Block) -> Array:
         """How each row's eta moves with the locations, once the effects have followed."""
-        if not self.layout.groups:
+        if not self.layout.effect_count:
             return block.X
         moved = effect_matrix(self.layout, block) @ self.modes.drift
         moved[:, self.layout.mean] += block.X[:, self.layout.used]
@@ -201,7 +203,7 @@ class Covariance(Uncertainty):
     def moves(self, block: Block) -> list[Array]:
         """Of each predictor's eta and each constant, along the columns of the root."""
         found = input_moves(self.layout, block, self.root)
-        if self.layout.groups:
+        if self.layout.effect_count:
             found[0] = self._moved_by(block) @ self.root[self.layout.locations]
         return found
 

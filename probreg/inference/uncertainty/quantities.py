@@ -23,6 +23,7 @@ class Derived:
     range: Range = REAL  # which an estimate's interval keeps to
     null: float = 0.0  # the value that means no effect
     ends: Array | None = None  # an interval better than the usual one
+    tested: Array | None = None  # what has the same sign, and is nearer to normal
 
 
 def check_rope(rope: Any) -> None:
@@ -40,7 +41,8 @@ def tabulate(
     for each in derived:
         with np.errstate(all="ignore"):  # far out, a mean can be infinite
             row = dict(zip(SUMMARY, uncertainty.summarise(each.quantity, level, each.range)))
-            evidence = uncertainty.evidence(each.quantity, each.null, each.range, rope)
+            tested = each.quantity if each.tested is None else each.tested
+            evidence = uncertainty.evidence(tested, each.null, each.range, rope)
         if each.ends is not None:
             row["lower"], row["upper"] = each.ends
         rows.append(row | each.about | evidence)

@@ -16,7 +16,7 @@ from probreg.inference.uncertainty.row_errors import RowErrors
 from probreg.inference.uncertainty.scales import Scale
 from probreg.model.families.base import Likelihood, normal_nodes
 from probreg.model.predictors import Inputs, Predictors, effect_matrix, summed_gradient
-from probreg.model.ranges import Range
+from probreg.model.ranges import POSITIVE, Range
 from probreg.numerics.quantiles import critical, two_sided_p
 from probreg.numerics.rows import Block
 
@@ -84,7 +84,7 @@ class Wald(Covariance):
         for level, value in enumerate(np.atleast_1d(people @ self.mean(scale, block))):
             own = slopes[..., level] * people
             gradient = summed_gradient(self.layout, block, own)
-            if self.layout.groups:
+            if self.layout.effect_count:
                 gradient = self._with_effects(gradient, block, own[0], people * in_sd[:, level])
             found.append(np.append(value, gradient))
         return np.array(found) if scale.family.has_levels else found[0]
@@ -188,7 +188,9 @@ class Wald(Covariance):
     def skewed_difference(
         self, scale: Scale, start: Array, end: Array, level: float
     ) -> Array | None:
-        if scale.log is None or self.layout.groups or self.layout.further:
+        if scale.parameter is not None and scale.range == POSITIVE:
+            return self._difference_of_positives(start, end, level)
+        if scale.log is None or self.layout.effect_count or self.layout.further:
             return None
         if not np.isfinite(self._se_of(end - start)):
             return None
@@ -201,3 +203,15 @@ class Wald(Covariance):
             of_logs[:, coef] @ self.root[coef] * self.positive * critical(level, self.test_df),
             np.outer(in_variance, self.variance_reach(level)),
         )
+
+    def _difference_of_positives(self, start: Array, end: Array, level: float) -> Array | None:
+        """From each one's interval on its log scale, by Zou and Donner's (2008) recovery."""
+        pair = np.array([start, end])
+        se = self._se_of(pair)
+        if not np.all(np.isfinite(se) & (se > 0)):
+            return None
+        correlation = (np.sum(se**2) - self._se_of(end - start) ** 2) / (2 * se.prod())
+        ends = POSITIVE.interval(pair[:, 0], se * critical(level, self.test_df))
+        of_start, of_end = np.abs(ends - pair[:, :1])
+        reach = of_start[::-1] ** 2 + of_end**2 - 2 * correlation * of_start[::-1] * of_end
+        return end[0] - start[0] + np.sqrt(np.maximum(reach, 0)) * [-1, 1]

@@ -77,6 +77,23 @@ def test_eight_schools_has_the_posterior_of_numerical_integration():
     assert_allclose(found.se, sd, rtol=9 * error)  # tau's kurtosis is about 9
 
 
+def test_a_new_study_has_a_sane_interval_when_sigma_is_small():
+    y = np.random.default_rng(0).normal(size=20)
+    fit = pr.Model("y ~ 1", {"y": y, "se": np.full(20, 0.999 * y.std(ddof=1))}, errors="se").reml()
+    reach = stats.t.ppf(0.975, 19) * np.hypot(fit.sigma, stats.sem(y))
+    assert_allclose(
+        fit.heterogeneity().loc["new_study"][1:3], y.mean() + np.array([-reach, reach]), rtol=1e-3
+    )
+
+
+def test_a_parameters_effect_agrees_with_its_coefficient():
+    rng, g = np.random.default_rng(0), np.repeat([0, 1], 5)
+    fit = pr.Model("y ~ g; sigma ~ g", {"y": rng.normal(0, 1 + 30 * g), "g": g}).irls()
+    effect = fit.effects(parameter="sigma").iloc[0]
+    assert effect.lower > 0
+    assert effect.p_value == pytest.approx(fit.summary().p_value["sigma ~ g"], rel=1e-4)
+
+
 def test_heterogeneity_with_equal_errors_is_a_variance_test():
     y = np.random.default_rng(0).normal(size=20)
     fit = pr.Model("y ~ 1", {"y": y, "se": np.full(20, 0.5)}, errors="se").reml()
@@ -185,7 +202,8 @@ def test_a_mean_beyond_the_follow_up_says_so(tmp_path):
         fit.predict()
     with pytest.warns(pr.ProbregWarning, match="time 5 is beyond"):
         fit.survival([1, 5])
-    assert "The means go beyond the follow-up" in text_of(fit, tmp_path)
+    text = text_of(fit, tmp_path)  # which keeps within it
+    assert "a higher chance that time is over 1" in text and "As hazard ratios: x 0.4" in text
 
 
 def test_the_report_says_which_part_moves(tmp_path):
