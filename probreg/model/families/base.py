@@ -119,8 +119,8 @@ class Likelihood(ABC):
     at_edge: str | None = None  # the family that it becomes as its last parameter goes to zero
     overdispersed_alternative: str | None = None
     has_many_peaks = False  # which `other_starts` then looks for
-    # A row's kernel is y * eta - weight * cumulant(eta), over any variance of the noise.
-    cumulant: str | None = None
+    has_canonical_link = False  # then the observed information in eta is the expected
+    has_compiled_tails = False  # for the group sampler
     # The kernel's fourth derivative at eta + t is at most its curvature at eta, times exp|t|.
     has_bounded_expansion = False
     max_curvature: float | None = None  # of the kernel in eta, for a unit weight
@@ -144,12 +144,7 @@ class Likelihood(ABC):
 
     @property
     def has_group_sampler(self) -> bool:
-        return self.cumulant is not None and self.has_twin
-
-    @property
-    def has_canonical_link(self) -> bool:
-        """Then the observed information in eta is the expected."""
-        return self.cumulant is not None
+        return self.has_twin and (self.needs_order or not self.has_levels)
 
     @property
     def title(self) -> str:
@@ -274,6 +269,10 @@ class Likelihood(ABC):
     def has_mass(self, y: Array, /, **known: Array) -> Array:
         """The rows whose likelihood is a probability, and not a density."""
         return np.full(y.shape, self.discrete)
+
+    def sides(self, y: Array, /, **known: Array) -> Array:
+        """`BELOW` or `ABOVE` for a row that stands for all to that side of some point; else 0."""
+        return np.zeros(y.shape)
 
     def completed(self, y: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:
         """As `as_mean`, with each censored response replaced by its expected value."""

@@ -26,7 +26,7 @@ class Linear(Likelihood):
     weight_option = "precisions"
     ratios = "exponentials"
     is_location = normal_noise = is_normal = least_squares = True
-    cumulant = "half_square"
+    has_canonical_link = has_compiled_tails = True
     max_curvature = 1.0
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /, sigma: Any) -> Any:

@@ -15,7 +15,7 @@ class Logistic(Events):
     name = inverse_link = "logistic"
     ratios = "odds ratios"
     has_firth = has_bounded_expansion = True
-    cumulant = "softplus"
+    has_canonical_link = True
     max_curvature = 0.25
 
     def log_odds(self, pm: Any, eta: Any) -> Any:

@@ -18,6 +18,7 @@ _OF_LOG = Linear()
 
 class Lognormal(Amounts):
     name = "lognormal"
+    has_compiled_tails = True
     parameters = (Parameter("sigma", POSITIVE, is_noise=True, is_spread=True, moves_mean=True),)
     ratios = "ratios"
 

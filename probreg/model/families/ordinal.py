@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from probreg.arrays import Array
-from probreg.model.families.base import Baseline, Binary, Derivatives, Observed
+from probreg.model.families.base import ABOVE, BELOW, Baseline, Binary, Derivatives, Observed
 from probreg.model.families.levels import Levels
 from probreg.model.layout import Parameter
 from probreg.model.ranges import RISING
@@ -43,6 +43,9 @@ class Ordinal(Levels):
         shares = observed.average(lambda y, offset: y <= cuts)
         cutpoints = logit(shares) + observed.offset
         return Baseline(eta=observed.offset, parameters={"cutpoints": cutpoints})
+
+    def sides(self, y: Array, /) -> Array:
+        return BELOW * (y == 0) + ABOVE * (y == len(self.levels) - 1)
 
     def kernel(self, y: Array, eta: Array, weight: Array, /, cutpoints: Array) -> Array:
         edges, level = _edges(cutpoints).T, y.ravel().astype(int)

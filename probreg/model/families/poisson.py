@@ -15,7 +15,7 @@ class Poisson(Counts):
     name = "poisson"
     is_named_after_someone = True
     overdispersed_alternative = "negative_binomial"
-    cumulant = "exp"
+    has_canonical_link = True
     has_bounded_expansion = True
 
     def distribution(self, pm: Any, eta: Any, weight: Any, /) -> Any:

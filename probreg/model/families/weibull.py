@@ -18,6 +18,7 @@ _PRIOR_ROOM = 5  # times the shape without predictors, which they can only raise
 
 class Weibull(Amounts):
     name = "weibull"
+    has_compiled_tails = True
     is_named_after_someone = True
     parameters = (
         Parameter("shape", POSITIVE, is_spread=True, moves_mean=True, words="regularity of {}"),

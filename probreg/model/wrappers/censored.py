@@ -45,6 +45,10 @@ class Censored(Wrapper):
     def title(self) -> str:
         return f"Censored {self.base.noun}"
 
+    @property
+    def has_group_sampler(self) -> bool:
+        return self.base.has_compiled_tails
+
     def _sides(self, y: Any, given: Parameters) -> dict[int, Any]:
         """The rows that are censored on each side that can have any; for arrays or symbols."""
         sides = {}
@@ -185,6 +189,9 @@ class Censored(Wrapper):
 
     def has_mass(self, y: Array, /, **known: Array) -> Array:
         return np.any([*self._sides(y, known).values()], axis=0)
+
+    def sides(self, y: Array, /, **known: Array) -> Array:
+        return np.sum([side * rows for side, rows in self._sides(y, known).items()], axis=0)
 
     def completed(self, y: Array, eta: Array, weight: Array, /, **given: Array) -> Array:
         found = np.array(np.broadcast_to(y, eta.shape))

@@ -31,6 +31,11 @@ class KnownErrors(Wrapper):
     def title(self) -> str:
         return "Meta-analytic"
 
+    @property
+    def has_group_sampler(self) -> bool:
+        """Its sigma may vanish, which the sampler's log would be slow to follow."""
+        return False
+
     def own(self, parameters: Parameters) -> Parameters:
         return {"sigma": self.variance_unit(**parameters) ** 0.5}
 

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from probreg.arrays import Array
 from probreg.model.families.base import (
+    BELOW,
     Baseline,
     Binary,
     Derivatives,
@@ -193,6 +194,9 @@ class Zeros(Wrapper):
 
     def has_mass(self, y: Array, /) -> Array:
         return self.discrete | (y == 0)
+
+    def sides(self, y: Array, /) -> Array:
+        return BELOW * (self.is_hurdle & (y == 0))
 
     def quantile(
         self, share: Array, eta: Array, weight: Array, /, zero: Array, **own: Array
