@@ -44,7 +44,7 @@ _ADVICE = {
         "To leave out the intercept, end the formula with - 1, or give from_arrays intercept=False."
     ),
     "categorical contrasts": "Say so in the formula, as in C(g) or C(g, Treatment('b')).",
-    "absorb fixef fe": "Add fixed effects to the formula, as C(g).",
+    "absorb fixef fe": "Add fixed effects to the formula, as absorb(g).",
     "draws chains seed random_seed random_state iter tune": (
         "Sampling is set by sample(draws=, chains=, seed=)."
     ),

@@ -59,6 +59,26 @@ class Predictor:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """A smooth's coefficients: a straight line's, and then those of wiggles that share a prior sd."""
+
+    name: str
+    coef: slice  # among the values
+
+    @property
+    def wiggles(self) -> slice:
+        return slice(self.coef.start + 1, self.coef.stop)
+
+    @property
+    def rank(self) -> int:
+        return self.wiggles.stop - self.wiggles.start
+
+    @property
+    def sd(self) -> str:
+        return f"sd({self.name})"
+
+
+@dataclass(frozen=True)
 class Layout:
     """The coefficients, one predictor after another; the family's constants; the groups' variances."""
 
@@ -67,6 +87,8 @@ class Layout:
     levels: tuple[str, ...] | None = None  # the labels of eta's entries; None for one
     groups: Groups = Groups()  # noqa: RUF009  (it is frozen)
     designs: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of parameters with formulas
+    curves: tuple[Curve, ...] = ()
+    absorbed: tuple[int, ...] = ()  # how many levels each absorbed factor has
 
     @classmethod
     def unnamed(cls, columns: int) -> "Layout":
@@ -127,6 +149,28 @@ class Layout:
         """The mean's coefficients, and any parameters that take the intercept's place."""
         stops = [place.stop for each, place in self.blocks.items() if each.is_intercept]
         return slice(0, max([self.mean.stop, *stops]))
+
+    @functools.cached_property
+    def curve_of(self) -> Array:
+        """For each coefficient that is a wiggle, the number of its curve; else -1."""
+        found = np.full(self.coef.stop, -1)
+        for number, curve in enumerate(self.curves):
+            found[curve.wiggles] = number
+        return found
+
+    @functools.cached_property
+    def shown(self) -> Array:
+        """The coefficients that mean something alone: not a curve's, nor an absorbed intercept."""
+        is_shown = np.ones(self.coef.stop, dtype=bool)
+        is_shown[:1] = not self.absorbed
+        for curve in self.curves:
+            is_shown[curve.coef] = False
+        return np.flatnonzero(is_shown)
+
+    @property
+    def effect_count(self) -> int:
+        """Of the group terms, or of the absorbed factors."""
+        return self.groups.size + sum(self.absorbed)
 
     @functools.cached_property
     def vanishing(self) -> list[int]:

@@ -11,6 +11,10 @@ def sd_name(position: int) -> str:
     return f"theta_sd_{position}"
 
 
+def curve_sd_name(position: int) -> str:
+    return f"curve_sd_{position}"
+
+
 def free_name(parameter: Parameter) -> str:
     """What takes the intercept's place is sampled at the columns' means, like theta."""
     return f"theta_{parameter.name}" if parameter.is_intercept else parameter.name

@@ -1,4 +1,4 @@
-"""Take the group terms, such as (1 + x | g), out of a formula's right side."""
+"""Take the group terms, such as (1 + x | g), and the absorbed factors out of a formula's right side."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,10 @@ from probreg.errors import FormulaError
 from probreg.model.boundary import INSTRUMENTS
 
 _EXAMPLE = "as in 'y ~ x + (1 + x | g)'"
-_BARE = f" For fixed effects, add C(g). Or does the bar lead to instruments? {INSTRUMENTS}"
+_BARE = (
+    " For fixed effects, write 'y ~ x + absorb(g)'. For a model of the zeros, 'y ~ x; zero ~ z'. "
+    f"Or does the bar lead to instruments? {INSTRUMENTS}"
+)
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,21 @@ def _checked(slopes: str, bar: str, grouping: str) -> Bar:
             f"A group term has what varies, then | or ||, and then the grouping, {_EXAMPLE}."
         )
     return Bar(slopes, grouping, correlated=bar == "|")
+
+
+def split_absorbed(right: str) -> tuple[str, list[str]]:
+    """The other terms, and what is inside each absorb()."""
+    found = []
+    while term := re.search(r"\babsorb\s*\(([^()]*)\)", right):
+        before, after = right[: term.start()].rstrip(), right[term.end() :].lstrip()
+        is_added = before[-1:] in ("", "+") and after[:1] in ("", "+", "-")
+        if not is_added or before.count("(") > before.count(")") or re.search(r"[^\w\s:]", term[1]):
+            break
+        right = before.removesuffix("+") + after
+        found.append(term[1])
+    if re.search(r"\babsorb\b", right) or not all(map(str.strip, found)):
+        raise FormulaError(
+            "absorb() is added to the other terms, and holds columns as they are. Write "
+            "absorb(firm) + absorb(year) for two factors, or absorb(state:year) for each pair."
+        )
+    return (right if right.strip() or not found else "1"), found

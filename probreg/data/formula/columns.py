@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +17,10 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.compat.formulaic import formula_in_order
 from probreg.data.columns.levels import match_labels
-from probreg.data.formula.expressions import State, called, label
+from probreg.data.formula.expressions import State, called, label, operands
 from probreg.data.formula.parser import Formula
-from probreg.data.formula.transforms import TRANSFORMS, arguments
+from probreg.data.formula.smooth_terms import is_smooth
+from probreg.data.formula.transforms import BASES, TRANSFORMS, arguments
 from probreg.errors import DataError, FormulaError, listing
 
 INTERCEPT = "Intercept"
@@ -38,6 +40,17 @@ class Columns:
     products: list[list[Coded]]
     names: list[str]  # of the coefficients
     terms: list[str]  # that each coefficient belongs to
+
+    @property
+    def curves(self) -> Iterator[tuple[str, slice]]:
+        """The name and the columns of each: a smooth has one for each level of its by=."""
+        start = int(self.names[0] == INTERCEPT)
+        for first, *others in self.products:
+            for parts in itertools.product(*(coded.names for coded in reversed(others))):
+                if is_smooth(first.factor) and len(first.names) > 1:
+                    name = ":".join([f"s({label(operands(first.factor)[0])})", *reversed(parts)])
+                    yield name, slice(start, start + len(first.names))
+                start += len(first.names)
 
 
 def lay_out(formula: Formula, state: State, taken: tuple[str, ...]) -> Columns:
@@ -83,7 +96,7 @@ def _width(factor: ast.expr, state: State) -> int:
     learned = state.get(label(factor), {})
     if "levels" in learned:
         return len(learned["levels"])
-    if called(factor) in ("poly", "bs", "cr", "cc"):
+    if called(factor) in BASES:
         inside = np.array([learned.get("lower_bound", 0.0)])
         return TRANSFORMS[str(called(factor))].apply(inside, **learned).shape[1]
     return 1
@@ -128,7 +141,7 @@ def _scopes(
 def _code(factor: ast.expr, reduced: bool, state: State, width: int) -> Coded:
     name, learned = label(factor), state.get(label(factor), {})
     if "levels" not in learned:
-        if called(factor) not in ("poly", "bs", "cr", "cc"):
+        if called(factor) not in BASES:
             return Coded(factor, [name])
         first = 0 if learned.get("centres", ...) is None else 1  # formulaic's raw powers start at 0
         return Coded(factor, [f"{name}[{first + i}]" for i in range(width)])

@@ -13,7 +13,7 @@ from probreg.data.columns.levels import match_labels
 from probreg.data.columns.readings import READINGS, Days, Reading
 from probreg.data.columns.spelling import CONSTANTS
 from probreg.data.columns.table import Column, Table
-from probreg.data.formula.transforms import CONTRASTS, TRANSFORMS, arguments
+from probreg.data.formula.transforms import BASES, CONTRASTS, TRANSFORMS, arguments
 from probreg.errors import DataError, FormulaError
 
 State = Mapping[str, Any]  # what was learned from the training rows, by expression
@@ -111,7 +111,7 @@ def check_factor(node: ast.expr) -> None:
 
 
 def check_response(node: ast.expr) -> None:
-    if any(called(part) in ("C", "poly", "bs", "cr", "cc") for part in inside_out(node)):
+    if any(called(part) in ("C", *BASES) for part in inside_out(node)):
         raise FormulaError(f"The response {label(node)} must be one number or label for each row.")
 
 

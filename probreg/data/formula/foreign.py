@@ -20,6 +20,7 @@ _TO_NUMBER = (
     "as.numeric", "as.double", "as.integer", "to_numeric", "float", "parse_number", "numeric",
 )  # fmt: skip
 _COLUMN = r"`[^`]+`|[^\W\d][\w.]*"
+_FIXED_EFFECTS = re.compile(r"(?P<rest>[^|`\"']+~[^|`\"']+)\|(?P<factors>[\w\s.+^]+)")
 _AMONG = re.compile(
     rf"{TEXT}|(?P<column>{_COLUMN})\s*(?:%in%|(?P<negated>\snot)?\s+in\b)\s*(?:c\(|\[)|`[^`]+`|[\w.]+"
 )
@@ -80,12 +81,6 @@ def _restricted_spline(x: str, parms: str = "5") -> str:
     return f"cr({x}, knots=[{', '.join(inner)}], lower_bound={low}, upper_bound={high})"
 
 
-def _smooth(x: str, *, k: str = "4", df: str = "", bs: str = "") -> str:
-    if bs[1:-1] == "re":
-        return f"(1 | {x})"
-    return f"{'cc' if bs[1:-1] == 'cc' else 'cr'}({x}, df={df or k})"
-
-
 def _baseline(x: str, ref: str) -> str:
     return f"C({_unwrapped(x)}, Treatment({ref}))"
 
@@ -124,7 +119,6 @@ _REWRITTEN: dict[str, Callable[..., str]] = {
     **dict.fromkeys(("pmax", "fmax"), _extreme("maximum")),
     "ns": _natural_spline,
     "rcs": _restricted_spline,
-    "s": _smooth,
     "i": _indicators,
     "percent": lambda x: f"number({x}, '%')",
     "c": lambda *items: f"[{', '.join(items)}]",
@@ -139,6 +133,16 @@ def check_operators(text: str, available: tuple[str, ...]) -> None:
         raise FormulaError(
             f"A formula has one ~, and no first stage. {boundary.INSTRUMENTS} A further parameter's "
             "formula follows a semicolon."
+        )
+    if found := _FIXED_EFFECTS.fullmatch(text):
+        factors = [
+            f"absorb({each.strip().replace('^', ':')})" for each in found["factors"].split("+")
+        ]
+        raise FormulaError(
+            f"For fixed effects, write {' + '.join([found['rest'].strip(), *factors])!r}. A group term "
+            "has one bar in brackets of its own, as in 'y ~ x + (1 + x | g)', and a model of the "
+            f"zeros follows a semicolon, as '; zero ~ z'. Or does the bar lead to instruments? "
+            f"{boundary.INSTRUMENTS}"
         )
     for found in _AMONG.finditer(text):
         if found["column"]:
@@ -181,7 +185,7 @@ def check_functions(text: str, available: tuple[str, ...], parse: Parser) -> Non
     """Refuse the first call of a function that formulas lack, and say what to write."""
     for call in _CALL.finditer(text):
         name = call["function"]
-        if name is not None and name not in CALLABLE:
+        if name is not None and name not in (*CALLABLE, "absorb"):
             raise FormulaError(f"A formula cannot call {name}().{_remedy(call, available, parse)}")
 
 

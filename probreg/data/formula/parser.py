@@ -18,9 +18,10 @@ from probreg.data.columns.readings import Reading
 from probreg.data.columns.spelling import CONSTANTS, TEXT, is_plain, spelled
 from probreg.data.columns.table import unknown_column
 from probreg.data.formula import expressions, slips
-from probreg.data.formula.bars import Bar, split_bars
+from probreg.data.formula.bars import Bar, split_absorbed, split_bars
 from probreg.data.formula.foreign import check_functions, check_operators
 from probreg.data.formula.further import split_formulas
+from probreg.data.formula.smooth_terms import check_smooths, is_smooth, smooth_first, split_by
 from probreg.errors import FormulaError
 
 _WORDS = re.compile(
@@ -57,6 +58,7 @@ class Formula:
     intercept: bool
     varying: tuple[Varying, ...] = ()
     further: tuple[tuple[str, "Formula"], ...] = ()  # of other parameters, by name
+    absorbed: tuple[tuple[str, ...], ...] = ()  # the columns whose labels name each factor's levels
 
     @functools.cached_property
     def factors(self) -> list[ast.expr]:
@@ -66,7 +68,12 @@ class Formula:
 
     @functools.cached_property
     def grouping_columns(self) -> list[str]:
-        return list(dict.fromkeys(name for each in self.varying for name in each.by))
+        return list(dict.fromkeys(name for by in self.groupings.values() for name in by))
+
+    @property
+    def groupings(self) -> dict[str, tuple[str, ...]]:
+        """Of the group terms or the absorbed factors, each with its columns."""
+        return {":".join(by): by for by in (*(each.by for each in self.varying), *self.absorbed)}
 
     @functools.cached_property
     def predictors(self) -> list[str]:
@@ -147,8 +154,9 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     left, tilde, right = masked.partition("~")
     if not (tilde and left.strip()):
         raise FormulaError(f"The formula {text[:200]!r} has no response. Write it like 'y ~ x'.")
+    right, absorbed = split_absorbed(right)
     right, bars = split_bars(right)
-    taken = _PLACEHOLDER.findall(" ".join([left, *(bar.grouping for bar in bars)]))
+    taken = _PLACEHOLDER.findall(" ".join([left, *absorbed, *(bar.grouping for bar in bars)]))
     spoken_for = {available[int(number)] for number in taken} | {*reserved}
     others = [f"_column{i}_" for i, name in enumerate(available) if name not in spoken_for]
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.TWOSIDED)
@@ -167,7 +175,12 @@ def _parse(text: str, available: tuple[str, ...], reserved: tuple[str, ...]) -> 
     if bars:
         varying = tuple(each for bar in bars for each in _varying(bar, formula_of))
         formula = replace(formula, varying=varying)
-    return formula
+    factors = (term for each in absorbed for term in formula_of(each).terms)
+    return replace(
+        formula,
+        intercept=formula.intercept or bool(absorbed),
+        absorbed=tuple(dict.fromkeys(tuple(map(_grouping_column, t)) for t in factors)),
+    )
 
 
 def _sides(
@@ -181,7 +194,12 @@ def _sides(
             "attempts, make the successes the response and name the attempts with trials=."
         )
     products = [[part.expr for part in term.factors] for term in sides.rhs]
-    terms = [tuple(map(factor, term)) for term in sorted(products, key=len) if term != ["1"]]
+    terms = [
+        smooth_first(tuple(map(factor, (part for code in term for part in _split_by(code)))))
+        for term in sorted(products, key=len)
+        if term != ["1"]
+    ]
+    check_smooths(terms)
     if not products:
         raise FormulaError("The formula has no terms. For a mean alone, write 'y ~ 1'.")
     if len(products) > limits.DESIGN_COLUMNS:
@@ -196,11 +214,21 @@ def _sides(
     return response, tuple(terms), ["1"] in products
 
 
+def _split_by(code: str) -> list[str]:
+    if not re.match(r"s\s*\(", code):
+        return [code]
+    return [*map(ast.unparse, split_by(ast.parse(code, mode="eval").body))]
+
+
 def _varying(bar: Bar, formula_of: Callable[[str], Formula]) -> Iterator[Varying]:
     """One for each grouping: a/b stands for a and a:b."""
     if not re.search(r"[^\s0+-]", bar.slopes.replace("- 1", "").replace("-1", "")):
         raise FormulaError("Nothing varies in a group term. For an intercept, write (1 | g).")
     slopes, groupings = formula_of(bar.slopes), formula_of(bar.grouping).terms
+    if any(map(is_smooth, slopes.factors)):
+        raise FormulaError(
+            "A group term cannot hold s(). For a curve in each level, write s(x, by=g)."
+        )
     if not groupings:
         raise FormulaError("A group term needs a column after its bar, as in (1 | g).")
     for term in groupings:
@@ -228,6 +256,8 @@ def _uses(formula: Formula) -> Iterator[tuple[str, ast.expr]]:
 
 def _check_further(formula: Formula) -> None:
     for name, further in formula.further:
+        if further.absorbed:
+            raise FormulaError(f"The formula of {name} cannot absorb a factor. Add it as C(g).")
         if further.varying:
             raise FormulaError(
                 f"The formula of {name} cannot have a group term. Give each level a coefficient "

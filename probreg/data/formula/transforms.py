@@ -19,6 +19,7 @@ from probreg import limits
 from probreg.arrays import Array
 from probreg.compat.formulaic import cubic_basis
 from probreg.data.columns.readings import READINGS
+from probreg.data.formula import smooth
 from probreg.errors import FormulaError, warn
 from probreg.numerics.moments import Moments, quantiles
 from probreg.numerics.parts import InMemory, Parts
@@ -38,7 +39,7 @@ CONTRASTS: dict[str, Callable[..., Any]] = {
     "Diff": lambda: contrasts.DiffContrasts(),
     "Poly": lambda: contrasts.PolyContrasts(),
 }
-_MOST_DEGREES, _MOST_KNOTS = 30, limits.DESIGN_COLUMNS // 10
+_MOST_DEGREES, _FEWEST_KNOTS, _MOST_KNOTS = 30, 3, limits.DESIGN_COLUMNS // 10
 
 
 def _moments(x: Sample, function: Callable[[Array], Array] = np.asarray) -> Moments:
@@ -176,6 +177,20 @@ def _cubic(x: Array, constraints: list[float] | None, **learned: Any) -> Array:
     return cubic_basis(x, constraints=fixed, **learned)
 
 
+def _learn_smooth(x: Sample, k: int = 10) -> Learned:
+    if not isinstance(x, InMemory):
+        raise ValueError("it needs the table in memory, so on Dask write cr() with knots=")
+    distinct = np.unique(x.whole[0])
+    if len(distinct) < k:
+        remedy = f"write k={len(distinct)}" if len(distinct) >= _FEWEST_KNOTS else "leave out s()"
+        raise ValueError(
+            f"its column has {len(distinct)} distinct values for {k} knots, so {remedy}"
+        )
+    lower, *knots, upper = np.quantile(distinct, np.linspace(0, 1, k)).tolist()
+    heights = smooth.heights_of(np.array([lower, *knots, upper]), *x.whole)
+    return {"lower_bound": lower, "upper_bound": upper, "knots": knots, "heights": heights.tolist()}
+
+
 @dataclass(frozen=True)
 class Transform:
     learn: Callable[..., Learned]
@@ -190,7 +205,10 @@ TRANSFORMS = {
     "bs": Transform(_learn_bs, _bs),
     "cr": Transform(_learn_cubic, _cubic),
     "cc": Transform(functools.partial(_learn_cubic, cyclic=True), _cubic),
+    "s": Transform(_learn_smooth, smooth.basis),
 }
+SPLINES = ("bs", "cr", "cc", "s")
+BASES = ("poly", *SPLINES)  # which give several columns
 
 
 def _is_number(value: Any) -> bool:
@@ -216,6 +234,7 @@ _FLAG = (lambda v: isinstance(v, bool), "True or False")
 _ARGUMENTS: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(("center", "scale", "raw", "cyclic"), _FLAG),
     **dict.fromkeys(("lower_bound", "upper_bound"), (_is_number, "a number")),
+    "k": _count(_FEWEST_KNOTS, _MOST_KNOTS),
     "ddof": _count(0, 1),
     "degree": _count(1, _MOST_DEGREES),
     "df": _count(1, _MOST_KNOTS),
