@@ -20,6 +20,7 @@ class Goodness:
     loglik: float | None
     deviance: float
     null_deviance: float
+    within_deviance: float | None = None  # of a linear model's absorbed factors alone
 
 
 def of_least_squares(design: Design, rss: float) -> Goodness:
@@ -52,11 +53,11 @@ def at(design: Design, values: Array) -> Goodness:
         return of_least_squares(design, float(deviance))
     if np.isnan(deviance) or design.further:  # rows with other dispersions share no scale
         return Goodness(float(kernel + design.totals.constant), np.nan, np.nan)
-    null = _null_deviance(design, values)
+    null = null_deviance(design, values)
     return Goodness(float(kernel + design.totals.constant), max(float(deviance), 0.0), null)
 
 
-def _null_deviance(design: Design, values: Array) -> float:
+def null_deviance(design: Design, values: Array) -> float:
     """With the offset, the weights and any intercept. Other parameters keep the fit's values."""
     family, totals, rows = design.family, design.totals, design.rows.columns(slice(1))
     layout = replace(design.layout, columns=design.layout.columns[:1])

@@ -9,7 +9,6 @@ import pandas as pd
 from probreg.arrays import Array
 from probreg.data.columns.table import Table
 from probreg.data.design.design import Design
-from probreg.data.design.encoding import Encoding
 from probreg.errors import DataError
 from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
@@ -133,14 +132,14 @@ class Clusters(NamedTuple):
     effective: Array
 
 
-def by_cluster(
-    tables: Parts[Table], encoding: Encoding, bread: Bread, names: list[str]
-) -> tuple[Meat, list[Clusters]]:
+def by_cluster(tables: Parts[Table], bread: Bread, names: list[str]) -> tuple[Meat, list[Clusters]]:
     """Two columns' clusters overlap, and that part is taken off."""
     ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
 
     def sums(table: Table) -> list[pd.DataFrame]:
-        block = encoding.block(table, *encoding.options, response=True)
+        encoding, block = bread.design.encoding, bread.design.rows.whole
+        if block is None:
+            block = encoding.block(table, *encoding.options, response=True)
         each = np.hstack([bread.pull(block).scores, bread.variances(block)])
         scores = pd.DataFrame(each * block.copies[:, None])
         labels = table.to_frame()[names].reset_index(drop=True)

@@ -10,6 +10,7 @@ from probreg.arrays import Array
 from probreg.model.families.base import Derivatives, Likelihood
 from probreg.model.layout import Layout, Parameters
 from probreg.model.ranges import Range
+from probreg.numerics.projection import indicators
 from probreg.numerics.rows import Block
 
 
@@ -60,7 +61,7 @@ class Predictors:
         found = family.derivatives(block.y, eta, block.weight, **parameters)
         if not self.layout.further:
             return found
-        order = _order(self.layout)
+        order = input_order(self.layout)
         curvature = found.curvature[np.ix_(order, order)]
         slopes = through_links(self.layout, found.slopes, parameters)
         for j, (within, values) in enumerate(_linked(self.layout, parameters), start=1):
@@ -74,13 +75,13 @@ def through_links(layout: Layout, slopes: Array, parameters: Parameters) -> Arra
     """From slopes in eta and the family's parameters, those in the predictors and the constants."""
     if not layout.further:
         return slopes
-    slopes = slopes[_order(layout)]
+    slopes = slopes[input_order(layout)]
     for j, (within, values) in enumerate(_linked(layout, parameters), start=1):
         slopes[j] *= within.slope(values)
     return slopes
 
 
-def _order(layout: Layout) -> list[int]:
+def input_order(layout: Layout) -> list[int]:
     """Of the family's inputs: eta, the parameters that have a formula, and then the constants."""
     is_constant = [each in layout.others for each in layout.parameters]
     return [0, *1 + np.argsort(is_constant, kind="stable")]
@@ -104,6 +105,8 @@ def designs(layout: Layout, block: Block) -> list[Array]:
 
 def effect_matrix(layout: Layout, block: Block) -> Any:
     """The derivatives of eta in the effects."""
+    if layout.absorbed:
+        return indicators(block.extras["absorbed"], layout.absorbed)
     return layout.groups.matrix(block.levels, block.slopes)
 
 
