@@ -98,8 +98,8 @@ class Groups:
     def places(self, levels: Array) -> Array:
         """From rows by terms of levels, rows by columns of the effects' positions."""
         firsts = [at.effects.start + j for at in self.placed for j in range(at.term.width)]
-        widths = np.array([term.width for term in self.terms])
-        return (levels * widths)[:, self.owners] + firsts
+        widths = np.array([term.width for term in self.terms], dtype=int)
+        return (levels * widths)[:, self.owners] + np.array(firsts, dtype=int)
 
     def matrix(self, levels: Array, slopes: Array) -> Any:
         """Rows by effects, sparse if there are any. A level below zero has no effect of its own."""
@@ -150,6 +150,12 @@ class Groups:
         sds = np.linalg.norm(root, axis=-1)
         unit = root / np.where(sds > 0, sds, 1.0)[..., None]
         return np.concatenate([sds, self._cors_of(unit)], axis=-1)
+
+    def on_edge(self, variances: Array) -> Array:
+        """Which are an sd of zero, one of its correlations, or a perfect correlation."""
+        sds, cors = np.split(variances, [self.width])
+        gone = self.of_pairs(np.outer(sds, sds) == 0)
+        return np.append(sds == 0, gone | (np.abs(cors) > 1 - 1e-9))
 
     def _cors_of(self, triangle: Array) -> Array:
         above, below = self._pairs

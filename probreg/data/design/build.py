@@ -13,6 +13,7 @@ from probreg import limits
 from probreg.data.columns.levels import Tally
 from probreg.data.columns.table import Table, as_frame, column_names, unknown_column
 from probreg.data.design import group_checks, numerals
+from probreg.data.design.absorbing import check_absorbing, without_idle_rows
 from probreg.data.design.design import Design, assemble
 from probreg.data.design.encoding import Encoding
 from probreg.data.design.labels import Labelling, is_two_valued
@@ -26,6 +27,8 @@ from probreg.errors import DataError, FormulaError, OptionError, check_choice, l
 from probreg.model.families import FAMILIES
 from probreg.model.families.base import Likelihood
 from probreg.numerics.parts import Parts, is_dask
+
+_OF_TIMES = " For a censored time, name the column of events with observed=."
 
 
 def build_design(
@@ -46,9 +49,10 @@ def build_design(
     for option, value in {**options, "event": event, "levels": levels}.items():
         if value is not None and option not in family.options:
             with_errors = " beside errors=" if "errors" in family.options else ""
+            hint = _OF_TIMES if option == "event" and not family.discrete else ""
             raise OptionError(
                 f"The {family.name} family takes no {option}={with_errors}. Its options are "
-                f"{listing(family.options)}."
+                f"{listing(family.options)}.{hint}"
             )
     check_choice("missing", missing, ("drop", "raise"))
     if not isinstance(text, str):
@@ -77,10 +81,15 @@ def build_design(
         cause = f"values are missing from {dropped} of {given:,} rows" if dropped else ""
         cause = cause or (f"all weights in {[*options.values()]} are 0" if given else "it is empty")
         raise DataError(f"The table has no rows to fit {formula.outcomes[0]!r} with: {cause}.")
+    idle: list[str] = []
+    if formula.absorbed:
+        check_absorbing(formula, family)
+        tables, idle = without_idle_rows(formula, family, options, tables)
     used = tables.map(lambda table: usable_rows(table, options))
     encoding, notes = learn_encoding(
         family, formula, options, labelling, used, set(text_columns), tables
     )
+    notes += idle
     if incomplete:
         notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
     _check_size(encoding)
@@ -114,7 +123,9 @@ def _check_parameters(formula: Formula, family: Likelihood) -> None:
         owners = [
             each.name for each in FAMILIES.values() if name in [p.name for p in each.parameters]
         ]
-        if owners and family.name not in owners:
+        if name == "zero":
+            remedy = "Give pr.Model zeros='inflated' or zeros='hurdle', which adds it."
+        elif owners and family.name not in owners:
             remedy += f" The families with {name} are {listing(owners)}."
         raise FormulaError(
             f"The {family.name} family has no parameter {name!r} that could take a formula. {remedy}"

@@ -91,6 +91,7 @@ def derivative(
             extras[KNOWN + known] = np.ones(len(x))
     if encoding.groupings:
         extras["levels"] = block.levels
+    if encoding.formula.varying:
         extras["slopes"] = np.hstack([of(each) for each in encoding.slope_columns])
     extras |= {DESIGN_OF + key: of(each.columns) for key, each in encoding.further.items()}
     return Block(of(encoding.columns), block.y, extras)

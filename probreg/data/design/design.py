@@ -90,7 +90,7 @@ class Design:
 
     @property
     def has_group_sampler(self) -> bool:
-        return self.family.has_group_sampler and not self.layout.further
+        return self.family.has_group_sampler
 
     @functools.cached_property
     def moments(self) -> DataMoments:
@@ -106,6 +106,26 @@ class Design:
         return (
             replace(self, encoding=self.encoding.without_groups()) if self.layout.groups else self
         )
+
+    @functools.cached_property
+    def straight(self) -> "Design":
+        """The same rows without the curves' wiggles. Only what is left needs the data to settle it."""
+        if not self.layout.curves:
+            return self
+        encoding = self.encoding.without_wiggles()
+        kept = {
+            name: np.isin(whole.columns.names, encoding.parts[name].columns.names)
+            for name, whole in self.encoding.parts.items()
+        }
+
+        def narrowed(block: Block) -> Block:
+            further = {
+                DESIGN_OF + name: block.design_of(name)[:, kept[name]] for name in self.further
+            }
+            return Block(block.X[:, kept[None]], block.y, block.extras | further)
+
+        rows, first = self.rows.map(narrowed), narrowed(self.first_rows)
+        return replace(self, encoding=encoding, rows=rows, first_rows=first)
 
     @functools.cached_property
     def further(self) -> dict[str, "Design"]:

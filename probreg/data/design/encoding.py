@@ -35,7 +35,7 @@ from probreg.data.formula.expressions import (
 from probreg.data.formula.parser import Formula
 from probreg.errors import DataError, FormulaError, listing, suggestion
 from probreg.model.families.base import Likelihood
-from probreg.model.layout import Layout
+from probreg.model.layout import Curve, Layout
 from probreg.numerics.effect_layout import Groups, GroupTerm
 from probreg.numerics.rows import DESIGN_OF, KNOWN, Block
 
@@ -72,7 +72,18 @@ class Encoding:
     def layout(self) -> Layout:
         layout = self.family.layout(tuple(self.columns.names))
         designs = {name: tuple(each.columns.names) for name, each in self.further.items()}
-        return replace(layout, groups=self.groups if self.groupings else Groups(), designs=designs)
+        layout = replace(layout, groups=self.groups, designs=designs)
+        curves = [
+            Curve(
+                name if own.prefix is None else f"{own.prefix} ~ {name}",
+                slice(at.start + shift, at.stop + shift),
+            )
+            for own, part in zip(layout.predictors, [self, *self.further.values()])
+            for shift in [own.coef.stop - len(part.columns.names)]
+            for name, at in part.columns.curves
+        ]
+        absorbed = [len(self.groupings[":".join(by)].levels) for by in self.formula.absorbed]
+        return replace(layout, curves=tuple(curves), absorbed=tuple(absorbed))
 
     @functools.cached_property
     def further(self) -> dict[str, "Encoding"]:
@@ -123,7 +134,16 @@ class Encoding:
         return groups
 
     def without_groups(self) -> "Encoding":
-        return replace(self, formula=replace(self.formula, varying=()), groupings={})
+        return replace(self, formula=replace(self.formula, varying=(), absorbed=()), groupings={})
+
+    def without_wiggles(self) -> "Encoding":
+        state = {
+            name: each | {"heights": [row[:1] for row in each["heights"]]}
+            if "heights" in each
+            else each
+            for name, each in self.state.items()
+        }
+        return replace(self, state=state)
 
     def pooling(self, how: str, but: Collection[str] = ()) -> "Encoding":
         """With every grouping "own", "new" or "none"; `but` those of only these columns, "own"."""
@@ -237,8 +257,15 @@ class Encoding:
         if "weights" in extras:
             extras["weights"] /= self.mean_weight
             extras["frequencies"] = extras.get("frequencies", 1.0) * extras["weights"]
-        if self.groupings:
+        if self.formula.varying:
             extras |= self._group_extras(table)
+        if self.formula.absorbed:
+            extras["absorbed"] = np.column_stack(
+                [
+                    np.full(len(table), -1) if name in self.pooled else each.known_codes(table)
+                    for name, each in self.groupings.items()
+                ]
+            )
         extras |= {DESIGN_OF + name: each.matrix(table) for name, each in self.further.items()}
         block = Block(self.matrix(table), np.broadcast_to(0.0, len(table)), extras)
         return replace(block, y=self.kind.encode(table, self.state, block)) if response else block
@@ -336,6 +363,8 @@ class Encoding:
         seen = np.ones(len(table), dtype=bool)
         for factor in self.levelled:
             seen &= self._codes(factor, table) >= 0
+        for by in self.formula.absorbed:
+            seen &= self.groupings[":".join(by)].codes(table) >= 0
         return seen
 
     def sides_by_level(self, table: Table) -> tuple[Array, ...]:

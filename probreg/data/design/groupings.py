@@ -12,7 +12,7 @@ from probreg.arrays import Array
 from probreg.data.columns.levels import look_alikes, match_labels
 from probreg.data.columns.table import Column, Label, Table
 from probreg.data.formula.parser import Formula
-from probreg.errors import DataError, UnknownColumnError
+from probreg.errors import DataError, UnknownColumnError, listing
 from probreg.numerics.parts import Parts
 
 Level = tuple[Label, ...]  # a label from each of the grouping's columns
@@ -59,6 +59,19 @@ class Grouping:
             codes = self._index.get_indexer(pd.MultiIndex.from_arrays(each))
         return codes if np.all(codes >= 0) else np.where(codes < 0, self.as_new(table), codes)
 
+    def known_codes(self, table: Table) -> Array:
+        """For an absorbed factor, whose levels come from no population."""
+        codes = self.codes(table)
+        if (is_unseen := codes < 0).any():
+            first = int(is_unseen.argmax())
+            level = ":".join(str(table.columns[name].item(first)) for name in self.by)
+            raise DataError(
+                f"Column {listing(self.by)} has the level {level!r} in {table.row(first)}, for which "
+                "the fit has no effect: it was not in the table, or its rows were dropped. Leave "
+                f"those rows out. To predict for new levels, fit (1 | {':'.join(self.by)})."
+            )
+        return codes
+
     def widened(self, table: Table) -> "Grouping":
         """With the levels of these complete rows that it lacks, after its own."""
         unseen = table.keep(self.codes(table) < 0)
@@ -70,7 +83,7 @@ class Grouping:
     def as_new(self, table: Table) -> Array:
         """Codes for levels that are all new. Without their columns, the rows share one."""
         columns = [table.columns[name].labelled() for name in self.by if name in table.columns]
-        return -1 - _combined(columns, len(table))
+        return -1 - combined(columns, len(table))
 
 
 def settled_by(by: Sequence[str], groupings: Iterable[Grouping], table: Table) -> list[str]:
@@ -84,7 +97,7 @@ def settled_by(by: Sequence[str], groupings: Iterable[Grouping], table: Table) -
     return [*by, *(name for columns in filter(is_settled, at_hand) for name in columns)]
 
 
-def _combined(columns: list[Column], rows: int) -> Array:
+def combined(columns: list[Column], rows: int) -> Array:
     """A number for each distinct combination of labels."""
     codes = np.zeros(rows, dtype=np.int64)
     for column in columns:
@@ -96,7 +109,7 @@ def learn_groupings(
     formula: Formula, tables: Parts[Table]
 ) -> tuple[dict[str, Grouping], list[str]]:
     """The groupings by name, and warnings about them."""
-    wanted = {each.group: each.by for each in formula.varying}
+    wanted = formula.groupings
     if not wanted:
         return {}, []
 
@@ -113,7 +126,7 @@ def learn_groupings(
         if len(levels) < 2:
             raise DataError(
                 f"The grouping {name!r} has the one level {groupings[name].names[0]!r} in the rows "
-                "used, so nothing can vary between its levels. Leave out that group term."
+                "used, so nothing can vary between its levels. Leave out that term."
             )
         for column, labels in zip(by, groupings[name].labels):
             notes += look_alikes(column, [label for label in labels if isinstance(label, str)])
@@ -122,7 +135,7 @@ def learn_groupings(
 
 def _levels(table: Table, by: tuple[str, ...]) -> set[Level]:
     columns = [table.columns[name].labelled() for name in by]
-    codes = _combined(columns, len(table))
+    codes = combined(columns, len(table))
     examples = np.zeros(codes.max(initial=-1) + 1, dtype=int)
     examples[codes] = np.arange(len(table))
     return set(zip(*([_whole((c.labels or [])[i]) for i in c.values[examples]] for c in columns)))

@@ -23,10 +23,12 @@ from probreg.data.formula.expressions import (
     evaluate_labels,
     inside_out,
     label,
+    operands,
 )
 from probreg.data.formula.parser import Formula
+from probreg.data.formula.smooth_terms import is_smooth
 from probreg.data.formula.transforms import TRANSFORMS, arguments
-from probreg.errors import DataError, ProbregError, listing
+from probreg.errors import DataError, FormulaError, ProbregError, listing
 from probreg.model.families.base import Likelihood
 from probreg.numerics.parts import Parts
 
@@ -42,6 +44,7 @@ def learn_encoding(
 ) -> tuple[Encoding, list[str]]:
     """Return the encoding, and warnings about it. `given` has the dropped rows too."""
     state: dict[str, Any] = {}
+    _check_smooths(formula, family, text_columns)
 
     def frequency(table: Table) -> Array:
         counts = people(table, options)
@@ -81,6 +84,25 @@ def learn_encoding(
         family, notes = family.with_levels(found), notes + doubts
     groupings, doubts = learn_groupings(formula, tables)
     return Encoding(family, formula, options, state, classes, groupings=groupings), notes + doubts
+
+
+def _check_smooths(formula: Formula, family: Likelihood, text_columns: set[str]) -> None:
+    for part in (formula, *dict(formula.further).values()):
+        for smooth, *by in (term for term in part.terms if is_smooth(term[0])):
+            if family.has_levels and not family.needs_order:
+                raise FormulaError(f"The {family.name} family takes no s(). Write cr(x, df=4).")
+            if (name := column_name(operands(smooth)[0])) in text_columns:
+                raise FormulaError(
+                    f"s() needs numbers, and column {name!r} holds text. For a factor, write "
+                    f"{spelled(str(name))} or (1 | {spelled(str(name))}); for a curve in each of its "
+                    f"levels, s(x, by={spelled(str(name))})."
+                )
+            for each in by:
+                if called(each) != "C" and column_name(each) not in text_columns:
+                    raise FormulaError(
+                        f"{label(smooth)} can differ only by a factor, and {label(each)} is a "
+                        f"number. If its values are levels, write by=C({ast.unparse(each)})."
+                    )
 
 
 def _learn_transform(

@@ -40,16 +40,25 @@ class EffectErrors:
         shared = self.link @ (self.shared @ (self.link.T @ columns))
         return self.own @ (self.own.T @ columns) + shared
 
+    def scaled(self, by: float) -> "EffectErrors":
+        return EffectErrors(self.own * by, self.link * by, self.shared)
+
+    def draws(self, rng: np.random.Generator, count: int) -> Array:
+        """Effects by draws."""
+        own, linked = (
+            rng.standard_normal((each.shape[1], count)) for each in (self.own, self.link)
+        )
+        return self.own @ own + self.link @ (np.linalg.cholesky(self.shared) @ linked)
+
     def draw(self, groups: Groups, root: Array, rng: np.random.Generator) -> Array:
         """One, such that shifting a slope's column changes no row's part.
 
         A shift adds the slopes to the intercepts, which an upper triangle takes up. The standard
         effects then keep their covariance, and so its symmetric root.
         """
-        shared = np.linalg.cholesky(self.shared)
         if not groups.cors or groups.size > _MOST_DENSE:
-            own, linked = (rng.standard_normal(each.shape[1]) for each in (self.own, self.link))
-            return self.own @ own + self.link @ (shared @ linked)
+            return self.draws(rng, 1)[:, 0]
+        shared = np.linalg.cholesky(self.shared)
         blocks = [rq(root[at.columns, at.columns])[0] for at in groups.placed]
         blocks = [each * np.where(np.diag(each) < 0, -1, 1) for each in blocks]
         inverse = block_diag(*map(np.linalg.pinv, blocks))

@@ -68,6 +68,8 @@ def factorise(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> fl
     pull_back(pattern, root, sums.cross, factor.cross)
     solve(pattern, factor, factor.cross)
     corner = np.dot(factor.cross.T, factor.cross, factor.corner)
+    if not len(factor.cross):  # an empty product is left unwritten
+        corner.fill(0.0)
     for j in range(len(corner)):
         for k in range(len(corner)):
             corner[j, k] = sums.corner[j, k] - corner[j, k]

@@ -53,6 +53,11 @@ class System:
         pattern = _pattern(survey, order, count_effects(groups, chain))
         return cls(groups, sorted(terms), order, pattern)
 
+    @classmethod
+    def empty(cls) -> "System":
+        none = np.empty(0, dtype=np.int64)
+        return cls(Groups(), [], none, Pattern(np.zeros(1, dtype=np.int64), none, none, none, none))
+
     @functools.cached_property
     def _positions(self) -> Array:
         positions = np.zeros(self.groups.size, dtype=np.int64)
