@@ -1,6 +1,7 @@
 """Coordinates for the groups' variances, in which a search may end at a variance of zero."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -27,15 +28,19 @@ class Chart(ABC):
         """Of one coordinate alone, in its unit."""
         return np.abs(np.sinh(point))
 
+    def of_sd(self, sd: Any) -> Array:
+        """The other way."""
+        return np.arcsinh(sd)
+
     @abstractmethod
     def root(self, point: Array, noise: float) -> Array: ...
 
     def variances(self, point: Array, noise: float) -> Array:
         return self.groups.variances(self.root(point, noise))
 
-    @abstractmethod
     def start(self, share: float) -> Array:
         """No correlations, and effects that move eta by this share of the noise."""
+        return np.append(self.of_sd(share / self.resolution), np.zeros(len(self.groups.cors)))
 
     def at_zero(self, point: Array) -> Array:
         """Which coordinates have in effect reached the edge."""
@@ -68,9 +73,6 @@ class Triangles(Chart):
         triangle[self.rows, self.columns] = np.sinh(below) * np.cosh(diagonal[self.rows])
         return noise * self.whitener @ triangle
 
-    def start(self, share: float) -> Array:
-        return np.append(np.arcsinh(share / self.resolution), np.zeros(len(self.rows)))
-
 
 class Folded(Chart):
     """Each sd grows with a square, so that a prior's slope at zero leaves a smooth peak there."""
@@ -87,13 +89,11 @@ class Folded(Chart):
     def sd(self, point: Array) -> Array:
         return np.sinh(point**2)
 
+    def of_sd(self, sd: Any) -> Array:
+        return np.arcsinh(sd) ** 0.5
+
     def root(self, point: Array, noise: float) -> Array:
         return self.groups.root(self.variances(point, noise))
-
-    def start(self, share: float) -> Array:
-        return np.append(
-            np.arcsinh(share / self.resolution) ** 0.5, np.zeros(len(self.groups.cors))
-        )
 
     def at_zero(self, point: Array) -> Array:
         return super().at_zero(point) & (np.arange(self.size) < self.groups.width)
@@ -105,8 +105,8 @@ class Logs(Folded):
     def sd(self, point: Array) -> Array:
         return np.exp(point)
 
-    def start(self, share: float) -> Array:
-        return np.append(np.log(share / self.resolution), np.zeros(len(self.groups.cors)))
+    def of_sd(self, sd: Any) -> Array:
+        return np.log(sd)
 
     def at_zero(self, point: Array) -> Array:
         return np.zeros(self.size, dtype=bool)

@@ -71,12 +71,22 @@ class Weighted(Quadratic):
         self.design, self.frame = design, frame
 
     def reduced(self, given: Predictors, root: Array) -> tuple[float, Array]:
+        totals = self.design.totals
+        if not self.design.encoding.is_least_squares:
+            return totals.constant - _log_sds(self.design, given), self._squares(given)
+        sigma = float(given.constants["sigma"])
+        return totals.constant - totals.nobs * np.log(sigma), self._at_unit_sigma / sigma**2
+
+    def _squares(self, given: Predictors | None) -> Array:
         def part(block: Block) -> Array:
             weight = block.counted(block.weight) / _variance(self.design, given, block)
             return weighted_square(_columns(self.frame, block), weight)
 
-        constant = self.design.totals.constant - _log_sds(self.design, given)
-        return constant, self.design.rows.reduce(part, size=_SUMMED_ROWS)
+        return self.design.rows.reduce(part, size=_SUMMED_ROWS)
+
+    @functools.cached_property
+    def _at_unit_sigma(self) -> Array:
+        return self._squares(None)
 
     def mode(self, steps: Array, given: Predictors, root: Array) -> Mode:
         return Mode(np.empty(0), root, None, self.value(steps, given, root))

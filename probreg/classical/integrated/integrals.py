@@ -43,6 +43,13 @@ class Frame:
         has_guess = design.family.rough_eta(first.y, first.weight) is not None
         return cls(basis @ R[:size, size] if has_guess else baseline, basis * unit)
 
+    def with_wiggles(self, design: Design) -> "Frame":
+        """From that of the design without them. They stay apart, since their prior may be narrow."""
+        kept = design.layout.curve_of[design.layout.mean] < 0
+        origin, basis = np.zeros(len(kept)), design.baseline.unit * np.eye(len(kept))
+        origin[kept], basis[np.ix_(kept, kept)] = self.origin, self.basis
+        return Frame(origin, basis)
+
     def coef(self, steps: Array) -> Array:
         return self.origin + steps @ self.basis.T
 

@@ -10,7 +10,7 @@ from probreg.data.design.design import Design
 from probreg.model.layout import Parameters
 from probreg.model.predictors import Predictors
 from probreg.numerics.rows import Block
-from probreg.numerics.sparse.effects import Modes
+from probreg.numerics.sparse.effects import EffectErrors, Modes
 from probreg.numerics.sparse.system import Factor, System
 
 _NEWTON_STEPS, _HALVINGS = 100, 40
@@ -111,11 +111,13 @@ class Approximate(Integral):
 
     def gradient(self, steps: Array, given: Predictors, root: Array) -> Array:
         peak, factor = self.peak(steps, given, root)
-        errors = factor.errors()
-        # The determinant changes with each row's eta, directly and as the mode moves.
-        direct = -self._bend(peak) * errors.variance(self.Z) / 2
-        slope = peak.slope + direct - peak.curvature * (self.Z @ errors.times(direct @ self.Z))
+        slope = peak.slope + self.through_determinant(peak, factor.errors())
         return slope @ self.columns @ self.frame.basis
+
+    def through_determinant(self, peak: EffectsPeak, errors: EffectErrors) -> Array:
+        """How that part of the value changes with each row's eta, directly and as the mode moves."""
+        direct = -self._bend(peak) * errors.variance(self.Z) / 2
+        return direct - peak.curvature * (self.Z @ errors.times(direct @ self.Z))
 
     def mode(self, steps: Array, given: Predictors, root: Array) -> Mode:
         peak, factor = self.peak(steps, given, root)

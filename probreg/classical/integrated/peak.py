@@ -35,6 +35,7 @@ class Peak:
     converged: bool
     unsettled: list[str]  # the parameters that can trade off with no change in the fit
     cov_slopes: Array | None = None  # of the coefficients' covariance, along each column of root
+    smoothing: tuple[float, ...] = ()  # each curve's sd
 
     @property
     def has_factor(self) -> bool:
@@ -63,7 +64,7 @@ class Space:
         return point
 
     @functools.cached_property
-    def _frame(self) -> Frame:
+    def coef_frame(self) -> Frame:
         """Of all the coefficients."""
         design, bases = self.design, [self.frame.basis]
         for own in design.further.values():
@@ -91,7 +92,7 @@ class Space:
     def family_point(self, point: Array) -> Array:
         """As the model without its group terms has it."""
         layout = self.design.fixed.layout
-        own = np.append(self._frame.coef(point[layout.coef]), point[layout.rest])
+        own = np.append(self.coef_frame.coef(point[layout.coef]), point[layout.rest])
         with np.errstate(divide="ignore"):
             own[layout.vanishing] = np.log(
                 self.design.baseline.noise * self.chart.sd(point[layout.vanishing])
@@ -144,10 +145,7 @@ class Space:
         # Off the diagonal, zero is no edge unless all that it would be correlated with is gone.
         held = zeros & (np.arange(len(point)) < layout.variances.start + groups.width)
         root, flat = (self.carry(point, each) for each in summit.root(layout.mean.stop, held))
-        sds = values[layout.variances][: groups.width]
-        gone = groups.covariance(np.append(sds, np.ones(len(groups.cors)))) == 0
-        cors = values[layout.variances][groups.width :]
-        on_edge = np.append(sds == 0, groups.of_pairs(gone) | (np.abs(cors) > 1 - 1e-9))
+        on_edge = groups.on_edge(values[layout.variances])
         root[layout.variances][on_edge] = flat[layout.variances][on_edge] = 0.0
         sizes = np.abs(values) + np.linalg.norm(root, axis=1)
         moved = np.linalg.norm(flat, axis=1) > _UNSETTLED * sizes

@@ -1,0 +1,1 @@
+"""Estimates with smooths: the wiggles are integrated out, and the data choose their sds."""
