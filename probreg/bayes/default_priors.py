@@ -12,13 +12,14 @@ from probreg.data.design.design import Design
 from probreg.data.design.keys import canonical_name
 from probreg.errors import PriorError, listing, suggestion
 from probreg.model.families.base import Baseline
-from probreg.model.layout import Parameter
+from probreg.model.layout import Curve, Parameter
 from probreg.model.priors.arrays import PriorArrays
 from probreg.model.priors.distributions import (
     FORMS,
     LKJ,
     Exponential,
     Flat,
+    HalfCauchy,
     Horseshoe,
     Normal,
     Prior,
@@ -45,6 +46,10 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
     further = [name for each in design.layout.further for name in each.names]
     further += [each.term for each in design.encoding.coefficients if each.parameter]
     known = dict.fromkeys([*columns.names[first:], *columns.terms[first:], *further])
+    places = [j for curve in design.layout.curves for j in range(curve.coef.start, curve.coef.stop)]
+    of_curves = {
+        n for j in places for n in (design.layout.names[j], design.encoding.coefficients[j].term)
+    }
     named = {}
     for key, prior in priors.coef.items():
         name = canonical_name(key, design.encoding)
@@ -53,6 +58,11 @@ def check_priors(priors: Priors | None, design: Design) -> Priors:
             raise PriorError(
                 f"There is a prior for {name!r}, but no such slope or term."
                 f"{hint or suggestion(str(name), known)} The model has {listing(known, 40)}."
+            )
+        if name in of_curves:
+            raise PriorError(
+                f"{name!r} is a smooth, whose prior is on its sd, as in parameters="
+                f"{{{design.layout.curves[0].sd!r}: pr.HalfNormal(1)}}."
             )
         if name in named:
             raise PriorError(f"{name!r} has two priors, one of them as {key!r}. Remove one.")
@@ -69,6 +79,7 @@ def _check_parameters(priors: Priors, design: Design) -> None:
     if priors.group_cor is not None and not groups.cors:
         raise PriorError("No group term has a correlation. Remove group_cor= from the priors.")
     ranges = {each.name: each.range for each in family.parameters if not each.is_intercept}
+    ranges |= dict.fromkeys((curve.sd for curve in design.layout.curves), POSITIVE)
     ranges |= dict.fromkeys(groups.sds, POSITIVE) | dict.fromkeys(groups.cors, CORRELATION)
     for name, prior in on_parameters(priors).items():
         if name in design.further:
@@ -105,10 +116,14 @@ def resolve(priors: Priors, design: Design) -> Priors:
         for name, term, unit in list(zip(columns.names, columns.terms, units))[first:]
     }
     coef |= _on_further(priors, design)
+    for j in np.flatnonzero(design.layout.curve_of >= 0):
+        del coef[design.layout.names[j]]
     intercept = priors.intercept
     if design.intercept and intercept is None:
         intercept = Normal(baseline.eta, priors.default_scale * baseline.unit)
-    others: dict[str, Any] = baseline.priors | on_parameters(priors) | _on_groups(priors, design)
+    others: dict[str, Any] = (
+        baseline.priors | _on_curves(design) | on_parameters(priors) | _on_groups(priors, design)
+    )
     others = {name: prior for name, prior in others.items() if name not in design.further}
     sigma = others.pop("sigma") if isinstance(others.get("sigma"), SigmaPrior) else None
     return replace(priors, coef=coef, intercept=intercept, sigma=sigma, parameters=others or None)
@@ -136,6 +151,28 @@ def _size(parameter: Parameter, baseline: Baseline) -> float:
     """A large change in a parameter's eta. Without a link, only its own prior tells its units."""
     prior = None if parameter.range.link else frozen(baseline.priors[parameter.name])
     return 1.0 if prior is None else float(np.ptp(prior.ppf(ndtr([-1, 1]))) / 2)
+
+
+def _large_change(design: Design, curve: Curve) -> float:
+    """In the eta that a curve is part of."""
+    own = next(each for each in design.layout.predictors if curve.coef.stop <= each.coef.stop)
+    return design.baseline.unit if own.parameter is None else _size(own.parameter, design.baseline)
+
+
+def _on_curves(design: Design) -> dict[str, Prior]:
+    """A curve with a sharp turn needs an sd far above its own size, so the tail is heavy."""
+    return {curve.sd: HalfCauchy(_large_change(design, curve)) for curve in design.layout.curves}
+
+
+def with_curves(arrays: PriorArrays, design: Design) -> PriorArrays:
+    """With each wiggle's size and rough standard error, which guide searches and change no answer."""
+    layout, scale = design.layout, arrays.scale.copy()
+    sizes = [design.moments.columns.unit(centred=False)[layout.used]]
+    sizes += [own.moments.columns.unit(centred=False) for own in design.further.values()]
+    for curve in layout.curves:
+        scale[curve.wiggles] = _large_change(design, curve)
+    errors = scale / np.concatenate(sizes) / np.sqrt(design.totals.nobs)
+    return replace(arrays, scale=scale, resolution=errors[arrays.wiggle])
 
 
 def _on_groups(priors: Priors, design: Design) -> dict[str, Prior]:

@@ -31,7 +31,7 @@ class Independence(Sampler):
 
     @staticmethod
     def applies(target: Target) -> bool:
-        return not (target.layout.groups or target.prior.own_parameters)
+        return not (target.layout.groups or target.layout.curves or target.prior.own_parameters)
 
     def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn | Unsuitable:
         if trouble:

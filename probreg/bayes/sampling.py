@@ -40,11 +40,12 @@ def _samplers(only_nuts: bool) -> Iterator[type[Sampler]]:
         from probreg.bayes.shortcuts.group_sampler.sampler import GroupSampler
 
         yield GroupSampler
+    from probreg.bayes.curves import NutsWithCurves
     from probreg.bayes.integrated.nuts import NutsWithEffects
     from probreg.bayes.nuts import Nuts
     from probreg.bayes.shrinkage import NutsForHorseshoe
 
-    yield from (NutsWithEffects, NutsForHorseshoe, Nuts)
+    yield from (NutsWithCurves, NutsWithEffects, NutsForHorseshoe, Nuts)
 
 
 def run(task: Task, seed: int, only_nuts: bool) -> Run:

@@ -61,12 +61,19 @@ class Target:
         return Edges.of(self.design).centred(self.design.fixed.layout, self.prior.anchor)
 
     @functools.cached_property
-    def frame(self) -> Frame:
-        """For the coefficients, beside group effects. Priors keep collinear columns apart."""
+    def straight_frame(self) -> Frame:
+        """For the mean's coefficients but the wiggles. Priors keep collinear columns apart."""
         layout, prior = self.design.fixed.layout, self.prior
+        kept = layout.curve_of[layout.mean] < 0
         centring = layout.centre(np.eye(layout.size), prior.anchor)[layout.mean, layout.mean].T
-        pulls = np.sqrt(prior.precision(prior.mu))[layout.mean, None] * centring
-        return Frame.of(self.design, self.factor(), pulls[~prior.flat[layout.mean]])
+        pulls = np.sqrt(prior.precision(prior.mu))[layout.mean, None] * centring[:, kept]
+        factor = self.factor()[:, np.r_[[True] * layout.used.start, kept, True].astype(bool)]
+        return Frame.of(self.design.straight, factor, pulls[kept & ~prior.flat[layout.mean]])
+
+    @functools.cached_property
+    def frame(self) -> Frame:
+        """For all the mean's coefficients, beside effects that are integrated out."""
+        return self.straight_frame.with_wiggles(self.design)
 
     @property
     def rounding(self) -> float:

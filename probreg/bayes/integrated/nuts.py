@@ -87,6 +87,28 @@ class Coordinates:
         return point, sum(log_jacobians), pull_back
 
 
+def effect_coordinates(task: Task) -> Coordinates:
+    target, size = task.target, task.target.density.size
+    check_crossing(target.design)
+    if task.chains * task.draws * size > limits.KEPT_EFFECTS:
+        raise OptionError(
+            f"NUTS keeps every draw of {size:,} effects and parameters, and {task.chains} chains "
+            f"of {task.draws:,} are over the limit of {limits.KEPT_EFFECTS:,} values. Take fewer "
+            "draws."
+        )
+    target.design.whole("NUTS for group terms")
+    return Coordinates(target)
+
+
+def drawn_at(target: Target, points: Array, statistics: dict[str, Array]) -> Drawn:
+    layout, values = target.layout, target.values(points)
+    if not layout.groups:
+        return Drawn(values, statistics)
+    root = layout.groups.root(values[..., layout.variances])
+    effects = np.moveaxis(layout.groups.scaled(root, points[..., layout.size :]), -1, 0)
+    return Drawn(values, statistics, EffectDraws.of(np.ascontiguousarray(effects), thinning=1))
+
+
 class NutsWithEffects(Sampler):
     name, reason = "nuts", "the group sampler does not know this model"
 
@@ -96,23 +118,9 @@ class NutsWithEffects(Sampler):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        target, size = task.target, task.target.density.size
-        check_crossing(target.design)
-        if task.chains * task.draws * size > limits.KEPT_EFFECTS:
-            raise OptionError(
-                f"NUTS keeps every draw of {size:,} effects and parameters, and {task.chains} chains "
-                f"of {task.draws:,} are over the limit of {limits.KEPT_EFFECTS:,} values. Take fewer "
-                "draws."
-            )
-        target.design.whole("NUTS for group terms")
-        self.coordinates = Coordinates(target)
-        self.density = target.density.compiled(target.gathered())
+        self.coordinates = effect_coordinates(task)
+        self.density = task.target.density.compiled(task.target.gathered())
 
     def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
-        layout, unwhiten = self.target.layout, self.coordinates.unwhiten
-        effort = EFFORTS[bool(trouble)]
-        points, statistics = nuts.run(self.task, self.density, unwhiten, rng, effort)
-        values = self.target.values(points)
-        root = layout.groups.root(values[..., layout.variances])
-        effects = np.moveaxis(layout.groups.scaled(root, points[..., layout.size :]), -1, 0)
-        return Drawn(values, statistics, EffectDraws.of(np.ascontiguousarray(effects), thinning=1))
+        unwhiten, effort = self.coordinates.unwhiten, EFFORTS[bool(trouble)]
+        return drawn_at(self.target, *nuts.run(self.task, self.density, unwhiten, rng, effort))

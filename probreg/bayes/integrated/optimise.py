@@ -16,6 +16,7 @@ from probreg.classical.integrated.search import Summit, Surface, climb, newton_m
 from probreg.model.layout import Layout
 from probreg.model.priors.arrays import PriorArrays
 from probreg.model.priors.distributions import Flat
+from probreg.model.statement.density import Density
 from probreg.numerics.newton import Quadratic, whitening
 
 _STARTS = 0.5, 3.0  # the effects' size over the noise's; the second, if the first ends at an edge
@@ -56,18 +57,22 @@ class LogPrior:
 
     def at(self, point: Array) -> tuple[float, Array]:
         """And its slope in the coefficients' steps."""
-        stated, groups = self._point(point), self.density.layout.groups
-        stated[self.density.layout.vanishing] = np.fmax(
-            stated[self.density.layout.vanishing], LEAST_LOG_SD
-        )
-        value, gradient = self.density.log_prior(stated, self.jacobian)
-        if not self.jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
-            logits = stated[len(stated) - len(groups.cors) :]
-            value += 2 * groups.jacobian_powers @ np.log(np.cosh(logits / 2))
+        value, gradient = log_prior(self.density, self._point(point), self.jacobian)
         return value, self.moves @ gradient[: self.moves.shape[1]]
 
 
-def _by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
+def log_prior(density: Density, stated: Array, jacobian: bool) -> tuple[float, Array]:
+    """At a point without effects, whose sds may be zero."""
+    layout, groups = density.layout, density.layout.groups
+    stated[layout.vanishing] = np.fmax(stated[layout.vanishing], LEAST_LOG_SD)
+    value, gradient = density.log_prior(stated, jacobian)
+    if not jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
+        logits = stated[len(stated) - len(groups.cors) :]
+        value += 2 * groups.jacobian_powers @ np.log(np.cosh(logits / 2))
+    return value, gradient
+
+
+def by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:
     step = search(surface.value_and_gradient, point, here.value, here.gradient, basis)
     # Its line search gives up where the first trial lands on a cliff, and may then return any point.
     if step.any() and surface.value(point + step) > here.value - _ROUNDING:
@@ -85,7 +90,7 @@ def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
         return edges.crossed(space.family_point(point))
 
     def summit_from(point: Array, surface: Surface = surface) -> Summit:
-        summit = climb(surface, point, _by_find_map, leaves=lambda at: crossed(at) is not None)
+        summit = climb(surface, point, by_find_map, leaves=lambda at: crossed(at) is not None)
         return _with_zeros(summit, surface, layout) if with_priors else summit
 
     best = summit_from(space.start(_STARTS[0]))

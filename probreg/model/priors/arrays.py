@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,12 @@ from probreg.model.priors.distributions import (
 from probreg.model.priors.stated import Priors, on_parameters
 from probreg.numerics.effect_layout import Groups
 
+
+@dataclass(frozen=True)
+class Wiggle(Prior):
+    """Normal around zero, with its curve's sd."""
+
+
 # Coefficients are stated in groups, one for each kind of prior.
 GROUPS: dict[str, type[Prior]] = {
     "normal": Normal,
@@ -29,6 +35,7 @@ GROUPS: dict[str, type[Prior]] = {
     "flat": Flat,
     "laplace": Laplace,
     "horseshoe": Horseshoe,
+    "wiggle": Wiggle,
 }
 _USUAL = ("normal", "student", "flat")  # stated even if empty, so that one graph serves any mix
 _RELEASED = 1e6  # times a prior's scale
@@ -39,7 +46,8 @@ def in_layout(resolved: Priors, layout: Layout) -> list[Any]:
     slopes = resolved.coef if isinstance(resolved.coef, Mapping) else {}
     by_column = [slopes.get(name, resolved.intercept) for name in layout.columns[layout.used]]
     priors: list[Any] = by_column * len(layout.of_mean)
-    priors += [slopes[name] for each in layout.further for name in each.names]
+    priors += [slopes.get(name) for each in layout.further for name in each.names]
+    priors = [Wiggle() if curve >= 0 else prior for prior, curve in zip(priors, layout.curve_of)]
     named = on_parameters(resolved)
     for each in layout.others:
         priors += [resolved.intercept if each.is_intercept else named[each.name]] * len(each.names)
@@ -58,6 +66,9 @@ class PriorArrays:
     anchor: Array
     shrinkage: tuple[float, ...] = ()  # a horseshoe's other arguments, which come from the data
     variances: tuple[Prior, ...] = ()  # of the group terms: on every sd, then every correlation
+    smoothing: tuple[Prior, ...] = ()  # on each curve's sd
+    curve_of: Array = field(default_factory=lambda: np.empty(0, int))  # for each wiggle
+    resolution: Array = field(default_factory=lambda: np.empty(0))  # about its standard error
 
     @classmethod
     def of(cls, resolved: Priors, layout: Layout, means: Array) -> "PriorArrays":
@@ -65,7 +76,12 @@ class PriorArrays:
         parameters = {p.name: each[place.start] for p, place in layout.blocks.items()}
         anchor = means if resolved.center else np.zeros(len(means))
         arrays = cls.for_each(each[layout.coef], parameters, anchor)
-        return replace(arrays, variances=tuple(each[layout.variances]))
+        return replace(
+            arrays,
+            variances=tuple(each[layout.variances]),
+            smoothing=tuple(on_parameters(resolved)[curve.sd] for curve in layout.curves),
+            curve_of=layout.curve_of[layout.curve_of >= 0],
+        )
 
     @classmethod
     def for_each(cls, priors: Sequence[Prior], parameters: dict, anchor: Array) -> "PriorArrays":
@@ -97,8 +113,13 @@ class PriorArrays:
         return self.group == "horseshoe"
 
     @property
+    def wiggle(self) -> Array:
+        return self.group == "wiggle"
+
+    @property
     def is_gaussian(self) -> bool:
-        return bool(np.all((self.group == "normal") | self.flat))
+        """Given the curves' sds."""
+        return bool(np.all((self.group == "normal") | self.flat | self.wiggle))
 
     @property
     def own_parameters(self) -> int:
@@ -120,6 +141,8 @@ class PriorArrays:
             "laplace": [self.mu, self.scale],
             "horseshoe": [self.scale, *(np.full(len(self.mu), each) for each in self.shrinkage)],
         }
+        if group == "wiggle":
+            return [self.curve_of, self.resolution]
         return [values[self.groups[group]] for values in fields[group]]
 
     def _as_normal(self, which: Array, scale: Array) -> "PriorArrays":
@@ -136,6 +159,13 @@ class PriorArrays:
         flat = {each.name: Flat() for each in layout.others}
         arrays, groups = cls.for_each([Flat()] * layout.coef.stop, flat, anchor), layout.groups
         return replace(arrays, variances=(Flat(),) * groups.width + (LKJ(1),) * len(groups.cors))
+
+    def given(self, sds: Array) -> "PriorArrays":
+        """With the curves' sds held at these. An infinite one leaves its wiggles free."""
+        scale = self.scale.copy()
+        scale[self.wiggle] = sds[self.curve_of]
+        group = np.where(self.wiggle, np.where(np.isinf(scale), "flat", "normal"), self.group)
+        return replace(self, group=group, scale=scale, smoothing=())
 
     def widened(self) -> "PriorArrays":
         """Priors so weak that the mode is where the data alone would have it."""

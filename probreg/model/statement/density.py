@@ -18,7 +18,16 @@ from probreg.compat import graphs
 from probreg.compat.pymc import numba_kernel, pm, pt, pytensor
 from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
-from probreg.model.names import GLOBAL, LOCAL, PARTIALS, SLAB, STANDARD, free_name, sd_name
+from probreg.model.names import (
+    GLOBAL,
+    LOCAL,
+    PARTIALS,
+    SLAB,
+    STANDARD,
+    curve_sd_name,
+    free_name,
+    sd_name,
+)
 from probreg.model.priors.arrays import PriorArrays
 from probreg.model.statement.generative import Beliefs, Data, declare, response, state
 from probreg.model.statement.once import once
@@ -41,7 +50,7 @@ class Graph:
 
 @dataclass(frozen=True)
 class Density:
-    """A point holds the coefficients, a horseshoe's scales, the rest, and the standard effects."""
+    """A point holds the coefficients, their prior's own scales, the rest, and the standard effects."""
 
     family: Likelihood
     layout: Layout
@@ -49,7 +58,8 @@ class Density:
 
     @property
     def size(self) -> int:
-        return self.layout.size + self.prior.own_parameters + self.layout.groups.size
+        own = self.prior.own_parameters + len(self.prior.smoothing)
+        return self.layout.size + own + self.layout.groups.size
 
     def without_effects(self) -> "Density":
         """For the prior of the parameters alone."""
@@ -211,6 +221,8 @@ def _parts(layout: Layout, beliefs: Beliefs, point: Any) -> dict[str, Any]:
     if "horseshoe" in beliefs.places:
         own, count = point[beliefs.order.shape[0] :], beliefs.places["horseshoe"].shape[0]
         parts |= {GLOBAL: own[0], SLAB: own[1], LOCAL: own[2:][:count]}
+    count = beliefs.order.shape[0]
+    parts |= {curve_sd_name(j): point[count + j] for j in range(len(beliefs.smoothing))}
     if groups:
         end = point.shape[0] - beliefs.kinds.shape[0]
         point, parts[STANDARD] = point[:end], point[end:]

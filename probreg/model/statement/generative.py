@@ -8,11 +8,11 @@ import numpy as np
 from probreg.compat.pymc import pm, pt
 from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
-from probreg.model.names import PARTIALS, STANDARD, free_name, sd_name
-from probreg.model.priors.arrays import GROUPS, PriorArrays, beta_shapes
+from probreg.model.names import PARTIALS, STANDARD, curve_sd_name, free_name, sd_name
+from probreg.model.priors.arrays import GROUPS, PriorArrays, Wiggle, beta_shapes
 from probreg.model.priors.distributions import FORMS, Flat, Horseshoe, Prior, general
 from probreg.model.ranges import POSITIVE, REAL, RISING, SHARE, Range
-from probreg.model.statement import horseshoe
+from probreg.model.statement import curves, horseshoe
 from probreg.numerics.effect_layout import Groups, cholesky_entries
 
 _INVERSE_LINKS: dict[str | None, Any] = {None: lambda eta: eta, "log": pt.exp, "logit": pt.sigmoid}
@@ -57,6 +57,7 @@ class Beliefs:
     sds: list[Stated]
     shapes: Any  # of the partial correlations' betas
     kinds: Any  # the slopes' column of each effect
+    smoothing: list[Stated]
 
     @classmethod
     def of(cls, prior: PriorArrays, groups: Groups) -> "Beliefs":
@@ -68,11 +69,12 @@ class Beliefs:
             sds=[Stated.of(each) for each in prior.variances[: groups.width]],
             shapes=beta_shapes(groups, prior.variances),
             kinds=groups.kinds,
+            smoothing=[*map(Stated.of, prior.smoothing)],
         )
 
     @property
     def priors(self) -> list[Stated]:
-        return [*self.coef.values(), *self.parameters.values(), *self.sds]
+        return [*self.coef.values(), *self.parameters.values(), *self.sds, *self.smoothing]
 
     @property
     def inputs(self) -> list[Any]:
@@ -95,6 +97,7 @@ class Beliefs:
             sds=[*map(restated, self.sds)],
             shapes=like(self.shapes),
             kinds=like(self.kinds),
+            smoothing=[*map(restated, self.smoothing)],
         )
 
 
@@ -147,7 +150,7 @@ def declare(layout: Layout, beliefs: Beliefs, **of_effects: Any) -> Unknowns:
     kinds = [
         stated.declare(f"theta_{name}", REAL, shape=(beliefs.places[name].shape[0],))
         for name, stated in beliefs.coef.items()
-        if stated.kind is not Horseshoe
+        if stated.kind not in (Horseshoe, Wiggle)
     ]
     parameters = {}
     for each in layout.others:
@@ -157,6 +160,9 @@ def declare(layout: Layout, beliefs: Beliefs, **of_effects: Any) -> Unknowns:
     if (shrunk := beliefs.coef.get("horseshoe")) is not None:
         count = beliefs.places["horseshoe"].shape[0]
         kinds.append(horseshoe.declare(count, shrunk.arguments, layout.noise(parameters)))
+    if beliefs.smoothing:
+        sds = [each.declare(curve_sd_name(j), POSITIVE) for j, each in enumerate(beliefs.smoothing)]
+        kinds.append(curves.declare(sds, *beliefs.coef["wiggle"].arguments))
     coef = pt.concatenate(kinds)[beliefs.order] if kinds else pt.zeros(0)
     if not layout.groups:
         return Unknowns(coef, parameters)
