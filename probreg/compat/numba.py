@@ -90,3 +90,41 @@ def first_call(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     with quietly(), event.install_listener("numba:compile", _Notice()):
         return function(*arguments)
+
+
+_PLAIN: list[
+    Callable[..., None]
+] = []  # under NUMBA_DISABLE_JIT, where a place stands for an address
+_TABLE = numba.types.float64[:, ::1]
+_ON_TABLES = (_TABLE, _TABLE, _TABLE, numba.types.int64)
+
+
+@functools.cache
+def address_of(function: Any) -> int:
+    """Of a kernel that takes three tables and an address. Its callers need no compiling for it."""
+    if not numba.extending.is_jitted(function):
+        _PLAIN.append(function)
+        return len(_PLAIN) - 1
+    with quietly(), event.install_listener("numba:compile", _Notice()):
+        function.compile(_ON_TABLES)
+    compiled = function.overloads[_ON_TABLES]
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+@numba.extending.intrinsic
+def _call_compiled(_: Any, address: Any, first: Any, second: Any, third: Any, passed: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        convention, nothing = context.call_conv, numba.types.none
+        kind = convention.get_function_type(nothing, _ON_TABLES).as_pointer()
+        pointer = builder.inttoptr(arguments[0], kind)
+        convention.call_function(builder, pointer, nothing, _ON_TABLES, arguments[1:])
+        return context.get_dummy_value()
+
+    return numba.types.none(numba.types.int64, *_ON_TABLES), generate
+
+
+def _call_plain(address: int, *arguments: Any) -> None:
+    _PLAIN[address](*arguments)
+
+
+call_at: Any = _call_plain if numba.config.DISABLE_JIT else _call_compiled

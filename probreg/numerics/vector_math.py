@@ -1,4 +1,4 @@
-"""exp and log1p as plain arithmetic, so that a compiled loop over them uses any vector unit."""
+"""exp, log and their kin as plain arithmetic, so that a compiled loop over them uses any vector unit."""
 
 import math
 
@@ -8,6 +8,12 @@ from probreg.compat.numba import inlined
 from probreg.numerics.simd import EXP_SERIES, LOG2_HIGH, LOG2_LOW, ROUNDER
 
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))
+_WHOLE, _ONE, _FRACTION = (
+    0x433 << 52,
+    0x3FF << 52,
+    (1 << 52) - 1,
+)  # bits of 2 ** 52, of 1, and a mask
+_LOG_ROOT_TAU = math.log(2 * math.pi) / 2
 
 
 @inlined
@@ -34,3 +40,40 @@ def log1p(x: float) -> float:
     even = (((c[8] * fourth + c[6]) * fourth + c[4]) * fourth + c[2]) * fourth + c[0]
     odd = (((c[9] * fourth + c[7]) * fourth + c[5]) * fourth + c[3]) * fourth + c[1]
     return s * (even + square * odd) + (math.log(2) if is_large else 0.0)
+
+
+@inlined
+def log(x: float) -> float:
+    """For a positive x that is not subnormal."""
+    bits = np.float64(x).view(np.int64)
+    twos = np.int64((bits >> 52) | _WHOLE).view(np.float64) - (2.0**52 + 1023)
+    return twos * math.log(2) + log1p(np.int64((bits & _FRACTION) | _ONE).view(np.float64) - 1)
+
+
+@inlined
+def softplus(x: float) -> tuple[float, float]:
+    """And its slope, the logistic function."""
+    odds = exp(-abs(x))
+    return (x if x > 0 else 0.0) + log1p(odds), (1.0 if x > 0 else odds) / (1 + odds)
+
+
+@inlined
+def log_gamma(x: float) -> tuple[float, float]:
+    """And its slope: by Stirling's series, eight steps further up."""
+    first, middle = x * (x + 7), 2 * x + 7
+    second, third, fourth = first + 6, first + 10, first + 12
+    product = first * second * third * fourth
+    rate = (
+        middle * ((first + second) * third * fourth + first * second * (third + fourth)) / product
+    )
+    up = x + 8
+    logged, inverse = log(up), 1 / up
+    s = inverse * inverse
+    series = 1 / 12 - s * (
+        1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s * (1 / 1188 - s * 691 / 360360)))
+    )
+    slope = s * (
+        1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s * (1 / 132 - s * 691 / 32760))))
+    )
+    value = (up - 0.5) * logged - up + _LOG_ROOT_TAU + inverse * series - log(product)
+    return value, logged - inverse / 2 - slope - rate

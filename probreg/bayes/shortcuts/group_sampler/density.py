@@ -1,7 +1,8 @@
 """The log posterior at theta and z, in machine code.
 
-Theta holds the log of any sigma, the cube roots of the sds, and Fisher's z of the partial
-correlations. A position holds the standard effects, and then steps of the coefficients.
+Theta holds the log of a least-squares sigma, the cube roots of the groups' sds, Fisher's z of their
+partial correlations, and the cube roots of the curves' sds. A position holds the standard effects,
+and then the steps.
 """
 
 from typing import NamedTuple
@@ -9,25 +10,25 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.compat.numba import kernel
+from probreg.compat.numba import call_at, kernel
 from probreg.numerics import vector_math
 from probreg.numerics.sparse import kernels
 from probreg.numerics.sparse.kernels import Matrix, Pattern
 
-SURROGATE, HALF_SQUARE, SOFTPLUS, EXP = range(4)
-CUMULANTS = {"half_square": HALF_SQUARE, "softplus": SOFTPLUS, "exp": EXP}
 LAPLACE = -1.0  # in place of a prior's degrees of freedom
 
 
 class Data(NamedTuple):
-    """The rows, with frequencies folded into `y` and `weight`."""
-
-    X: Array  # columns by rows
+    X: Array  # each input's steps, by rows
+    ends: Array  # where each input's begin in X, and the last ones end
+    firsts: Array  # each input's first step
+    offsets: Array  # inputs by rows
     places: Array
     slopes: Array
-    offset: Array
-    y: Array
-    weight: Array
+    rows: Array  # as the family's kernel reads them
+    frequency: Array
+    family: int  # that kernel's address
+    within: int
 
 
 class Beliefs(NamedTuple):
@@ -37,6 +38,9 @@ class Beliefs(NamedTuple):
     to_coef: Array  # from steps, and a 1, to each coefficient in units of its prior
     nu: Array
     normal: Array  # the surrogate's stand-in for those priors, as a corner
+    curve_of: Array  # for each of those coefficients, where theta has its sd; or -1
+    penalties: Array  # each curve's corner, at an sd of 1
+    constants: Array  # the last steps' origins, and then their shapes; a share's has two powers
 
 
 class Model(NamedTuple):
@@ -44,7 +48,7 @@ class Model(NamedTuple):
     sums: Matrix
     widths: Array  # of the terms
     noisy_rows: float  # how many sigma describes; zero if there is no sigma
-    cumulant: int  # or SURROGATE, to take that as the truth
+    is_exact: bool  # whether the surrogate is taken as the truth
     data: Data
     beliefs: Beliefs
 
@@ -54,7 +58,7 @@ class State(NamedTuple):
     root: Array  # over sigma
     factor: Matrix
     position: Array
-    slope: Array  # of each row's log-likelihood
+    slope: Array  # each row's kernel, and then its slope in each input
 
 
 @kernel
@@ -67,7 +71,8 @@ def new_state(model: Model, theta: Array) -> State:
         np.zeros(sums.corner.shape),
     )
     position = np.zeros(len(sums.cross) + len(sums.corner) - 1)
-    return State(theta.copy(), np.zeros((width, width)), factor, position, model.data.y.copy())
+    slope = np.zeros((len(model.data.offsets) + 1, len(model.data.frequency)))
+    return State(theta.copy(), np.zeros((width, width)), factor, position, slope)
 
 
 @kernel
@@ -87,6 +92,12 @@ def prepare(model: Model, state: State) -> tuple[float, float]:
     for j in range(coefs + 1):
         for k in range(coefs + 1):
             corner[j, k] = corner[j, k] / sigma**2 + normal[j, k]
+    penalties = model.beliefs.penalties
+    for curve in range(len(penalties)):
+        precision = state.theta[curve - len(penalties)] ** -6.0
+        for j in range(coefs + 1):
+            for k in range(coefs + 1):
+                corner[j, k] += precision * penalties[curve, j, k]
     log_det += kernels.cholesky(corner, coefs)
     return prior - log_det - model.noisy_rows * np.log(sigma), -corner[coefs, coefs] / 2
 
@@ -96,14 +107,14 @@ def _set_root(model: Model, theta: Array, sigma: float, root: Array) -> float:
     """Give theta's log prior too."""
     shapes, first = model.beliefs.theta, 1 if model.noisy_rows else 0
     prior, column, pair = 0.0, 0, first + len(root)
-    for j in range(pair):
+    for j in range(len(theta)):
+        if pair <= j < len(theta) - len(model.beliefs.penalties):
+            continue
         scale = sigma if j < first else theta[j] ** 3
         if not scale > 0:
             return -np.inf
-        prior += shapes[j, 0] * np.log(scale) - (shapes[j, 1] + shapes[j, 2] * scale) * scale
-        if shapes[j, 3]:
-            prior -= shapes[j, 3] * np.log1p(shapes[j, 4] * scale**2)
-        if j >= first:
+        prior += _of_scale(shapes[j], scale)[0]
+        if first <= j < pair:
             root[j - first, j - first] = scale / sigma
     for width in model.widths:
         for j in range(column, column + width):
@@ -114,6 +125,27 @@ def _set_root(model: Model, theta: Array, sigma: float, root: Array) -> float:
                 pair += 1
         column += width
     return prior
+
+
+@kernel
+def _of_scale(shape: Array, scale: float) -> tuple[float, float]:
+    """The log prior, and its slope in the scale's log."""
+    square = shape[4] * scale * scale
+    value = shape[0] * np.log(scale) - (shape[1] + shape[2] * scale) * scale
+    slope = shape[0] - (shape[1] + 2 * shape[2] * scale) * scale
+    return value - shape[3] * np.log1p(square), slope - 2 * shape[3] * square / (1 + square)
+
+
+@kernel
+def of_constant(belief: Array, step: float) -> tuple[float, float]:
+    """The log prior, and its slope."""
+    link = belief[0] + step
+    if not belief[-1]:
+        return _of_scale(belief[1:], np.exp(link))
+    either, share = vector_math.softplus(link)
+    return belief[1] * link - (belief[1] + belief[-1]) * either, belief[1] - (
+        belief[1] + belief[-1]
+    ) * share
 
 
 @kernel
@@ -160,54 +192,52 @@ def real_effects(model: Model, state: State, out: Array) -> None:
 
 @kernel
 def true_height(model: Model, state: State) -> float:
-    """Of the rows, the effects and the coefficients at the position. It sets the rows' slopes."""
-    X, places, slopes, offset, y, weight = model.data
-    count, position = len(model.pattern.kinds), state.position
-    effects = np.empty(count)
+    """Of the rows, the effects and the steps at the position. It sets the rows' slopes."""
+    data, count, position, out = model.data, len(model.pattern.kinds), state.position, state.slope
+    effects, inputs = np.empty(count), np.empty(data.offsets.shape)
     real_effects(model, state, effects)
-    eta = np.dot(position[count:], X) if len(X) else np.zeros(len(y))
-    for i in range(len(y)):
-        total = offset[i]
-        for k in range(places.shape[1]):
-            total += slopes[i, k] * effects[np.uint64(places[i, k])]
-        eta[i] += total
-    height = _loglik(model.cumulant, eta, y, weight, sigma_of(model, state.theta), state.slope)
-    height += _coef_prior(model.beliefs, position[count:])[0]
+    _set_inputs(data, position[count:], effects, inputs)
+    if model.noisy_rows:
+        inputs[1].fill(state.theta[0])
+    call_at(data.family, inputs, data.rows, out, data.within)
+    for j in range(1, len(out)):
+        for i in range(len(data.frequency)):
+            out[j, i] *= data.frequency[i]
+    height = np.dot(out[0], data.frequency) + model.noisy_rows * np.log(
+        sigma_of(model, state.theta)
+    )
+    height += _step_prior(model.beliefs, state.theta, position[count:])[0]
     return height - np.dot(position[:count], position[:count]) / 2
 
 
 @kernel
-def _loglik(
-    cumulant: int, eta: Array, y: Array, weight: Array, sigma: float, slope: Array
-) -> float:
-    """It overwrites eta."""
-    if cumulant == SOFTPLUS:
-        for i in range(len(eta)):
-            odds = vector_math.exp(-abs(eta[i]))
-            surprise = y[i] - weight[i] if eta[i] > 0 else y[i]
-            smaller = weight[i] * odds / (1 + odds)
-            slope[i] = surprise + smaller if eta[i] > 0 else surprise - smaller
-            eta[i] = surprise * eta[i] - weight[i] * vector_math.log1p(odds)
-    elif cumulant == EXP:
-        for i in range(len(eta)):
-            mean = weight[i] * vector_math.exp(eta[i])
-            slope[i], eta[i] = y[i] - mean, y[i] * eta[i] - mean
-    else:
-        for i in range(len(eta)):
-            slope[i] = (y[i] - weight[i] * eta[i]) / sigma**2
-            eta[i] = -((slope[i] * sigma) ** 2) / weight[i] / 2
-    return eta.sum()
+def _set_inputs(data: Data, steps: Array, effects: Array, inputs: Array) -> None:
+    for j in range(len(inputs)):
+        own, offset = inputs[j], data.offsets[j]
+        for i in range(len(own)):
+            own[i] = offset[i]
+        for k in range(data.ends[j], data.ends[j + 1]):
+            column, step = data.X[k], steps[data.firsts[j] + k - data.ends[j]]
+            for i in range(len(own)):
+                own[i] += step * column[i]
+    places, slopes, eta = data.places, data.slopes, inputs[0]
+    for i in range(len(eta)):
+        for k in range(places.shape[1]):
+            eta[i] += slopes[i, k] * effects[np.uint64(places[i, k])]
 
 
 @kernel
-def _coef_prior(beliefs: Beliefs, steps: Array) -> tuple[float, Array]:
+def _step_prior(beliefs: Beliefs, theta: Array, steps: Array) -> tuple[float, Array]:
     """And its gradient."""
     height, gradient, to_coef = 0.0, np.zeros(len(steps)), beliefs.to_coef
     for j, nu in enumerate(beliefs.nu):
         x = to_coef[j, -1]
         for k in range(len(steps)):
             x += to_coef[j, k] * steps[k]
-        if nu == LAPLACE:
+        if beliefs.curve_of[j] >= 0:
+            slope = -x * theta[beliefs.curve_of[j]] ** -6.0
+            value = slope * x / 2
+        elif nu == LAPLACE:
             value, slope = -abs(x), -np.sign(x)
         elif np.isinf(nu):
             value, slope = -(x**2) / 2, -x
@@ -216,15 +246,19 @@ def _coef_prior(beliefs: Beliefs, steps: Array) -> tuple[float, Array]:
         height += value
         for k in range(len(steps)):
             gradient[k] += slope * to_coef[j, k]
+    for j in range(-len(beliefs.constants), 0):
+        value, slope = of_constant(beliefs.constants[j], steps[j])
+        height += value
+        gradient[j] += slope
     return height, gradient
 
 
 @kernel
 def remainder_slope(model: Model, state: State, z: Array) -> Array:
     """The gradient in z of what the surrogate misses, after `true_height`."""
-    X, places, slopes = model.data.X, model.data.places, model.data.slopes
+    data, places, slopes = model.data, model.data.places, model.data.slopes
     cross, corner, position = state.factor.cross, state.factor.corner, state.position
-    count, sigma, slope = len(cross), sigma_of(model, state.theta), state.slope
+    count, sigma, slope = len(cross), sigma_of(model, state.theta), state.slope[1]
     summed, pulled = np.zeros((count, 1)), np.empty((count, 1))
     for i in range(len(slope)):
         for k in range(places.shape[1]):
@@ -233,14 +267,16 @@ def remainder_slope(model: Model, state: State, z: Array) -> Array:
     for j in range(count):
         pulled[j, 0] -= position[j]
     kernels.solve(model.pattern, state.factor, pulled)
-    in_coefs, gradient = _coef_prior(model.beliefs, position[count:])[1], z.copy()
-    from_rows = np.dot(X, slope) if len(X) else in_coefs
+    in_coefs, gradient = _step_prior(model.beliefs, state.theta, position[count:])[1], z.copy()
+    for j in range(len(data.firsts)):
+        for k in range(data.ends[j], data.ends[j + 1]):
+            in_coefs[data.firsts[j] + k - data.ends[j]] += np.dot(data.X[k], state.slope[1 + j])
     for j in range(count):
         gradient[j] += pulled[j, 0]
-        for k in range(len(X)):
+        for k in range(len(in_coefs)):
             in_coefs[k] -= cross[j, k] * pulled[j, 0] / sigma
-    for k in range(len(X)):
-        total = in_coefs[k] + from_rows[k]
+    for k in range(len(in_coefs)):
+        total = in_coefs[k]
         for j in range(k):
             total -= corner[k, j] * in_coefs[j]
         in_coefs[k] = total / corner[k, k]
@@ -256,6 +292,6 @@ def evaluate(model: Model, theta: Array, z: Array) -> tuple[float, Array]:
     place(model, state, z)
     sigma = sigma_of(model, theta)
     height = _set_root(model, theta, sigma, state.root) - model.noisy_rows * np.log(sigma)
-    if model.cumulant == SURROGATE:
+    if model.is_exact:
         return height + surrogate - np.dot(z, z) / 2, state.position
     return height + true_height(model, state), state.position

@@ -6,7 +6,7 @@ import numpy as np
 
 from probreg.arrays import Array
 from probreg.bayes.shortcuts.group_sampler import density
-from probreg.bayes.shortcuts.group_sampler.density import SURROGATE, Model, State
+from probreg.bayes.shortcuts.group_sampler.density import Model, State
 from probreg.compat.numba import kernel
 
 _WALK_ACCEPTANCE, _TURN_ACCEPTANCE = 0.44, 0.85
@@ -55,7 +55,7 @@ def advance(
     rng: np.random.Generator,
 ) -> None:
     here, there = density.new_state(model, chain.theta), density.new_state(model, chain.theta)
-    is_exact, entries, count = model.cumulant == SURROGATE, proposal.entries, len(model.sums.cross)
+    is_exact, entries, count = model.is_exact, proposal.entries, len(model.sums.cross)
     _copy(chain.position, here.position)
     shared, own = density.prepare(model, here)
     z = density.standardise(model, here)
@@ -164,5 +164,5 @@ def _turn(
         return height, chance
     _copy(moved, z)
     _copy(trial.position, here.position)
-    _copy(trial.slope, here.slope)
+    _copy(trial.slope.ravel(), here.slope.ravel())
     return new_height, chance

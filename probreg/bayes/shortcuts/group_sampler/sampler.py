@@ -11,17 +11,21 @@ from tqdm import tqdm
 
 from probreg import limits, progress
 from probreg.arrays import Array
+from probreg.bayes import curves
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.shortcuts.group_sampler import density
 from probreg.bayes.shortcuts.group_sampler.chains import Chain
 from probreg.bayes.shortcuts.group_sampler.moves import Plan, Proposal, Record
 from probreg.bayes.shortcuts.group_sampler.surrogate import Fitter, Surrogate
 from probreg.bayes.target import Target
+from probreg.classical.integrated.charts import Logs
 from probreg.compat.numba import first_call
 from probreg.numerics.diagnostics import EffectDraws
 from probreg.threads import thread_map
 
 _IRLS_STEPS, _WALKS_FOR_EACH = 4, 12
+_MORE_IRLS_STEPS = 8  # where the family has parameters among the steps
+_LONGEST_STEP = 1.5  # in any input on a link's scale
 _WINDOWS = 50, 100, 200
 _STRIDES_APART = 1.5  # a stride is about two sds
 _WORK_AT_ONCE = 3e7  # numbers touched by a chain, between looks at Ctrl-C
@@ -31,17 +35,24 @@ _HARDER = 3  # times the iterations for each draw
 
 
 class GroupSampler(Sampler):
-    name, reason = "group", "the model has group terms"
+    name, reason = "group", "the model has group terms or smooths"
 
     @staticmethod
     def applies(target: Target) -> bool:
-        return bool(target.layout.groups) and target.design.has_group_sampler
+        return (
+            bool(target.layout.groups or target.layout.curves) and target.design.has_group_sampler
+        )
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         target, self.draws, self.count = task.target, task.draws, task.chains
         self.layout, self.fitter = target.design.layout, Fitter(target)
-        self.noise = len(self.layout.others)  # entries of theta before the sds
+        self.noise = int(self.fitter.is_least_squares)  # entries of theta before the sds
+        self.first_curve = self.noise + self.layout.size - self.layout.variances.start
+        of_curves = self.first_curve + np.arange(len(self.layout.curves))
+        self.roots = np.append(
+            self.noise + np.arange(self.layout.groups.width), of_curves
+        )  # of sds
         self.proposals = [self._first_proposal(system.terms) for system in self.fitter.systems]
         self.chains: list[Chain] = []
         self.surrogate: Surrogate
@@ -54,7 +65,7 @@ class GroupSampler(Sampler):
             for t in terms
             for each in (sds[groups.placed[t].columns], cors[groups.placed[t].cors])
         ]
-        entries = np.concatenate([np.arange(self.noise), *own])
+        entries = np.concatenate([np.arange(self.noise), *own, self.roots[groups.width :]])
         return Proposal(entries, np.zeros(len(entries)), np.eye(len(entries)), 5.0 + len(entries))
 
     def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
@@ -78,32 +89,55 @@ class GroupSampler(Sampler):
     def _start(self, rng: np.random.Generator) -> Chain:
         """Penalised IRLS, with walks of theta on the surrogate between its steps."""
         design, fitter, groups = self.target.design, self.fitter, self.layout.groups
-        sds = design.baseline.unit / 2 / np.sqrt(np.diag(design.group_survey.mean_squares))
-        noise = np.log([*design.baseline.parameters.values()])
-        theta = np.concatenate([noise, np.cbrt(sds), np.zeros(len(groups.cors))])
-        strides = np.concatenate([np.ones(self.noise), np.cbrt(sds), np.ones(len(groups.cors))]) / 3
+        sds = design.baseline.unit / 2 / np.sqrt(np.diag(Logs(design).squares))
+        of_curves = np.cbrt(
+            [self.target.prior.scale[curve.wiggles.start] for curve in self.layout.curves]
+        )
+        noise = np.log([design.baseline.parameters["sigma"]] if self.noise else [])
+        theta = np.concatenate([noise, np.cbrt(sds), np.zeros(len(groups.cors)), of_curves])
+        strides = np.ones(len(theta)) / 3
+        strides[self.roots] *= theta[self.roots]
         parts, zeros = len(self.proposals), np.zeros(groups.size)
         chain = Chain(
             theta=theta,
-            steps=np.zeros(self.layout.coef.stop),
+            steps=np.zeros(fitter.steps.size),
             standard=zeros,
             effects=zeros.copy(),
             strides=np.tile(strides, (parts, 1)),
             turns=np.ones((parts, 1)),
             rng=rng,
         )
-        etas = fitter.family.rough_eta(fitter.block.y, fitter.block.weight)[:, None]  # type: ignore[index]
-        for _ in range(_IRLS_STEPS):
-            self.surrogate = fitter.at(etas, chain.steps)
-            models = [model._replace(cumulant=density.SURROGATE) for model in self.surrogate.models]
-            plans = self._plans(walks=True, offers=False, adaptation=0.0)
+        plans = self._plans(walks=True, offers=False, adaptation=0.0)
+        for _ in range(_IRLS_STEPS + _MORE_IRLS_STEPS * (not fitter.is_least_squares)):
+            before = chain.steps.copy(), chain.effects.copy()
+            self.surrogate = fitter.at(chain.steps[None], chain.effects[None], is_near=False)
+            models = [model._replace(is_exact=True) for model in self.surrogate.models]
             chain.advance(
                 replace(self.surrogate, models=models), self.proposals, plans, _WALKS_FOR_EACH
             )
             self._place(chain, spread=0.0)
-            etas = fitter.etas(chain.steps[None], chain.effects[None])
-        self.surrogate = fitter.at(etas, chain.steps)
+            self._shorten(chain, *before)
+        self._refit(chain.steps[None], chain.effects[None], chain.theta)
         return chain
+
+    def _shorten(self, chain: Chain, steps: Array, effects: Array) -> None:
+        """Go only part of the way from these, if it is far."""
+        fitter = self.fitter
+        moves = np.abs(fitter.inputs(chain.steps, chain.effects) - fitter.inputs(steps, effects))
+        farthest = moves[int(self.target.family.is_location) :].max(initial=0)
+        share = _LONGEST_STEP / max(farthest, _LONGEST_STEP)
+        chain.steps = steps + share * (chain.steps - steps)
+        chain.effects = effects + share * (chain.effects - effects)
+
+    def _refit(self, steps: Array, effects: Array, theta: Array) -> None:
+        """Take the surrogate of these draws, unless it curves upwards."""
+        for is_near in (True, False):
+            self.surrogate = self.fitter.at(steps, effects, is_near)
+            models = [model._replace(is_exact=True) for model in self.surrogate.models]
+            zeros = [np.zeros(len(model.sums.cross) + steps.shape[1]) for model in models]
+            heights = [first_call(density.evaluate, m, theta, z)[0] for m, z in zip(models, zeros)]
+            if np.isfinite(heights).all():
+                return
 
     def _place(self, chain: Chain, spread: float) -> None:
         """Set each part from a z of this sd."""
@@ -119,10 +153,7 @@ class GroupSampler(Sampler):
 
     def _apart(self, first: Chain, rng: np.random.Generator) -> Chain:
         chain = replace(copy.deepcopy(replace(first, rng=None)), rng=rng)  # type: ignore[arg-type]
-        strides, sds = (
-            chain.strides.min(axis=0),
-            slice(self.noise, self.noise + self.layout.groups.width),
-        )
+        strides, sds = chain.strides.min(axis=0), self.roots
         strides[sds] /= chain.theta[sds]
         moves = np.clip(_STRIDES_APART * strides, 0, 0.5) * rng.uniform(-1, 1, len(strides))
         moves[sds] *= chain.theta[sds]
@@ -139,7 +170,7 @@ class GroupSampler(Sampler):
             len(p.entries) * (3 * m.data.X.size + sum(each.size for each in m.sums) + 300)
             for m, p in zip(models, self.proposals)
         )
-        most = int(max(min(_WORK_AT_ONCE / work, _EFFECTS_AT_ONCE / size), 1))
+        most = int(max(min(_WORK_AT_ONCE / work, _EFFECTS_AT_ONCE / max(size, 1)), 1))
         for start in range(0, count, most):
             length = min(most, count - start)
             advance = methodcaller("advance", self.surrogate, self.proposals, plans, length)
@@ -164,17 +195,17 @@ class GroupSampler(Sampler):
             for proposal, each in zip(self.proposals, strides)
         ]
         if not is_last and not self.fitter.is_exact:
-            etas = self.fitter.etas(np.vstack(steps), np.vstack(effects))
-            self.surrogate = self.fitter.at(etas, np.vstack(steps).mean(axis=0))
+            self._refit(np.vstack(steps), np.vstack(effects), np.vstack(thetas).max(axis=0))
 
     def _draw(self, every: int, bar: tqdm) -> Drawn:
         chains, draws, size = self.count, self.draws, self.layout.groups.size
-        thinning = min(-(-chains * draws * size // limits.KEPT_EFFECTS), draws // 10)
+        thinning = min(-(-chains * draws * max(size, 1) // limits.KEPT_EFFECTS), draws // 10)
         values, accepted = (
             np.empty((chains, draws, self.layout.size)),
             np.empty((chains, draws), bool),
         )
         effects = np.empty((size, chains, -(-draws // thinning)))
+        sds = np.empty((chains, draws, len(self.layout.curves)))
         plans = self._plans(walks=False, offers=True, adaptation=0.0)
         for start, records in self._records(plans, draws * every, bar):
             iterations = start + np.arange(len(records[0].theta))
@@ -182,19 +213,26 @@ class GroupSampler(Sampler):
             for number, record in enumerate(records):
                 places = iterations[drawn] // every
                 values[number, places] = self._values(record.theta[drawn], record.steps[drawn])
+                sds[number, places] = record.theta[drawn, self.first_curve :] ** 3
                 accepted[number, places] = record.accepted[drawn]
                 effects[:, number, iterations[kept] // (every * thinning)] = record.effects[kept].T
-        return Drawn(values, {"accepted": accepted}, EffectDraws.of(effects, thinning))
+        kept_effects = EffectDraws.of(effects, thinning) if size else None
+        return Drawn(
+            values, {"accepted": accepted}, kept_effects, curves.latent_of(self.target, values, sds)
+        )
 
     def _values(self, theta: Array, steps: Array) -> Array:
         groups = self.layout.groups
-        noise, sds, partials = np.split(theta, [self.noise, self.noise + groups.width], axis=-1)
+        ends = self.noise, self.noise + groups.width, self.first_curve
+        noise, sds, partials, _ = np.split(theta, ends, axis=-1)
         cors = groups.from_partials(np.tanh(partials))
-        return np.concatenate([self.target.frame.coef(steps), np.exp(noise), sds**3, cors], axis=-1)
+        return np.concatenate(
+            [self.fitter.steps.values(steps), np.exp(noise), sds**3, cors], axis=-1
+        )
 
     def _check_against_pymc(self, rng: np.random.Generator) -> None:
         """The density must rise as PyMC's does between two states, for each part."""
-        target, sds = self.target, slice(self.noise, self.noise + self.layout.groups.width)
+        target = self.target
         for part, system in enumerate(self.surrogate.systems):
             chain, count = self.chains[0], len(system.order)
             model, proposal = self.surrogate.given(part, chain.effects), self.proposals[part]
@@ -205,10 +243,14 @@ class GroupSampler(Sampler):
                 z = rng.standard_normal(count + len(chain.steps)) / 2
                 height, position = density.evaluate(model, theta, z)
                 standard[system.order] = position[:count]
-                heights.append(height + np.log(theta[sds]).sum())  # PyMC moves an sd's log
-                points.append(
-                    np.append(target.point(self._values(theta, position[count:])), standard)
-                )
+                point = np.append(target.point(self._values(theta, position[count:])), standard)
+                # PyMC moves the logs of the sds and of the cutpoints' gaps, and scaled wiggles.
+                height += np.log(theta[self.roots]).sum()
+                if self.layout.used.start:
+                    height += point[self.layout.rest][1:].sum()
+                point, log_jacobian = curves.in_point(target, point, theta[self.first_curve :] ** 3)
+                heights.append(height + log_jacobian)
+                points.append(point)
             priors = [target.density.log_prior(point, jacobian=True)[0] for point in points]
             stated = target.rows.reduce(functools.partial(target.stated, points), size=65_536)
             target.require_same(np.diff(heights), np.diff(stated + priors))
