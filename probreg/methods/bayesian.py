@@ -18,6 +18,7 @@ from probreg.bayes.target import Target
 from probreg.classical import goodness
 from probreg.classical.collinearity import find_rank
 from probreg.compat.pymc import draw, quietly
+from probreg.data.design.absorbing import refuse_absorbed
 from probreg.errors import (
     ConvergenceError,
     EdgeError,
@@ -30,7 +31,7 @@ from probreg.errors import (
 from probreg.inference.answer import PointAnswer, SampledAnswer
 from probreg.inference.source import Source
 from probreg.inference.uncertainty.wald import Wald
-from probreg.methods import classical
+from probreg.methods import absorbed, classical
 from probreg.methods.moved_average import moved_average
 from probreg.methods.problem import Problem
 from probreg.methods.settings import Sampling
@@ -42,11 +43,11 @@ from probreg.methods.targets import (
     uncentred_triangle,
 )
 from probreg.model.layout import Layout
-from probreg.model.names import coordinates
+from probreg.model.names import coordinates, curve_sd_name
 from probreg.model.priors.arrays import PriorArrays, in_layout
 from probreg.model.priors.distributions import Flat
 from probreg.model.statement.plain import plain_model
-from probreg.numerics.diagnostics import HIGH_R_HAT, LOW_ESS, EffectDraws
+from probreg.numerics.diagnostics import HIGH_R_HAT, LOW_ESS, EffectDraws, diagnose
 from probreg.numerics.newton import Optimum, maximise
 
 _MOST_CLIMBS = 4
@@ -54,25 +55,29 @@ _STEPS_TO_A_KINK = 15
 
 
 def mle(problem: Problem, quadrature: int | None = None) -> PointAnswer:
-    design = problem.design
-    check_nodes(design, quadrature)
-    target = make_target(problem, PriorArrays.flat_for(design.layout, design.anchor))
-    notes = problem.require_full_rank(uncentred_triangle(target))
-    problem.require_finite()  # only the classical verdict on existence is used, never its answer
+    check_nodes(problem.design, quadrature)
+    if problem.design.layout.absorbed:
+        return absorbed.restored(problem, mle(absorbed.inner(problem, "mle")))
+    straight, layout = problem.straight, problem.straight.design.layout
+    target = make_target(straight, PriorArrays.flat_for(layout, straight.design.anchor))
+    notes = straight.require_full_rank(uncentred_triangle(target))
+    straight.require_finite()  # only the classical verdict on existence is used, never its answer
     check_residual(target, sampling=False)
-    if design.layout.has_variances:
+    if layout.has_variances or problem.design.layout.curves:
         return _with_variances(problem, target, "mle", notes, quadrature)
     return _mode(problem, target, "mle", notes, [])
 
 
 def map_estimate(problem: Problem) -> PointAnswer:
+    if problem.design.layout.absorbed:
+        return absorbed.restored(problem, map_estimate(absorbed.inner(problem, "map")))
     if problem.prior_arrays.own_parameters and not problem.design.layout.groups:
         raise NoModeError(
             "A horseshoe has no useful MAP: its density is infinite where every slope is zero, "
             "whatever the data say. Use sample()."
         )
     target, notes = posterior_target(problem, sampling=False)
-    if target.layout.has_variances:
+    if target.layout.has_variances or target.layout.curves:
         return _with_variances(problem, target, "map", notes)
     starts = []
     if may_have_modes(target):
@@ -94,8 +99,10 @@ def _with_variances(
     problem: Problem, target: Target, method: str, notes: tuple[str, ...], nodes: int | None = None
 ) -> PointAnswer:
     """A variance of zero needs coordinates of its own, and so another search."""
-    from probreg.methods.integrated.modes import integrated_mode
+    from probreg.methods.integrated.modes import integrated_mode, mode_with_curves
 
+    if problem.design.layout.curves:
+        return mode_with_curves(problem, method, notes)
     return integrated_mode(problem, target, method, notes, nodes)
 
 
@@ -148,6 +155,8 @@ def _mode(
 
 
 def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
+    if problem.design.layout.absorbed:
+        return absorbed.with_effects(problem, sample(absorbed.inner(problem, "sample"), settings))
     target, notes = posterior_target(problem, sampling=True)
     task = Task(
         target=target,
@@ -197,7 +206,12 @@ def _thinned(effects: EffectDraws | None) -> tuple[str, ...]:
 
 def _known_mle(problem: Problem, target: Target) -> tuple[Array, Array] | None:
     """The classical fit, centred, where the test for separation has found it already."""
-    if target.layout.groups or not problem.can_separate or not target.family.has_twin:
+    if (
+        target.layout.groups
+        or target.layout.curves
+        or not problem.can_separate
+        or not target.family.has_twin
+    ):
         return None
     if not find_rank(uncentred_triangle(target)).full:
         return None
@@ -228,6 +242,12 @@ def _trouble(run: sampling.Run, layout: Layout) -> tuple[str, ...]:
             f"The effective sample size (ESS) of {which(low)} is as low as {ess.min():.0f}, and "
             f"reliable intervals need {LOW_ESS}. Take more draws."
         )
+    for number, curve in enumerate(layout.curves):
+        own = diagnose(run.drawn.latent[curve_sd_name(number)][..., None])
+        if not (own.r_hat.item() <= HIGH_R_HAT and own.ess_bulk.item() >= LOW_ESS):
+            found.append(
+                f"The chains mixed poorly for the smoothness of {curve.name}. Take more draws."
+            )
     if run.drawn.effects is not None and (poor := run.drawn.effects.poorly_mixed).any():
         groups = layout.groups
         terms = [groups.terms[owner].group for owner in groups.owners[groups.kinds[poor]]]
@@ -241,6 +261,7 @@ def _trouble(run: sampling.Run, layout: Layout) -> tuple[str, ...]:
 
 def to_pymc(problem: Problem) -> Any:
     design = problem.design
+    refuse_absorbed(design, "to_pymc()")
     block = design.whole("to_pymc()")[1]
     with quietly():
         labels, arrays = design.encoding.effect_labels, problem.prior_arrays
@@ -251,6 +272,7 @@ def sample_prior(problem: Problem, draws: int, seed: int) -> Any:
     from probreg.compat.arviz import from_groups
 
     design, layout = problem.design, problem.design.layout
+    refuse_absorbed(design, "sample_prior()")
     check_whole("draws", draws, 1, limits.DRAWS)
     priors = zip(layout.names, in_layout(problem.priors, layout))
     flat = [name for name, prior in priors if isinstance(prior, Flat)]

@@ -1,5 +1,6 @@
 """OLS, IRLS, Firth's estimate and gradient descent, as labelled results."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from probreg.errors import ConvergenceError, EdgeError, OptionError, check_whole
 from probreg.inference.answer import PointAnswer
 from probreg.inference.source import Source
 from probreg.inference.uncertainty.wald import Wald
+from probreg.methods import absorbed
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors, with_errors
 from probreg.numerics.newton import Optimum, whitening
@@ -38,6 +40,13 @@ def _require(problem: Problem, applies: bool, method: str) -> None:
             "To allow for the groups in the errors alone, leave those terms out and pass cluster= "
             "to ols() or irls()."
         )
+    if design.layout.curves:
+        raise OptionError(
+            f"{method}() cannot choose a curve's smoothness. Use {'reml(), ' if own else ''}mle() "
+            "or sample(); or fix it, by cr(x, df=4) in place of s(x)."
+        )
+    if design.layout.absorbed and method in ("firth", "gradient_descent"):
+        raise OptionError(f"{method}() cannot absorb factors. Use {own}(), or write them as C(g).")
     if applies:
         return
     instead = f"Its classical fit is {own}()." if own else "It has no classical fit: use mle()."
@@ -61,6 +70,8 @@ def _with_dispersion(design: Design, coef: Array, root: Array, value: float, pow
 def ols(problem: Problem, errors: Errors) -> PointAnswer:
     _require(problem, problem.classical_method == "ols", "ols")
     problem = errors.problem(problem)
+    if problem.design.layout.absorbed:
+        return _absorbing(problem, ols, errors)
     design = problem.design
     factor = least_squares.factorise(design.rows)
     notes = problem.require_full_rank(factor[:, :-1])
@@ -83,6 +94,8 @@ def ols(problem: Problem, errors: Errors) -> PointAnswer:
 def irls(problem: Problem, errors: Errors) -> PointAnswer:
     _require(problem, problem.classical_method == "irls", "irls")
     problem = errors.problem(problem)
+    if problem.design.layout.absorbed:
+        return _absorbing(problem, irls, errors)
     design = problem.design
     notes = problem.require_full_rank(problem.factor[:, :-1])
     problem.require_finite()
@@ -109,6 +122,20 @@ def irls(problem: Problem, errors: Errors) -> PointAnswer:
         path=np.array(path),
     )
     return answer if errors.cov == "classical" else with_errors(answer, bread, errors)
+
+
+def _absorbing(
+    problem: Problem, method: Callable[[Problem, Errors], PointAnswer], errors: Errors
+) -> PointAnswer:
+    answer = absorbed.restored(problem, method(absorbed.inner(problem, method.__name__), Errors()))
+    if errors.cov == "classical":
+        return answer
+    design, wald = problem.within.design, answer.wald
+    coef, sigma = design.layout.coef, answer.sigma
+    values = np.append(wald.values[coef], [] if sigma is None else 1.0)
+    return with_errors(
+        answer, Bread(design, values, wald.root[coef, coef] / (sigma or 1.0)), errors
+    )
 
 
 def _bread(design: Design, fit: Optimum) -> Bread:

@@ -52,10 +52,11 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
     if family.has_firth and isinstance(failures.get("irls"), SeparationError):
         attempt("firth", lambda: classical.firth_estimate(problem))
     attempt("mle", lambda: bayesian.mle(problem))
-    attempt("map", lambda: bayesian.map_estimate(problem))
-    attempt("posterior", lambda: bayesian.sample(problem, settings))
+    if family.least_squares or not problem.design.layout.absorbed:
+        attempt("map", lambda: bayesian.map_estimate(problem))
+        attempt("posterior", lambda: bayesian.sample(problem, settings))
     if not answers:
-        raise failures["posterior"]
+        raise [*failures.values()][-1]
 
     known = _missing(failures) + [
         Finding("computation", (), f"The {METHODS[method]} is not reliable. {answer.notes[-1]}")
@@ -69,11 +70,12 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
         known += about_groups(problem.design, answers)
     compared = Answers(
         tables=tables,
-        terms=problem.design.encoding.names,
+        terms=[layout.names[j] for j in layout.shown],
         nobs=problem.design.totals.nobs,
         by_moments="sigma" if family.least_squares else family.pearson_dispersion,
         classical_note=family.classical_note,
         variances=[layout.names[j] for j in layout.vanishing] + layout.names[layout.variances],
+        has_plain_sigmas=method == "ols" and not layout.absorbed,
     )
     if layout.further:  # whose classical fit is the MLE in all
         compared = replace(compared, by_moments=None, classical_note=None)

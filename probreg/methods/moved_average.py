@@ -21,7 +21,9 @@ _DRAWS, _MONTE_CARLO_ERRORS = 200, 4
 def moved_average(problem: Problem, target: Target, fit: Uncertainty) -> tuple[str, ...]:
     """At a mode, and on average over draws, the residuals add up to the pull of that prior."""
     design, layout, anchor = problem.design, target.layout, target.prior.anchor
-    if problem.priors.intercept is None or layout.groups:  # whose effects take up the pull
+    if (
+        problem.priors.intercept is None or layout.groups or layout.curves
+    ):  # whose effects take up the pull
         return ()
     places, inputs = layout.intercepts
     prior = PriorArrays.for_each([problem.priors.intercept], {}, anchor)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.bayes.self_check import check_twin, likelihood_only
+from probreg.data.design.absorbing import refuse_absorbed
 from probreg.data.design.design import Design
 from probreg.errors import OptionError, listing
 from probreg.model.predictors import Predictors
@@ -46,6 +47,7 @@ def simulate(design: Design, coef: Any, sigma: Any, parameters: Any, seed: Any) 
 
 
 def _values(design: Design, coef: Any, sigma: Any, parameters: Any) -> Array:
+    refuse_absorbed(design, "A model at given coefficients")
     layout, family = design.layout, design.family
     if not isinstance(parameters, Mapping | pd.Series | None):
         raise OptionError(f"parameters={parameters!r} must be a dict by name, like {{'nu': 4}}.")

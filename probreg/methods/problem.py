@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.bayes.default_priors import resolve, with_horseshoe
+from probreg.bayes.default_priors import resolve, with_curves, with_horseshoe
 from probreg.classical import irls, peaks
+from probreg.classical.absorbed import Within, within
 from probreg.classical.collinearity import HIGH_INFLATION, Rank, find_rank, variance_inflation
 from probreg.classical.edges import Edges
 from probreg.classical.separation.margins import Separation
@@ -34,10 +35,19 @@ class Problem:
         """Without the group terms."""
         return Problem(self.design.fixed, self.stated) if self.design.layout.groups else self
 
+    @functools.cached_property
+    def straight(self) -> "Problem":
+        """Without the curves' wiggles, whose prior leaves no doubt of their rank or their bounds."""
+        return Problem(self.design.straight, self.stated) if self.design.layout.curves else self
+
+    @functools.cached_property
+    def within(self) -> Within:
+        return within(self.design)
+
     @property
     def classical_method(self) -> str | None:
         family, layout = self.design.family, self.design.layout
-        if layout.groups or any(each.can_vanish for each in family.parameters):
+        if layout.groups or layout.curves or any(each.can_vanish for each in family.parameters):
             return "reml" if family.is_normal else None
         if not family.has_twin:
             return None
@@ -57,6 +67,8 @@ class Problem:
     @functools.cached_property
     def prior_arrays(self) -> PriorArrays:
         arrays = PriorArrays.of(self.priors, self.design.layout, self.design.anchor)
+        if arrays.smoothing:
+            return with_curves(arrays, self.design)
         return with_horseshoe(arrays, self.priors, self.design) if arrays.own_parameters else arrays
 
     @functools.cached_property
@@ -74,7 +86,11 @@ class Problem:
     @functools.cached_property
     def peaks(self) -> list[Optimum]:
         """Of the likelihood, if it has several."""
-        if self.design.layout.groups or not self.design.family.has_many_peaks:
+        if (
+            self.design.layout.groups
+            or self.design.layout.curves
+            or not self.design.family.has_many_peaks
+        ):
             return []
         if not find_rank(self.factor[:, :-1]).full:
             return []

@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 
 from probreg.classical import sandwich
 from probreg.classical.sandwich import Clusters
+from probreg.data.columns.table import Table
 from probreg.data.design import sampling_columns
 from probreg.data.design.design import Design
 from probreg.data.design.encoding import Encoding
@@ -17,6 +18,7 @@ from probreg.errors import OptionError, check_choice, check_whole, listing
 from probreg.inference.answer import PointAnswer
 from probreg.inference.uncertainty.wald import Wald
 from probreg.methods.problem import Problem
+from probreg.numerics.parts import InMemory, Parts
 
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
 _LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
@@ -62,8 +64,12 @@ class Errors:
 
 def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> PointAnswer:
     """The same estimate, with a sandwich's covariance."""
-    design, wald = answer.source.training("A sandwich"), answer.wald
+    design, wald = bread.design, answer.wald
     nobs, df = design.totals.nobs, answer.df_resid
+    if answer.layout.absorbed and errors.cov in _LEVERAGE_POWERS:
+        raise OptionError(
+            f"With absorbed factors there is no {errors.cov}. Use cluster=, or cov='HC1'."
+        )
     if df < 1:
         raise OptionError("A sandwich needs more rows than coefficients. Remove a term.")
     clusters: list[Clusters] = []
@@ -71,7 +77,9 @@ def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> P
         tables = sampling_columns.with_columns(design, errors.cluster, "cluster")
         options = design.encoding.options
         used = tables.map(lambda table: usable_rows(table, options))
-        meat, clusters = sandwich.by_cluster(used, design.encoding, bread, errors.cluster)
+        meat, clusters = sandwich.by_cluster(used, bread, errors.cluster)
+        if answer.layout.absorbed:
+            df = nobs - len(design.columns) - _across_clusters(answer, used, errors.cluster)
     else:
         meat = _without_clusters(design, bread, errors)
     factor = 1.0
@@ -95,6 +103,19 @@ def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> P
         if errors.weights is None
         else replace(answer.goodness, loglik=None),
     )
+
+
+def _across_clusters(answer: PointAnswer, tables: Parts[Table], names: list[str]) -> int:
+    """The absorbed levels that count against the rows, as in fixest: none of a nested factor's."""
+    assert isinstance(tables, InMemory)
+    codes = answer.source.training("A sandwich").whole("absorb()")[1].extras["absorbed"]
+    clusters, count = [tables.whole.columns[name].values for name in names], 0
+    for own, size in zip(codes.T, answer.layout.absorbed):
+        example = np.zeros(size, dtype=int)
+        example[own] = np.arange(len(own))
+        if not any(np.array_equal(each[example][own], each) for each in clusters):
+            count += size - 1
+    return count
 
 
 def _without_clusters(design: Design, bread: sandwich.Bread, errors: Errors) -> sandwich.Meat:
@@ -136,7 +157,8 @@ def _in_words(errors: Errors, clusters: list[Clusters]) -> str:
 def _on_few(clusters: Clusters, robust: Wald) -> list[int]:
     """The coefficients that far fewer clusters decide than there are, but for the blank ones."""
     is_few = clusters.effective < min(_FEW_EFFECTIVE, clusters.size / 2)
-    return np.flatnonzero(is_few & ~np.isnan(robust.se[robust.layout.coef])).tolist()
+    shown = robust.layout.shown
+    return shown[is_few[shown] & ~np.isnan(robust.se[shown])].tolist()
 
 
 def _doubts(encoding: Encoding, clusters: list[Clusters], robust: Wald) -> Iterator[str]:
@@ -154,7 +176,7 @@ def _doubts(encoding: Encoding, clusters: list[Clusters], robust: Wald) -> Itera
             "a variance would be negative, that of its positive part is given. Check the result "
             f"with cluster={min(clusters, key=lambda each: each.size).name!r} alone."
         )
-    if blank := [name for name, se in zip(encoding.names, robust.se) if np.isnan(se)]:
+    if blank := [encoding.names[j] for j in robust.layout.shown if np.isnan(robust.se[j])]:
         yield (
             f"{listing(blank, 4)} each rest on one row or cluster, so their sandwich errors are "
             "zero and mean nothing. They are left blank."

@@ -59,17 +59,22 @@ def make_target(problem: Problem, prior: PriorArrays) -> Target:
 
 def posterior_target(problem: Problem, sampling: bool) -> tuple[Target, tuple[str, ...]]:
     """Raise if the posterior is improper; else also give warnings of what only the priors settle."""
-    fixed = make_target(problem.fixed, problem.fixed.prior_arrays)
-    notes = _check_further(problem) + _check_coefficients(problem.fixed, fixed)
+    layout, plain = problem.design.layout, problem.straight.fixed
+    fixed = make_target(plain, plain.prior_arrays)
+    notes = _check_further(problem.straight) + _check_coefficients(plain, fixed)
     if problem.no_estimate is not None:
         notes += (f"{problem.no_estimate} Here the priors decide.",)
     check_residual(fixed, sampling)
-    if problem.design.layout.has_variances and problem.prior_arrays.laplace.any() and not sampling:
+    if (
+        (layout.has_variances or layout.curves)
+        and problem.prior_arrays.laplace.any()
+        and not sampling
+    ):
         raise NoModeError(
-            "With group terms or known errors, a Laplace prior's sharp peak leaves no MAP. Use "
-            "sample()."
+            "With group terms, smooths or known errors, a Laplace prior's sharp peak leaves no "
+            "MAP. Use sample()."
         )
-    if not problem.design.layout.groups:
+    if not (layout.groups or layout.curves):
         return fixed, notes
     _check_variances(problem, sampling)
     return make_target(problem, problem.prior_arrays), notes
@@ -88,7 +93,7 @@ def _check_variances(problem: Problem, sampling: bool) -> None:
     prior, groups = problem.prior_arrays, problem.design.layout.groups
     if prior.own_parameters:
         raise PriorError(
-            "A horseshoe does not go with group terms. Use pr.Laplace, or slope_scale=."
+            "A horseshoe does not go with group terms or smooths. Use pr.Laplace, or slope_scale=."
         )
     unbounded = unbounded_sds(problem.design)
     for name, own, owner in zip(groups.sds, prior.variances, groups.owners):
@@ -108,6 +113,8 @@ def check_nodes(design: Design, nodes: int | None) -> None:
         return
     if not design.layout.groups:
         raise OptionError("The formula has no group term to integrate. Leave out quadrature=.")
+    if design.layout.curves:
+        raise OptionError("quadrature= does not go with smooths. Leave it out, or use sample().")
     check_whole("quadrature", nodes, 1, limits.NODES)
     if design.family.is_normal:
         raise OptionError("A linear model is integrated exactly. Leave out quadrature=.")

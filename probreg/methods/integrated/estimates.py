@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from probreg.classical.curves import solve
+from probreg.classical.curves.marginal import Marginal
 from probreg.classical.goodness import Goodness
 from probreg.classical.integrated import reml as restricted
 from probreg.classical.integrated.certificate import certify
+from probreg.classical.integrated.charts import Triangles
 from probreg.classical.integrated.integrals import Frame
 from probreg.classical.integrated.peak import Peak
 from probreg.errors import ExactFitError, OptionError, listing
@@ -20,18 +23,24 @@ def reml(problem: Problem) -> PointAnswer:
     if problem.classical_method != "reml":
         instead = (
             "mle() or sample()"
-            if design.layout.groups
+            if design.layout.groups or design.layout.curves
             else f"{problem.classical_method or 'mle'}()"
         )
         raise OptionError(
-            f"reml() is for linear models with group terms or known errors. Use {instead}."
+            f"reml() is for linear models with group terms, smooths or known errors. Use {instead}."
         )
-    notes = problem.fixed.require_full_rank(problem.fixed.factor[:, :-1])
-    if design.totals.nobs <= len(design.columns):
+    plain = problem.straight.fixed
+    notes = plain.require_full_rank(plain.factor[:, :-1])
+    if design.totals.nobs <= len(plain.design.columns):
         raise ExactFitError(
             "There are as many coefficients as rows, so the fit is exact. Remove a term."
         )
-    peak = restricted.solve(design, Frame.of(design, problem.fixed.factor))
+    frame = Frame.of(design.straight, plain.factor)
+    if design.layout.curves:
+        marginal = Marginal.of(design, frame, Triangles(design), is_restricted=True, prior=None)
+        peak = solve.peak_of(marginal, solve.summit_of(marginal))
+    else:
+        peak = restricted.solve(design, frame)
     check_peak(problem, peak)
     return point_answer(problem, peak, "reml", "exactly", notes)
 
@@ -67,4 +76,5 @@ def point_answer(
         wald=Wald(layout, peak.values, peak.root, modes=peak.modes, cov_slopes=peak.cov_slopes),
         goodness=Goodness(None if method == "map" else peak.loglik, np.nan, np.nan),
         integration=integration if layout.groups else None,
+        smoothing=peak.smoothing,
     )

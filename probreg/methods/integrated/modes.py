@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from probreg.bayes import curves
 from probreg.bayes.integrated.certificate import certify_by_pymc
 from probreg.bayes.integrated.optimise import find_peak
 from probreg.bayes.target import Target
@@ -12,6 +13,8 @@ from probreg.inference.answer import PointAnswer
 from probreg.methods.integrated import integration
 from probreg.methods.integrated.estimates import check_peak, point_answer
 from probreg.methods.problem import Problem
+from probreg.methods.targets import make_target
+from probreg.model.priors.arrays import PriorArrays
 
 
 def integrated_mode(
@@ -38,3 +41,15 @@ def integrated_mode(
             problem, peak, method, "by Laplace's method, which is approximate", notes
         )
     return point_answer(problem, peak, method, "exactly", notes)
+
+
+def mode_with_curves(problem: Problem, method: str, notes: tuple[str, ...]) -> PointAnswer:
+    design, is_map = problem.design, method == "map"
+    flat = PriorArrays.flat_for(design.layout, design.anchor)
+    target = make_target(problem, problem.prior_arrays if is_map else flat)
+    peak = curves.find_peak(target, with_priors=is_map)
+    check_peak(problem, peak)
+    if peak.has_factor or not design.layout.groups:
+        certify_by_pymc(make_target(problem, flat), peak)
+    how = "exactly" if design.family.is_normal else "by Laplace's method, which is approximate"
+    return point_answer(problem, peak, method, how, notes)
