@@ -52,6 +52,11 @@ class Estimate(Fit):
         return self._answer.r2
 
     @property
+    def within_r2(self) -> float:
+        """In a linear model, the share explained of what the absorbed factors leave; else NaN."""
+        return self._answer.within_r2
+
+    @property
     def adj_r2(self) -> float:
         """`r2`, adjusted for the number of coefficients."""
         return self._answer.adj_r2

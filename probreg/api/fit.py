@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from probreg.api.questions import Questions
@@ -13,6 +14,7 @@ from probreg.inference import summaries
 from probreg.inference.answer import Answer
 from probreg.inference.checks.records import Checks
 from probreg.inference.checks.run import check
+from probreg.inference.curves import smooths
 from probreg.inference.group_effects import group_effects, variance_shares
 from probreg.inference.meta_analysis import heterogeneity, studies
 from probreg.inference.survival import hazard_ratios, survival
@@ -53,13 +55,18 @@ class Fit(Questions):
     def cov(self) -> pd.DataFrame:
         """The covariance of the coefficients."""
         answer = self._answer
-        coef = answer.layout.coef
-        return pd.DataFrame(answer.uncertainty.covariance[coef, coef], answer.terms, answer.terms)
+        shown = np.ix_(answer.layout.shown, answer.layout.shown)
+        return pd.DataFrame(answer.uncertainty.covariance[shown], answer.terms, answer.terms)
 
     @property
     def parameters(self) -> pd.DataFrame:
         """``estimate``, ``se`` and the 95% ``lower`` and ``upper`` of all but the coefficients."""
         return summaries.parameters(self._answer)
+
+    @property
+    def smooths(self) -> pd.DataFrame:
+        """A row for each curve: its ``edf``, ``k`` and ``sd``, and an estimate's ``p_value`` of flat."""
+        return smooths(self._answer)
 
     @property
     def sigma(self) -> float | None:
@@ -128,7 +135,8 @@ class Fit(Questions):
             ``estimate``, ``se``, ``lower`` and ``upper`` by term; then ``p_value`` where one is
             valid, or ``r_hat``, ``ess_bulk`` and ``ess_tail`` for a posterior.
         """
-        return summaries.summary(self._answer, level, exponentiate, method)
+        table = summaries.summary(self._answer, level, exponentiate, method)
+        return summaries.with_curves(self._answer, table)
 
     def group_effects(self, level: float = 0.95) -> pd.DataFrame:
         """Give how far each level's coefficients lie from the common ones.

@@ -54,6 +54,7 @@ class Answers:
     by_moments: str | None  # a parameter that the classical fit does not take by likelihood
     classical_note: str | None  # why its errors differ from the MLE's
     variances: list[str]  # of the group terms, which have findings of their own
+    has_plain_sigmas: bool  # OLS divides the squares by n - p, and the MLE by n
 
 
 def findings(answers: Answers, known: list[Finding]) -> list[Finding]:
@@ -81,7 +82,7 @@ def findings(answers: Answers, known: list[Finding]) -> list[Finding]:
     found += _widths(tables, _undisputed(names, found))
     if agreed := _undisputed(terms, found):
         found.append(_agreement(tables, classical or "mle", agreed, len(agreed) == len(terms)))
-    if classical == "ols" and _undisputed(["sigma"], found):
+    if answers.has_plain_sigmas and classical and _undisputed(["sigma"], found):
         found.append(_sigmas(tables, answers.nobs, len(terms)))
     if classical and answers.classical_note:
         found += _classical_errors(tables, terms, answers.classical_note)
@@ -108,7 +109,7 @@ def _gap(one: pd.DataFrame, yardstick: pd.DataFrame) -> pd.Series:
 def _computation(answers: Answers, names: list[str], classical: str) -> Iterator[Finding]:
     tables, terms, nobs = answers.tables, answers.terms, answers.nobs
     gap = _gap(tables["mle"], tables[classical])[names]
-    if classical == "ols":
+    if answers.has_plain_sigmas:
         expected = tables["ols"].estimate["sigma"] * np.sqrt(1 - len(terms) / nobs)
         gap["sigma"] = abs(tables["mle"].estimate["sigma"] / expected - 1) * np.sqrt(2 * nobs)
     if len(missed := gap[~(gap <= _MISSED)]):

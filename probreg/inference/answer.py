@@ -32,6 +32,7 @@ class Answer:
     source: Source
     priors: Priors | None = None
     notes: tuple[str, ...] = ()  # warnings about the fit itself
+    absorbed_df: int = 0  # how many coefficients the absorbed factors stand for
 
     @property
     def uncertainty(self) -> Uncertainty:
@@ -55,7 +56,8 @@ class Answer:
 
     @property
     def terms(self) -> pd.Index:
-        return pd.Index(self.encoding.names, name="term")
+        """The coefficients that are shown."""
+        return pd.Index(self.encoding.names, name="term")[self.layout.shown]
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -73,7 +75,7 @@ class Answer:
     @property
     def df_resid(self) -> int:
         cutpoints = sum(len(each.names) for each in self.layout.others if each.is_intercept)
-        return self.source.nobs - self.layout.coef.stop - cutpoints
+        return self.source.nobs - self.layout.coef.stop - cutpoints - self.absorbed_df
 
     def pooling(self, groups: str, but: Collection[str] = ()) -> Self:
         """The same fit, for rows that take their groups' effects in this way."""
@@ -97,6 +99,7 @@ class PointAnswer(Answer):
     errors: str | None = None  # which sandwich the errors are, in words
     few_clusters: tuple[str, ...] = ()  # the coefficients that few effective clusters decide
     wald_is_poor: str | None = None  # why, for Firth's estimate
+    smoothing: tuple[float, ...] = ()  # each curve's sd
     path: Array | None = None  # iterations by cost and values
     profiled: dict[str, Array] = field(default_factory=dict)  # slow, so kept once computed
 
@@ -111,11 +114,18 @@ class PointAnswer(Answer):
                 "are Wald intervals, are not reliable. Take them from sample()."
             )
 
+    @property
+    def parameter_count(self) -> int:
+        """A curve's wiggles are integrated out, so only their sd counts."""
+        return (
+            self.layout.size + self.absorbed_df - sum(each.rank - 1 for each in self.layout.curves)
+        )
+
     def _penalised(self, per_parameter: float) -> float | None:
         # REML's likelihood is of other data for each set of terms, so it ranks no two.
         if self.goodness.loglik is None or not self.converged or self.method == "reml":
             return None
-        return per_parameter * self.layout.size - 2 * self.goodness.loglik
+        return per_parameter * self.parameter_count - 2 * self.goodness.loglik
 
     @property
     def aic(self) -> float | None:
@@ -128,6 +138,11 @@ class PointAnswer(Answer):
     @property
     def r2(self) -> float:
         deviance, null = self.goodness.deviance, self.goodness.null_deviance
+        return 1 - deviance / null if null else np.nan
+
+    @property
+    def within_r2(self) -> float:
+        deviance, null = self.goodness.deviance, self.goodness.within_deviance
         return 1 - deviance / null if null else np.nan
 
     @property
@@ -154,7 +169,7 @@ class SampledAnswer(Answer):
         layout, kept = self.layout, None
         if self.effects is not None:
             values = self.chains[:, :: self.effects.thinning].reshape(-1, layout.size)
-            kept = Predictors(layout, values, self.effects.values.reshape(layout.groups.size, -1))
+            kept = Predictors(layout, values, self.effects.values.reshape(layout.effect_count, -1))
         return Draws(layout, self.chains.reshape(-1, layout.size), kept)
 
     def with_all_effects(self) -> "SampledAnswer":

@@ -12,6 +12,7 @@ from probreg.inference.answer import SampledAnswer
 from probreg.inference.loo import pointwise
 from probreg.inference.uncertainty.quantities import SUMMARY
 from probreg.inference.uncertainty.scales import Scale
+from probreg.model.names import GLOBAL
 from probreg.model.priors.arrays import in_layout
 from probreg.model.priors.distributions import frozen
 from probreg.model.ranges import REAL
@@ -49,7 +50,7 @@ def r2(answer: SampledAnswer, level: float) -> pd.Series:
 
 def log_priors(answer: SampledAnswer) -> Array:
     """Chains by draws by parameters; zero where the prior is flat."""
-    if answer.latent:
+    if GLOBAL in answer.latent:
         raise OptionError("A horseshoe has no one density to scale. Sample with another expected=.")
     assert answer.priors is not None
     values = answer.at_anchor()
@@ -96,7 +97,12 @@ def debt_to_priors(answer: SampledAnswer) -> pd.DataFrame:
     return pd.DataFrame(
         {"prior": to_prior, "diagnosis": diagnoses, "width": widths},
         pd.Index(answer.layout.names, name="term"),
-    )
+    ).iloc[_alone(answer)]
+
+
+def _alone(answer: SampledAnswer) -> Array:
+    """The parameters that mean something alone."""
+    return np.r_[answer.layout.shown, answer.layout.coef.stop : answer.layout.size]
 
 
 def power_scaling(answer: SampledAnswer) -> pd.DataFrame:
@@ -108,5 +114,7 @@ def power_scaling(answer: SampledAnswer) -> pd.DataFrame:
         lambda block: block.frequency @ pointwise.log_likelihood(family, draws, block),
         size=draws.block_rows,
     )
-    table.insert(1, "likelihood", sensitivity.sensitivity(draws.draws, likelihood))
+    table.insert(
+        1, "likelihood", sensitivity.sensitivity(draws.draws[:, _alone(answer)], likelihood)
+    )
     return table

@@ -10,8 +10,9 @@ from scipy.special import chdtrc, fdtrc
 
 from probreg.arrays import Array
 from probreg.classical.edges import Edges
+from probreg.data.formula.smooth_terms import is_smooth
 from probreg.errors import ConvergenceError, OptionError, UntestableError, listing, warn
-from probreg.inference import contrasts, group_effects, nesting, summaries
+from probreg.inference import contrasts, curves, group_effects, nesting, summaries
 from probreg.inference.answer import Answer, PointAnswer
 from probreg.numerics import newton
 from probreg.threads import serial_blas
@@ -64,12 +65,19 @@ def by_term(answer: Answer) -> pd.DataFrame:
     cost = _wald_cost(answer) if _takes_wald(answer) else _likelihood_cost(answer)
     rows, untested = {}, []
     for name, factors, own in zip(names, terms.values(), places):
-        above = [j for other, each in zip(terms.values(), places) if factors < other for j in each]
+        # A curve is centred, so it does not hold the factor that it differs by.
+        holders = (
+            each
+            for other, each in zip(terms.values(), places)
+            if factors < other and not _adds_a_curve(other - factors)
+        )
+        above = [j for each in holders for j in each]
         if not own:
             continue
         try:
             rise = cost(own + above) - (cost(above) if above else 0)
-            rows[name] = _row(answer, rise, len(own), _beyond(answer, own, above))
+            beyond = _beyond(answer, own, above)
+            rows[name] = _row(answer, rise, len(beyond), beyond)
         except UntestableError:
             rows[name] = [np.nan, len(own), np.nan]
             untested.append(name)
@@ -82,11 +90,17 @@ def by_term(answer: Answer) -> pd.DataFrame:
     return pd.DataFrame(rows.values(), pd.Index(rows, name="term"), COLUMNS)
 
 
+def _adds_a_curve(parts: set[Any]) -> bool:
+    return any(map(is_smooth, parts))
+
+
 def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
     """A term's coefficients, as they would be without those that contain it."""
     wald = answer.wald
-    quantities = np.array([wald.parameter(j) for j in own])
-    if not above or not _has_variances(answer):  # where degrees of freedom are the same for all
+    quantities = curves.quantities(answer, own)
+    if (
+        not above or not _has_variances(answer) or answer.layout.curves
+    ):  # where degrees of freedom are the same for all
         return quantities
     shares = np.linalg.lstsq(wald.root[above].T, wald.root[own].T)[0]
     return quantities - shares.T @ [wald.parameter(j) for j in above]
@@ -94,16 +108,17 @@ def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
 
 def _takes_wald(answer: PointAnswer) -> bool:
     """In a linear model it gives the usual F exactly."""
-    return answer.errors is not None or answer.encoding.is_least_squares or _has_variances(answer)
+    has_no_profile = _has_variances(answer) or bool(answer.layout.absorbed)
+    return answer.errors is not None or answer.encoding.is_least_squares or has_no_profile
 
 
 def _has_variances(answer: PointAnswer) -> bool:
-    return answer.layout.has_variances or answer.method == "reml"
+    return answer.layout.has_variances or bool(answer.layout.curves)
 
 
 def _wald_cost(answer: PointAnswer) -> Any:
     wald = answer.wald
-    return lambda places: wald.chi_squared(np.array([wald.parameter(j) for j in places]))[0]
+    return lambda places: wald.chi_squared(curves.quantities(answer, places))[0]
 
 
 def _likelihood_cost(answer: PointAnswer) -> Any:
@@ -158,6 +173,15 @@ def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
         raise OptionError(
             f"The fits have different families, {small.family.noun} and {big.family.noun}, or "
             "different levels. Rank their posteriors with pr.compare_loo()."
+        )
+    if small.encoding.formula.absorbed != big.encoding.formula.absorbed:
+        raise OptionError(
+            "The fits absorb different factors. Give both the same, or compare their AICs."
+        )
+    if [each.name for each in small.layout.curves] != [each.name for each in big.layout.curves]:
+        raise OptionError(
+            "A likelihood ratio has no known distribution between fits with different smooths. Use "
+            "the larger one's anova() or smooths, or pr.compare_loo()."
         )
     if "firth" in (small.method, big.method):
         raise OptionError("Firth's penalty differs between models. Use the larger one's anova().")

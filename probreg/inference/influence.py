@@ -21,8 +21,11 @@ def influence(answer: Answer) -> pd.DataFrame:
         answer.source.training("influence()").whole("influence()")
         return scored_rows(answer).rows[["pareto_k"]].copy()
     assert isinstance(answer, PointAnswer)
-    if answer.layout.groups:
-        raise OptionError("With group terms, influence() needs a posterior. Use sample().")
+    if answer.layout.effect_count or answer.layout.curves:
+        raise OptionError(
+            "With group terms, smooths or absorbed factors, influence() needs a posterior. Use "
+            "sample(), or check()."
+        )
     if answer.method == "map" or not answer.converged:
         raise OptionError("influence() needs a maximum of the likelihood, or a posterior.")
     design = answer.source.training("influence()")

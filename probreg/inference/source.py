@@ -94,7 +94,7 @@ class Source:
 
     def _doubt_levels(self, table: Table) -> None:
         for name, grouping in self.encoding.own_groupings.items():
-            if not {*grouping.by} <= {*table.columns}:
+            if self.encoding.formula.absorbed or not {*grouping.by} <= {*table.columns}:
                 continue
             rows = table.keep(table.complete(grouping.by))
             if (unseen := grouping.codes(rows) < 0).any():
@@ -128,7 +128,7 @@ class Source:
         """The rows to answer for, complete or not."""
         if new is not None:
             encoding = self.encoding
-            needed = encoding.pooling("new").needs(*options)
+            needed = encoding.pooling("own" if encoding.formula.absorbed else "new").needs(*options)
             labels = [name for name in encoding.formula.grouping_columns if name not in needed]
             rows = encoding.read(new, needed, optional=labels)
             for grouping in encoding.own_groupings.values():
@@ -200,5 +200,6 @@ class Source:
         facts += self.encoding.kind.facts
         if groupings := self.encoding.groupings:
             counts = (f"{len(each.levels):,} of {name}" for name, each in groupings.items())
-            facts.append(f"Groups: {', '.join(counts)}.")
+            kind = "Absorbed levels" if self.encoding.formula.absorbed else "Groups"
+            facts.append(f"{kind}: {', '.join(counts)}.")
         return [" ".join(facts + self.encoding.facts)]

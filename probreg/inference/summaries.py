@@ -11,6 +11,7 @@ from probreg.arrays import Array
 from probreg.classical import firth, profile
 from probreg.classical.likelihood import likelihood
 from probreg.errors import ConvergenceError, OptionError, check_choice, check_share, warn
+from probreg.inference import curves
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
 from probreg.inference.uncertainty.scales import log_of_response, logs_in_response
 from probreg.numerics import newton
@@ -20,7 +21,7 @@ _ENDS = ["lower", "upper"]
 
 
 def of_coef(answer: Answer, values: Array, name: str) -> pd.Series:
-    return pd.Series(values[answer.layout.coef], answer.terms, name=name, copy=True)
+    return pd.Series(values[answer.layout.shown], answer.terms, name=name, copy=True)
 
 
 def _method(answer: Answer, method: str | None) -> str:
@@ -37,7 +38,9 @@ def interval(answer: Answer, level: float, method: str | None = None) -> pd.Data
         assert isinstance(answer, PointAnswer)
         return pd.DataFrame(_profile_interval(answer, level), answer.terms, _ENDS, copy=True)
     answer.uncertainty.doubt_level(level)
-    return pd.DataFrame(answer.uncertainty.interval(level)[answer.layout.coef], answer.terms, _ENDS)
+    return pd.DataFrame(
+        answer.uncertainty.interval(level)[answer.layout.shown], answer.terms, _ENDS
+    )
 
 
 def summary(
@@ -51,6 +54,14 @@ def summary(
             table = np.exp(table).assign(se=np.exp(table.estimate) * table.se)
         table.columns.name = _ratios(answer)
     return table.assign(**_tests(answer, method))
+
+
+def with_curves(answer: Answer, table: pd.DataFrame) -> pd.DataFrame:
+    """A summary, and a row for each curve."""
+    if not answer.layout.curves:
+        return table
+    rows = curves.smooths(answer).drop(columns=["k", "sd"])
+    return pd.concat([table, rows]).rename_axis(index="term", columns=table.columns.name)
 
 
 def _ratios(answer: Answer) -> str:
@@ -74,14 +85,15 @@ def _ratios(answer: Answer) -> str:
 
 def _tests(answer: Answer, method: str | None) -> dict[str, Array]:
     if isinstance(answer, SampledAnswer):
-        return {name: each[answer.layout.coef] for name, each in vars(answer.diagnostics).items()}
+        return {name: each[answer.layout.shown] for name, each in vars(answer.diagnostics).items()}
     assert isinstance(answer, PointAnswer)
     if _method(answer, method) == "profile" and not answer.encoding.is_least_squares:
         count = answer.layout.coef.stop
         return {"p_value": _from_profile(answer, "p", partial(profile.p_values, count=count))}
+    shown = answer.layout.shown
     if answer.method == "reml":
-        return {"df": answer.wald.dfs[answer.layout.coef], "p_value": answer.wald.p_values()}
-    return {} if answer.method == "map" else {"p_value": answer.wald.p_values()}
+        return {"df": answer.wald.dfs[shown], "p_value": answer.wald.p_values()[shown]}
+    return {} if answer.method == "map" else {"p_value": answer.wald.p_values()[shown]}
 
 
 def parameters(answer: Answer, level: float = 0.95) -> pd.DataFrame:
@@ -116,9 +128,10 @@ def history(answer: PointAnswer) -> pd.DataFrame | None:
 
 
 def _profile_interval(answer: PointAnswer, level: float) -> Array:
-    if answer.layout.has_variances:
+    if answer.layout.has_variances or len(answer.layout.shown) < answer.layout.coef.stop:
         raise OptionError(
-            "With group terms or known errors there is no profile. Use method='wald', or sample()."
+            "With group terms, smooths, absorbed factors or known errors there is no profile. Use "
+            "method='wald', or sample()."
         )
     if answer.method == "map" or answer.errors or not answer.converged:
         raise OptionError(

@@ -102,7 +102,7 @@ def hazard_ratios(answer: Answer, level: float) -> pd.DataFrame:
             POSITIVE,
             null=1.0,
         )
-        for j, name in enumerate(answer.encoding.names)
+        for j, name in zip(layout.shown, answer.terms)
         if name != INTERCEPT
     ]
     return shown.table(answer, ratios, "hazard_ratio").rename_axis(

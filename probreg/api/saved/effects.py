@@ -17,7 +17,9 @@ from probreg.numerics.sparse.effects import EffectErrors, Modes
 
 
 def read_groupings(formula: Formula, levels: dict[str, list[Any]]) -> dict[str, Grouping]:
-    return {v.group: Grouping(v.by, [*map(tuple, levels[v.group])]) for v in formula.varying}
+    return {
+        name: Grouping(by, [*map(tuple, levels[name])]) for name, by in formula.groupings.items()
+    }
 
 
 def write_draws(effects: EffectDraws) -> Variables:
@@ -45,7 +47,7 @@ def write_modes(wald: Wald) -> Variables:
 
 
 def with_modes(wald: Wald, arrays: dict[str, Array]) -> Wald:
-    count, shared = wald.layout.groups.size, arrays["effect_shared"]
+    count, shared = wald.layout.effect_count, arrays["effect_shared"]
 
     def matrix(name: str, columns: int) -> sparse.csr_array:
         entries = arrays[name], arrays[f"{name}_columns"], arrays[f"{name}_starts"]

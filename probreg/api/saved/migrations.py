@@ -11,7 +11,13 @@ from probreg.arrays import Array
 About = dict[str, Any]  # what the JSON holds
 
 _BY_RELEASE = "This fit was saved by probreg 0.1.0"
-_OPTIONAL: About = {"wrapping": {}, "censoring": None}
+_OPTIONAL: About = {
+    "wrapping": {},
+    "censoring": None,
+    "smoothing": (),
+    "absorbed_df": 0,
+    "within_deviance": None,
+}
 _WRONG_FACTOR_FROM = 64  # crossed effects
 _STEEP_FOR_QUADRATURE = 3.0  # a group term's sd, on eta's scale
 

@@ -58,6 +58,7 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
         "method": answer.method,
         "converged": answer.converged,
         "warnings": answer.notes,
+        "absorbed_df": answer.absorbed_df,
         "priors": answer.priors and _write_priors(answer.priors),
         "family": family.name,
         "wrapping": dict(family.wrapping),
@@ -214,6 +215,7 @@ def _read(
         "source": source,
         "priors": about["priors"] and _read_priors(about["priors"]),
         "notes": tuple(about["warnings"]),
+        "absorbed_df": about["absorbed_df"],
     }
     if about["method"] == "posterior":
         return SampledAnswer(
@@ -226,7 +228,7 @@ def _read(
             diagnostics=Diagnostics(*(arrays[field.name] for field in fields(Diagnostics))),
             anchor=arrays["anchor"],
             latent={name: arrays[name] for name in about["latent"]},
-            effects=effects.read_draws(arrays, about["thinning"]) if layout.groups else None,
+            effects=effects.read_draws(arrays, about["thinning"]) if layout.effect_count else None,
         )
     values, root = arrays["coef"], arrays["cov_root"]
     if layout.all_blocks:
@@ -235,12 +237,15 @@ def _read(
     wald = replace(wald, cov_slopes=arrays.get("cov_slopes"))
     return PointAnswer(
         **common,
-        wald=effects.with_modes(wald, arrays) if layout.groups else wald,
+        wald=effects.with_modes(wald, arrays) if layout.effect_count else wald,
         integration=about["integration"],
-        goodness=Goodness(about["loglik"], about["deviance"], about["null_deviance"]),
+        goodness=Goodness(
+            about["loglik"], about["deviance"], about["null_deviance"], about["within_deviance"]
+        ),
         errors=about["errors"],
         few_clusters=tuple(about["few_clusters"]),
         wald_is_poor=about["wald_is_poor"],
+        smoothing=tuple(about["smoothing"]),
         path=arrays.get("history"),
         profiled={key: np.array(ends) for key, ends in about["profiled"].items()},
     )
@@ -254,7 +259,7 @@ def _point(answer: Answer) -> tuple[Variables, About]:
         "coef": ("term", wald.values[coef]),
         "cov_root": (("term", "axis"), wald.root[coef]),
     }
-    if answer.layout.groups:
+    if answer.layout.effect_count:
         variables |= effects.write_modes(wald)
     if answer.layout.all_blocks:
         variables["others"] = "other", wald.values[rest]
@@ -271,6 +276,7 @@ def _point(answer: Answer) -> tuple[Variables, About]:
         "errors": answer.errors,
         "few_clusters": answer.few_clusters,
         "integration": answer.integration,
+        "smoothing": answer.smoothing,
         "wald_is_poor": answer.wald_is_poor,
         "profiled": {key: ends.tolist() for key, ends in answer.profiled.items()},
     }

@@ -114,7 +114,7 @@ class Remedies:
     def suits(self, **changes: Any) -> bool:
         """Whether this model can be stated with these options changed."""
         family = self.sample.answer.family
-        if not family.has_twin and "family" not in changes:
+        if self.sample.answer.layout.absorbed or (not family.has_twin and "family" not in changes):
             return False
         options = self._options | dict(family.wrapping) | changes
         return suits(options.pop("family", family.name), options)
@@ -158,7 +158,9 @@ class Remedies:
 
     def _further(self, parameter: str, along: str | None, is_curved: bool) -> Step | None:
         answer = self.sample.answer
-        if not (terms := rewriting.for_parameter(self.sample, parameter, along, is_curved)):
+        if answer.layout.absorbed or not (
+            terms := rewriting.for_parameter(self.sample, parameter, along, is_curved)
+        ):
             return None
         purpose = f"which lets {parameter} vary"
         if answer.method == "ols":
@@ -213,6 +215,9 @@ class Remedies:
 
     @property
     def _own_family(self) -> Step:
+        if absorbed := self.sample.answer.encoding.formula.absorbed:
+            factor = ":".join(map(spelled, absorbed[0]))
+            return Step(f"write (1 | {factor}) for absorb({factor}), which every family takes")
         if "trials" in self._options:  # which a pr.Family does not take
             return self._row_effects
         return Step("state a distribution that allows for it with pr.Family")
@@ -220,9 +225,10 @@ class Remedies:
     @property
     def _sandwich(self) -> Step | None:
         sample, family = self.sample, self.sample.answer.family
-        if sample.has_sandwich or not family.has_twin or sample.answer.layout.groups:
+        layout = sample.answer.layout
+        if sample.has_sandwich or not family.has_twin or layout.has_variances or layout.curves:
             return None
-        has_hc3 = sample.design.has_expected_information
+        has_hc3 = sample.design.has_expected_information and not layout.absorbed
         cov = "HC3" if has_hc3 and sample.rows.leverage.max() < MOST_LEVERAGE else "HC1"
         call = f'model.{"ols" if sample.answer.encoding.is_least_squares else "irls"}(cov="{cov}")'
         words = f"use {call}, whose intervals allow for it, except those for an observation"
@@ -364,7 +370,7 @@ class Remedies:
         if best is None or shares[best] < _EXPLAINED:
             return None
         is_many = codes[best].max() + 1 >= _FEWEST_GROUPS
-        term = f"(1 | {spelled(best)})" if is_many else spelled(best)
+        term = self._grouped_by(best) if is_many else spelled(best)
         text = rewriting.rewritten(self.sample.answer.encoding.formula, added=term)
         return _formula(text, f"since {best} explains most of the excess", f"add {term}")
 
@@ -379,9 +385,16 @@ class Remedies:
         best = min(p_values, key=p_values.__getitem__, default=None)
         if best is None or p_values[best] > _DIFFERING:
             return None
-        term = f"(1 | {spelled(best)})"
+        term = self._grouped_by(best)
         text = rewriting.rewritten(self.sample.answer.encoding.formula, added=term)
         return _formula(text, f"if the rows of one {best} belong together", f"add {term}")
+
+    def _grouped_by(self, name: str) -> str:
+        return (
+            f"absorb({spelled(name)})"
+            if self.sample.answer.layout.absorbed
+            else f"(1 | {spelled(name)})"
+        )
 
     def _spread_explains_zeros(self) -> bool:
         """Whether a negative binomial with the counts' own variance expects most of the excess."""

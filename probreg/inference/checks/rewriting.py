@@ -9,13 +9,16 @@ import numpy as np
 from probreg.data.columns.spelling import spelled
 from probreg.data.design.encoding import labelled_part
 from probreg.data.formula import expressions
-from probreg.data.formula.expressions import called, column_name
+from probreg.data.formula.expressions import called, column_name, label
 from probreg.data.formula.parser import Formula, Varying
+from probreg.data.formula.smooth_terms import is_smooth
 from probreg.data.formula.transforms import TRANSFORMS
+from probreg.inference.answer import SampledAnswer
 from probreg.inference.checks.sample import Sample
+from probreg.model.names import GLOBAL
 
 _FEW_VALUES, _SPLINE_DF, _MORE_DF = 6, 4, 3
-_MOST_SLOPED_LEVELS = 3
+_KNOTS, _MOST_SLOPED_LEVELS = 10, 3
 
 
 def rewritten(
@@ -33,6 +36,7 @@ def _right_side(
     formula: Formula, replaced: Mapping[ast.expr, str] | None = None, added: str | None = None
 ) -> str:
     terms = [*_terms(formula, replaced or {}), *map(_group_term, formula.varying)]
+    terms += [f"absorb({':'.join(map(spelled, by))})" for by in formula.absorbed]
     terms += [added] if added else []
     return " + ".join(terms if formula.intercept else ["0", *terms]) or "1"
 
@@ -54,7 +58,7 @@ def for_parameter(sample: Sample, parameter: str, name: str | None, is_curved: b
     term, axis = ast.unparse(as_factor(sample, name)), sample.axes.get(name)
     shapes = [f for t in old.terms for f in t if axis is not None and _is_shape_of(f, axis)]
     if axis is not None and (shapes or is_curved):
-        term = _spline(sample, name, shapes)
+        term = _spline(sample, name, shapes, can_smooth=any(map(is_smooth, shapes)))
     if term in _terms(old, {}):
         return None
     return _right_side(old, dict.fromkeys(shapes, term), added=None if shapes else term)
@@ -75,18 +79,24 @@ def with_curve(sample: Sample, axis: str, by_log: bool) -> tuple[str, str, str]:
     formula, node = sample.answer.encoding.formula, sample.axes[axis]
     factors = dict.fromkeys(factor for term in formula.terms for factor in term)
     old = [factor for factor in factors if _is_shape_of(factor, node)]
-    new, purpose = _spline(sample, axis, old), f"which lets the line in {axis} bend"
+    in_products = any(len(term) > 1 and {*term} & {*old} for term in formula.terms)
+    can_smooth = not in_products or any(map(is_smooth, old))
+    new, purpose = _spline(sample, axis, old, can_smooth), f"which lets the line in {axis} bend"
     if new.startswith("C("):
         purpose = f"which gives each value of {axis} an effect of its own"
     elif by_log:
         new = f"log({ast.unparse(node)})"
+    if new.startswith("s(") and any(map(is_smooth, old)):
+        purpose = "since k is too small for that curve"
+    elif new.startswith("s(") and sample.answer.method in ("ols", "irls", "gradient_descent"):
+        purpose += f", by {'reml' if sample.answer.family.is_normal else 'mle'}() or sample()"
     if not old:
         return rewritten(formula, added=new), f"add {new}", purpose
     words = f"write {new} in place of {' and '.join(map(ast.unparse, old))}"
     return rewritten(formula, dict.fromkeys(old, new)), words, purpose
 
 
-def _spline(sample: Sample, axis: str, old: list[ast.expr]) -> str:
+def _spline(sample: Sample, axis: str, old: list[ast.expr], can_smooth: bool = True) -> str:
     """One that bends more than the old factors do; for few values, a factor."""
     encoding, node = sample.answer.encoding, sample.axes[axis]
     values, inner = np.unique(sample.numbers[axis]), ast.unparse(node)
@@ -94,11 +104,25 @@ def _spline(sample: Sample, axis: str, old: list[ast.expr]) -> str:
     df = min(max(_SPLINE_DF, width + _MORE_DF), len(values) - 1)
     if len(values) <= _FEW_VALUES and column_name(node) is not None:
         return f"C({inner})"
+    if can_smooth and _takes_smooths(sample):
+        knots = [encoding.state[label(f)]["knots"] for f in old if is_smooth(f)]
+        k = min(2 * (len(knots[0]) + 2) if knots else max(_KNOTS, width + _MORE_DF), len(values))
+        return f"s({inner})" if k == _KNOTS else f"s({inner}, k={k})"
     if sample.design.table is not None:
         return f"cr({inner}, df={df})"
     knots = np.quantile(values, np.arange(1, df) / df)  # Dask cannot learn them
     digits = 2 - int(np.floor(np.log10(np.diff([values[0], *knots, values[-1]]).min())))
     return f"cr({inner}, knots={np.round(knots, digits).tolist()})"
+
+
+def _takes_smooths(sample: Sample) -> bool:
+    answer, family = sample.answer, sample.answer.family
+    if sample.design.table is None or sample.has_sandwich or answer.layout.absorbed:
+        return False
+    has_horseshoe = isinstance(answer, SampledAnswer) and GLOBAL in answer.latent
+    return not (
+        has_horseshoe or answer.method == "firth" or (family.has_levels and not family.needs_order)
+    )
 
 
 def _is_shape_of(factor: ast.expr, axis: ast.expr) -> bool:

@@ -152,6 +152,9 @@ def _in_the_mean(
     rows, of_coefficients = sample.rows, sample.inflation.copy()
     if sample.design.intercept and (len(of_coefficients) > 1 or sample.answer.layout.used.start):
         of_coefficients[0] = np.inf  # the intercept is not the answer
+    layout = sample.answer.layout
+    if layout.curves:  # nor is one piece of a curve, which the rows alone may hardly settle
+        of_coefficients[layout.used][layout.curve_of[layout.mean] >= 0] = np.inf
     strays = influential(rows, sample.frame, sample.coef, of_coefficients)
     others = strays.without if strays and strays.is_large else rows
     along = {axis: sample.inflation_along(axis) for axis in sample.axes}

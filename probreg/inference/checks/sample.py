@@ -96,7 +96,7 @@ class Sample:
     def inflation(self) -> Array:
         """For each design column, how much groups or time add to its coefficient's variance."""
         layout, found = self.answer.layout, np.ones(len(self.sources))
-        if self.has_sandwich or layout.groups:
+        if self.has_sandwich or layout.effect_count:
             own = self.answer.uncertainty.se[layout.mean].reshape(len(layout.of_mean), -1)
             apart = standard_errors(self.rows, self.frame, self.has_sandwich)[:, layout.used]
             found[layout.used] = np.fmax((own / apart).max(axis=0) ** 2, 1.0)
@@ -150,7 +150,8 @@ def sample_of(answer: Answer, design: Design) -> Sample:
         design=design,
         table=table,
         block=block,
-        rows=rows.refitted() if layout.groups else rows,  # the draw has moved the best fit
+        # A draw of the effects moves the best fit, and so does a curve's prior.
+        rows=rows.refitted() if layout.effect_count or layout.curves else rows,
         at_random=count,
         frame=frame,
         intercepts=tuple(of_groupings(answer, block, drawn.effects)),

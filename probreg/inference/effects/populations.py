@@ -91,7 +91,7 @@ class Rows:
     @property
     def _kinds(self) -> dict[str, list[str]]:
         encoding, kinds = self.answer.encoding, dict[str, list[str]]()
-        for name in encoding.groupings:
+        for name in encoding.groupings if encoding.formula.varying else ():
             kinds.setdefault(encoding.pooled.get(name, "own"), []).append(name)
         return kinds
 

@@ -18,7 +18,9 @@ def with_unseen_levels(answer: Answer, rows: Table) -> Answer:
     """Their effects come from the groups' population. Rows of one level share theirs."""
     encoding = answer.encoding
     more = {name: each.widened(rows) for name, each in encoding.own_groupings.items()}
-    if all(len(each.levels) == len(encoding.groupings[n].levels) for n, each in more.items()):
+    if answer.layout.absorbed or all(
+        len(each.levels) == len(encoding.groupings[n].levels) for n, each in more.items()
+    ):
         return answer
     encoding = replace(encoding, groupings=encoding.groupings | more)
     source, known = replace(answer.source, encoding=encoding), _known(answer, encoding.groups)

@@ -43,7 +43,7 @@ class Draws(Uncertainty):
         return Predictors(self.layout, self.values, self.effects.mean(axis=1))
 
     def drawn(self) -> Predictors:
-        if not self.layout.groups:
+        if not self.layout.effect_count:
             return self.estimate
         values = self.values.copy()
         values[self.layout.coef] = self.kept.values[-1, self.layout.coef]
