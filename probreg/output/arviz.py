@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.bayes.default_priors import with_horseshoe
+from probreg.bayes.default_priors import with_curves, with_horseshoe
 from probreg.data.columns.table import Table
 from probreg.data.formula.derivatives import is_step, rate
 from probreg.data.formula.expressions import column_name, inside_out
@@ -66,7 +66,7 @@ def _variables(answer: SampledAnswer) -> Variables:
     variables = {"coef": chains[..., layout.coef], **layout.split(chains)[1]}
     assert answer.priors is not None
     for name, places in PriorArrays.of(answer.priors, layout, answer.anchor).groups.items():
-        if len(places):
+        if len(places) and name != "wiggle":  # which are among the latent ones
             variables[f"theta_{name}"] = centred[..., places]
     for parameter, place in layout.blocks.items():
         variables.setdefault(free_name(parameter), centred[..., place])
@@ -89,6 +89,8 @@ def _from_prior(answer: SampledAnswer, names: list[str], seed: int) -> Variables
             "prior=True."
         )
     arrays = PriorArrays.of(priors, layout, answer.anchor)
+    if arrays.smoothing:
+        arrays = with_curves(arrays, answer.source.training("A smooth's prior"))
     if arrays.own_parameters:
         arrays = with_horseshoe(arrays, priors, answer.source.training("A horseshoe's prior"))
     with quietly():

@@ -17,7 +17,7 @@ from probreg.data.design.encoding import Encoding, labelled_part
 from probreg.data.design.keys import canonical_name
 from probreg.data.formula.columns import INTERCEPT, Coded
 from probreg.data.formula.expressions import called, column_name, columns, label
-from probreg.data.formula.transforms import arguments
+from probreg.data.formula.transforms import SPLINES, arguments
 from probreg.errors import OptionError, suggestion
 from probreg.output.text import SUPERSCRIPTS
 
@@ -77,6 +77,13 @@ def rows(encoding: Encoding, labels: Labels | None = None) -> list[Row]:
     for name, further in encoding.further.items():
         found += [under(row, name) for row in _design_rows(further, given)]
     return found
+
+
+def shown_rows(encoding: Encoding, labels: Labels | None = None) -> list[Row]:
+    """Without a smooth's pieces, or an intercept that absorbed factors take up."""
+    names = encoding.names
+    hidden = {*names} - {names[j] for j in encoding.layout.shown}
+    return [row for row in rows(encoding, labels) if row.name not in hidden]
 
 
 def check_labels(labels: Any, encodings: Sequence[Encoding]) -> Labels:
@@ -184,7 +191,7 @@ def _parts(coded: Coded, encoding: Encoding, given: Labels) -> list[_Part]:
         return [
             _level(factor, each, encoding, given, _CONTRASTS.get(mark, "{}")) for each in levels
         ]
-    if called(factor) in ("bs", "cr", "cc"):
+    if called(factor) in SPLINES:
         each = [f"{words}: spline {k} of {count}" for k in numbers]
     elif called(factor) == "poly" and encoding.state[label(factor)]["centres"] is None:
         each = [_power(words, k) for k in numbers]
@@ -211,7 +218,7 @@ def of_factor(node: ast.expr, given: Labels) -> str:
     if (name := column_name(node)) is not None:
         return given.get(name, name)
     match node:
-        case ast.Call(ast.Name("C" | "I" | "poly" | "bs" | "cr" | "cc"), [inner, *_]):
+        case ast.Call(ast.Name("C" | "I" | "poly" | "bs" | "cr" | "cc" | "s"), [inner, *_]):
             return of_factor(inner, given)
         case ast.Call(ast.Name(function), [inner, *_]) if function in _RESCALED:
             if all(arguments(node).get(step, True) for step in ("center", "scale")):

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from probreg.inference import group_effects, summaries
+from probreg import rounding
+from probreg.inference import curves, group_effects, summaries
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
 from probreg.inference.method_names import METHODS
 from probreg.inference.methods_compared import Compared
+from probreg.model.layout import Curve
 from probreg.output import records, text
 from probreg.rounding import number
 
@@ -15,6 +17,7 @@ from probreg.rounding import number
 def sheet(answer: Answer) -> text.Sheet:
     footer = [sampling(answer)] if isinstance(answer, SampledAnswer) else _measures(answer)
     footer = [*text.links(answer.encoding), *footer]
+    footer = [*_of_curves(answer), *footer]
     if answer.priors is not None:
         footer += [
             "Priors:",
@@ -33,7 +36,18 @@ def sheet(answer: Answer) -> text.Sheet:
 def terms(answer: Answer) -> list[str]:
     """That each coefficient belongs to."""
     prefixes = [each.prefix for each in answer.layout.predictors for _ in each.columns]
-    return [f"{prefix} {each.term}" for prefix, each in zip(prefixes, answer.encoding.coefficients)]
+    every = answer.encoding.coefficients
+    return [f"{prefixes[j]} {every[j].term}" for j in answer.layout.shown]
+
+
+def _of_curves(answer: Answer) -> list[str]:
+    lines = []
+    for name, row in curves.smooths(answer).iterrows():
+        test = (
+            f"; p {rounding.p_value(row.p_value)} against a flat line" if "p_value" in row else ""
+        )
+        lines.append(f"Curve {name}: edf {row.edf:.2f} of {row.k - 1:.0f}{test}.")
+    return lines
 
 
 def _priors(answer: Answer, priors: list[tuple[str, str]]) -> list[str]:
@@ -57,7 +71,7 @@ def sampling(answer: SampledAnswer) -> str:
 
 
 def _of_effects(answer: SampledAnswer) -> str:
-    if answer.effects is None:
+    if answer.effects is None or answer.layout.absorbed:
         return ""
     found = answer.effects.diagnostics
     return (
@@ -80,8 +94,9 @@ def _measures(answer: Answer) -> list[str]:
     parts = []
     if answer.method == "reml":
         shown = {"restricted log-likelihood": goodness.loglik}
-    elif answer.encoding.is_least_squares and not answer.layout.groups:
+    elif answer.encoding.is_least_squares and not np.isnan(goodness.deviance):
         parts.append(f"{r2_name(answer)} {number(answer.r2)} (adjusted {number(answer.adj_r2)})")
+        parts += [f"within R-squared {number(answer.within_r2)}"] if answer.layout.absorbed else []
     elif not np.isnan(goodness.deviance):
         shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
     parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
@@ -116,11 +131,14 @@ def record(answer: Answer) -> dict[str, Any]:
         if answer.priors is None
         else dict(text.prior_lines(answer.priors, answer.family.needs_order)),
     }
+    if answer.layout.curves:
+        fields["smooths"] = curves.smooths(answer).reset_index()
     if answer.layout.groups:
         fields["group_effects"] = group_effects.group_effects(answer, 0.95).reset_index()
     if isinstance(answer, PointAnswer):
         names: tuple[str, ...] = ("aic", "bic", "r2", "adj_r2", "errors", "integration")
-        fields |= vars(answer.goodness)
+        fields |= vars(answer.goodness) | {"within_r2": answer.within_r2}
+        del fields["within_deviance"]
     else:
         names = ("sampler", "sampler_reason", "seed", "divergences")
     return records.plain(fields | {name: getattr(answer, name) for name in names})
@@ -131,11 +149,22 @@ def comparison_sheet(compared: Compared) -> text.Sheet:
         title=compared.main.source.title,
         facts=compared.main.source.facts,
         table=text.side_by_side(compared.summaries),
-        footer=["Estimates, with standard errors (for the posterior, sds) in brackets."],
+        footer=[
+            "Estimates, with standard errors (for the posterior, sds) in brackets.",
+            *_edfs(compared),
+        ],
         findings=[*compared.checked.lines, *compared.findings],
         warnings=compared.warnings,
         terms=terms(compared.main),
     )
+
+
+def _edfs(compared: Compared) -> list[str]:
+    def of(curve: Curve) -> str:
+        answers = compared.answers.items()
+        return ", ".join(f"{curves.edf(answer, curve):.2f} ({METHODS[m]})" for m, answer in answers)
+
+    return [f"Curve {curve.name}: edf {of(curve)}." for curve in compared.main.layout.curves]
 
 
 def comparison_record(compared: Compared) -> dict[str, Any]:

@@ -114,5 +114,7 @@ def held_values(answer: Answer, table: Table, varied: list[Axis]) -> tuple[dict[
     ]
     if answer.layout.groups:
         others.insert(0, "group effects of zero")
+    if answer.layout.absorbed:
+        others.insert(0, "the average absorbed effect")
     more = f" and {len(others) - 6} more" if len(others) > 6 else ""
     return held, f"The model is drawn at {', '.join(others[:6])}{more}." if others else ""

@@ -11,7 +11,7 @@ from probreg.inference import summaries
 from probreg.inference.answer import Answer
 from probreg.inference.effects import cautions
 from probreg.inference.meta_analysis import has_studies
-from probreg.output.labels import Row, check_labels, rows
+from probreg.output.labels import Row, check_labels, shown_rows
 from probreg.output.plots import studies
 from probreg.output.plots.axes import chosen
 from probreg.output.plots.drawing import forest_rows as drawing
@@ -46,7 +46,7 @@ def side_by_side(
     """`option` is what the user knows `show` as."""
     _check_count(answers)
     labels = check_labels(labels, [answer.encoding for answer in answers.values()])
-    own = {name: rows(answer.encoding, labels) for name, answer in answers.items()}
+    own = {name: shown_rows(answer.encoding, labels) for name, answer in answers.items()}
     kept = _kept([row for each in own.values() for row in each], show, hide, option)
     places = {key: place for place, key in enumerate([*kept][:_MOST_ROWS])}
     models, measures, notes = {}, [], {}

@@ -19,7 +19,7 @@ from probreg.output.plots.drawing import intervals
 
 def coef(answer: Answer, x: Any = None) -> Figure:
     table = summaries.interval(answer, 0.95)
-    table["estimate"] = answer.uncertainty.values[answer.layout.coef]
+    table["estimate"] = answer.uncertainty.values[answer.layout.shown]
     if table.empty:
         table = summaries.parameters(answer)
     return intervals.intervals(
@@ -36,12 +36,14 @@ def history(answer: Answer) -> Figure:
 
 def _some(answer: SampledAnswer, values: Array, kind: str, x: Any) -> tuple[dict[str, Array], str]:
     known, most, note = answer.layout.names, drawing.MOST_PANELS[kind], ""
-    names = known[:most] if x is None else chosen(x, known, 3 * most)
-    if x is None and len(known) > most:
-        note = f"The first {most} of {len(known)} parameters; choose others with x=."
+    usual = [*answer.terms, *known[answer.layout.coef.stop :]] or known
+    names = usual[:most] if x is None else chosen(x, known, 3 * most)
+    if x is None and len(usual) > most:
+        note = f"The first {most} of {len(usual)} parameters; choose others with x=."
         if kind in ("trace", "rank"):
-            names = [known[i] for i in np.sort(np.argsort(-answer.diagnostics.r_hat)[:most])]
-            note = f"The {most} of {len(known)} parameters with the highest R-hat."
+            r_hat = answer.diagnostics.r_hat[[*map(known.index, usual)]]
+            names = [usual[i] for i in np.sort(np.argsort(-r_hat)[:most])]
+            note = f"The {most} of {len(usual)} parameters with the highest R-hat."
     return {name: values[..., known.index(name)] for name in names}, note
 
 

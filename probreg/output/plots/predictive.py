@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from probreg.arrays import Array
-from probreg.bayes.default_priors import with_horseshoe
+from probreg.bayes.default_priors import with_curves, with_horseshoe
 from probreg.data.columns.table import Table
+from probreg.data.design.absorbing import refuse_absorbed
 from probreg.data.design.design import Design
 from probreg.errors import OptionError, PriorError, listing
 from probreg.inference.answer import Answer, SampledAnswer
@@ -138,6 +139,7 @@ def prior_predictive(answer: SampledAnswer) -> Figure:
 
 
 def from_priors(design: Design, priors: Priors, seed: int) -> Figure:
+    refuse_absorbed(design, "A draw from the priors")
     encoding, family, table = design.encoding, design.family, design.some_rows(MOST_ROWS)
     whole = encoding.block(table, *encoding.options, response=True)
     block = _one_by_one(whole, _PRIOR_ROWS)
@@ -169,6 +171,8 @@ def _draw_priors(
     if flat := [name for name, prior in stated if isinstance(prior, Flat)]:
         raise PriorError(f"A flat prior cannot be drawn from. Give {listing(flat)} a proper one.")
     arrays = PriorArrays.of(priors, layout, design.anchor)
+    if arrays.smoothing:
+        arrays = with_curves(arrays, design)
     if arrays.own_parameters:
         arrays = with_horseshoe(arrays, priors, design)
     with quietly():

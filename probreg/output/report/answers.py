@@ -97,9 +97,15 @@ def _answers(averages: Averages, subject: Subject, checked: Checked, of_prior: s
         effects=effects,
         unplotted=max(len(order) - figures.MOST_EFFECTS, 0),
         remarks=remarks,
-        adjustments=joined(map(naming.column, adjustments)),
+        adjustments=joined([*map(naming.column, adjustments), *_absorbed(answer, subject)]),
         about=" ".join(filter(None, [averages.note, _doubt(answer), _too_narrow(widenings)])),
     )
+
+
+def _absorbed(answer: Answer, subject: Subject) -> list[str]:
+    return [
+        f"each {subject.naming.grouping(':'.join(by))}" for by in answer.encoding.formula.absorbed
+    ]
 
 
 def _is_tied(averages: Averages, name: str) -> bool:

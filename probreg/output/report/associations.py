@@ -7,6 +7,7 @@ from scipy.special import chdtrc, fdtrc
 
 from probreg.arrays import Array
 from probreg.data.columns.table import Label
+from probreg.inference import curves
 from probreg.inference.answer import Answer, PointAnswer
 from probreg.inference.uncertainty.wald import Wald
 from probreg.model.predictors import designs
@@ -196,19 +197,23 @@ def _ranked(averages: Averages, name: str) -> list[Label]:
 
 def _joint(answer: Answer, places: Array) -> Joint:
     """Coefficients with unsound errors are left out."""
-    uncertainty = answer.uncertainty
-    places = places[(uncertainty.se[places] > 0) & np.isfinite(uncertainty.se[places])]
+    uncertainty, is_wiggle = answer.uncertainty, answer.layout.curve_of[places] >= 0
+    places = places[
+        is_wiggle | ((uncertainty.se[places] > 0) & np.isfinite(uncertainty.se[places]))
+    ]
     if len(sound := places[~_on_few_clusters(answer)[places]]):
         places = sound
     if not len(places):
         return Joint()
-    se = uncertainty.se[places]
-    sizes, axes = np.linalg.eigh(uncertainty.covariance[np.ix_(places, places)] / np.outer(se, se))
+    weights = curves.tested(answer, places)
+    covariance = weights @ uncertainty.covariance[np.ix_(places, places)] @ weights.T
+    se = np.sqrt(np.diag(covariance))
+    sizes, axes = np.linalg.eigh(covariance / np.outer(se, se))
     kept = sizes > _REDUNDANT
-    along = (uncertainty.values[places] / se) @ axes[:, kept]
+    along = (weights @ uncertainty.values[places] / se) @ axes[:, kept]
     df = np.inf
     if isinstance(uncertainty, Wald):
-        df = uncertainty.joint_df(np.array([uncertainty.parameter(int(j)) for j in places]))
+        df = uncertainty.joint_df(curves.quantities(answer, places))
     return Joint(float(np.sum(along**2 / sizes[kept])), int(kept.sum()), df)
 
 

@@ -16,6 +16,7 @@ from probreg.inference.uncertainty.draws import Draws
 from probreg.inference.uncertainty.quantities import Derived, tabulate
 from probreg.inference.uncertainty.scales import Scale, log_of_response
 from probreg.model.layout import Parameter
+from probreg.model.wrappers.surviving import Surviving
 from probreg.numerics.quartiles import Counted
 
 LEVEL = 0.95
@@ -54,6 +55,10 @@ class Averages:
 
     @classmethod
     def of(cls, answer: Answer) -> "Averages":
+        if answer.layout.absorbed and answer.source.design is None:
+            answer = replace(
+                answer, source=replace(answer.source, encoding=answer.encoding.pooling("none"))
+            )
         if answer.layout.groups:
             answer = _in_groups_studied(answer)
         encoding, design, usual = answer.encoding, answer.source.design, answer.source.usual_changes
@@ -74,7 +79,14 @@ class Averages:
             note = sampled if len(table) < design.totals.rows else ""
         log = log_of_response(encoding) if answer.family.normal_noise else None
         scale = Scale(answer.family, log=log)
-        return cls(answer, Population(encoding, answer.uncertainty, scale, table, {}), usual, note)
+        if (censoring := answer.source.censoring) is not None and _is_of_times(answer):
+            # A mean time would rest on times after the study's end.
+            scale = Scale(Surviving(answer.family.bare, float(f"{censoring.follow_up / 2:.1g}")))
+        elif censoring is not None:
+            note += f" The figures are for {encoding.response} uncensored. As recorded, it differs less."
+        return cls(
+            answer, Population(encoding, answer.uncertainty, scale, table, {}), usual, note.strip()
+        )
 
     @property
     def has_rows(self) -> bool:
@@ -188,7 +200,7 @@ class Averages:
             for value in (start, *ends)
         )
         found = [
-            replace(there, quantity=there.quantity - here.quantity, ends=None)
+            replace(there, quantity=there.quantity - here.quantity, ends=None, tested=None)
             for each in others
             for here, there in zip(first, each)
         ]
@@ -207,6 +219,10 @@ class Averages:
             ]
         table = tabulate(self.population.uncertainty, found, LEVEL, None, "")
         return table[["estimate", "lower", "upper"]].to_numpy().reshape(count, -1, 3)
+
+
+def _is_of_times(answer: Answer) -> bool:
+    return "observed" in answer.family.known and not answer.family.is_location
 
 
 def _in_groups_studied(answer: Answer) -> Answer:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from probreg.data.formula.columns import INTERCEPT
 from probreg.data.formula.expressions import called, columns, label
+from probreg.data.formula.smooth_terms import is_smooth
 from probreg.inference.answer import Answer, PointAnswer
+from probreg.inference.survival import hazard_ratios
 from probreg.inference.uncertainty.scales import log_of_response
 from probreg.output import labels
 from probreg.output.report.averages import LEVEL
@@ -42,7 +44,11 @@ def table(answer: Answer, subject: Subject) -> Column:
     ]
     if as_ratios and any(entry.key == INTERCEPT for entry in found.coefficients):
         notes.append("The intercept is no ratio, but the baseline that the ratios multiply.")
-    notes += [*_of_products(answer, subject), *_of_clusters(answer, style)]
+    notes += [
+        *_of_hazards(answer, style),
+        *_of_products(answer, subject),
+        *_of_clusters(answer, style),
+    ]
     found = replace(found, statistics=statistics, notes=notes)
     if not (curved := _curved(answer)):
         return found
@@ -68,6 +74,19 @@ def by_role(table: Column, subject: Subject) -> dict[str, list[Entry]]:
     rest = [entry for entry in table.coefficients if entry.key not in focused]
     has_adjustments = any(entry.key != INTERCEPT for entry in rest)
     return {"": first, "Adjustments": rest} if has_adjustments else {"": [*first, *rest]}
+
+
+def _of_hazards(answer: Answer, style: Style) -> list[str]:
+    if not answer.family.bare.has_proportional_hazards or answer.layout.further:
+        return []
+    hidden = set().union(*(named(key, answer.encoding) for key in style.hide))
+    words, ratios = labels.readable(answer.encoding, style.labels), hazard_ratios(answer, LEVEL)
+    said = [
+        "{} {} ({})".format(words[str(name)], *style.cell(row, is_ratio=True)[:2])
+        for name, row in ratios.to_dict("index").items()
+        if name not in hidden
+    ]
+    return [f"As hazard ratios: {'; '.join(said)}."] if said else []
 
 
 def _of_products(answer: Answer, subject: Subject) -> list[str]:
@@ -103,14 +122,19 @@ def _of_variances(naming: Naming) -> dict[str, str]:
 
 
 def _of_statistic(words: str, naming: Naming) -> str:
-    of_groups = {f"Groups: {g}": f"Groups: {naming.grouping(g)}" for g in naming.encoding.groupings}
-    return of_groups.get(words, words)
+    kind, _, name = words.partition(": ")
+    return f"{kind}: {naming.grouping(name)}" if name in naming.encoding.groupings else words
 
 
 def _curved(answer: Answer) -> list[str]:
     """The numbers that have several coefficients of their own."""
     encoding, counts = answer.encoding, dict[str, int]()
     for coded, *others in encoding.columns.products:
-        if not others and coded.coding is None and len(names := columns(coded.factor)) == 1:
+        if (
+            not others
+            and coded.coding is None
+            and not is_smooth(coded.factor)
+            and len(names := columns(coded.factor)) == 1
+        ):
             counts[names[0]] = counts.get(names[0], 0) + len(coded.names)
     return [name for name, count in counts.items() if count > 1]

@@ -95,7 +95,8 @@ def of_diagnostics(answer: Answer, subject: Subject) -> dict[str, str]:
     for kind in progress.each(kinds, "Drawing", " plots"):
         with suppress(NoMeanError):  # residuals are drawn against the mean
             images[kind] = data_url(_relabelled(plot(answer, kind), subject.naming))
-    if shown := [name for name in answer.encoding.groupings if name not in subject.hide]:
+    shown = [name for name in answer.encoding.groupings if name not in subject.hide]
+    if shown and answer.layout.groups:
         images["groups"] = data_url(_relabelled(plot(answer, "groups", x=shown), subject.naming))
     return images
 

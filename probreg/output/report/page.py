@@ -8,11 +8,8 @@ from probreg.inference.agreement import Finding
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
 from probreg.inference.checks.records import NAMES, Checked
 from probreg.inference.checks.run import check
-from probreg.inference.checks.sample import MOST_ROWS
-from probreg.inference.follow_up import beyond_follow_up
 from probreg.inference.method_names import METHODS
 from probreg.inference.methods_compared import Compared
-from probreg.inference.uncertainty.scales import Scale
 from probreg.output import pages, sheets, text
 from probreg.output.report import coefficients, figures, groupings, methods, sensitivity, studies
 from probreg.output.report.answers import answers
@@ -74,10 +71,6 @@ def _page(
         priors = sensitivity.section(answer, naming, moved)
         if not priors.of_prior <= moved:
             threats.append(_Threat(_TITLES["prior"], priors.threat))
-    if answer.source.design is not None:
-        rows = answer.source.design.some_rows(MOST_ROWS)
-        if (doubt := beyond_follow_up(answer, Scale(answer.family), rows)) is not None:
-            threats.append(_Threat("The means go beyond the follow-up", naming.in_prose(doubt)))
     table = coefficients.table(answer, subject)
     of_groups = groupings.sentences(answer, subject)
     errors = answer.errors if isinstance(answer, PointAnswer) else None

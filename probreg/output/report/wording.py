@@ -7,6 +7,7 @@ import numpy as np
 
 from probreg.data.columns.table import Label
 from probreg.model.ranges import SHARE
+from probreg.model.wrappers.surviving import Surviving
 from probreg.output.report.associations import Association, Contrast, Product
 from probreg.output.report.averages import Averages, Estimate
 from probreg.output.report.naming import Naming, as_written, joined
@@ -20,6 +21,8 @@ def outcome(averages: Averages, naming: Naming, level: int) -> str:
     family, response = averages.answer.family, naming.response
     if (parameter := averages.scale.parameter) is not None:
         return parameter.in_words(response)
+    if isinstance(asked := averages.scale.family, Surviving):
+        return f"chance that {response} is over {asked.time:,.10g}"
     if family.needs_order:
         middle = averages.middle_level
         above = " or above" if middle < len(family.levels) - 1 else ""
@@ -120,7 +123,7 @@ class Words:
                 if averages.has_rows
                 else f", per unit of {name}"
             )
-        return f"{said}, {self.in_groups}" if encoding.groupings else said
+        return f"{said}, {self.in_groups}" if encoding.formula.varying else said
 
     @property
     def in_groups(self) -> str:

@@ -1,6 +1,7 @@
 """One fit, or one table of estimates, as a column of a table to publish."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from probreg import rounding
 from probreg.data.design.encoding import Encoding
 from probreg.data.design.keys import canonical_name
 from probreg.errors import OptionError
-from probreg.inference import summaries
+from probreg.inference import curves, summaries
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
 from probreg.inference.effects import cautions
 from probreg.inference.method_names import METHODS
@@ -74,7 +75,7 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
         )
         return Entry(row.key, row.label, cell, term)
 
-    rows = labels.rows(encoding, style.labels)
+    rows = labels.shown_rows(encoding, style.labels)
     visible = {(r.predictor, r.term) for r in rows if r.name is not None and r.name not in hidden}
     shown = [r for r in rows if r.name not in hidden and (r.predictor, r.term) in visible]
     parameters = _parameters(answer, style, hidden)
@@ -82,6 +83,10 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
     percent = f"{100 * style.level:g}%"
     notes = [*_model(answer, style.labels), *_uncertainty(answer, measure, percent, style)]
     notes += cautions.few_cluster_notes(answer, {row.name: row.label for row in shown})
+    if answer.layout.curves:
+        notes.append("A curve's edf is 1 for a straight line, and any p-value tests a flat one.")
+    if exponentiate and encoding.further:
+        notes.append(_of_further_ratios(encoding))
     if not exponentiate:
         notes += text.links(encoding)
     if exponentiate and parameters:
@@ -95,7 +100,7 @@ def column(answer: Answer, style: Style, exponentiate: bool) -> Column:
     spread = spread_name(style.level, isinstance(answer, SampledAnswer), style.has_errors)
     return Column(
         heading=f"{measure.removesuffix('s').capitalize()} ({spread})",
-        coefficients=_distinct([*map(entry, shown)], shown),
+        coefficients=_distinct([*map(entry, shown)], shown) + _curves(answer, style, hidden),
         parameters=parameters,
         statistics=[Entry(name, name, Cell(cell)) for name, cell in _statistics(answer).items()],
         notes=notes,
@@ -151,6 +156,35 @@ def _distinct(entries: list[Entry], rows: list[Row]) -> list[Entry]:
     ]
 
 
+def _of_further_ratios(encoding: Encoding) -> str:
+    kinds = {"log": "ratios of", "logit": "odds ratios of"}
+    said = [
+        f"{each.name} ~ are {kinds.get(str(each.range.link), 'exponentials of changes in')} {each.name}"
+        for each in encoding.layout.parameters
+        if each.name in encoding.further
+    ]
+    return f"Whatever the heading, the rows of {', and those of '.join(said)}."
+
+
+def _curves(answer: Answer, style: Style, hidden: set[str]) -> list[Entry]:
+    found, names = [], answer.encoding.names
+    for curve, (_, row) in zip(answer.layout.curves, curves.smooths(answer).iterrows()):
+        p_value = row.get("p_value", math.nan)
+        stars = rounding.stars(p_value) if style.has_stars else ""
+        cell = Cell(
+            f"edf {row.edf:.1f}{stars}", "", "" if style.has_errors else rounding.p_value(p_value)
+        )
+        if names[curve.coef.start] not in hidden:
+            found.append(
+                Entry(curve.name, _curve_label(curve.name, style.labels), cell, curve.name)
+            )
+    return found
+
+
+def _curve_label(name: str, given: Labels) -> str:
+    return given.get(name) or re.sub(r"s\((\w+)\)", lambda x: f"s({given.get(x[1], x[1])})", name)
+
+
 def _parameters(answer: Answer, style: Style, hidden: set[str]) -> list[Entry]:
     words = labels.readable(answer.encoding, style.labels)
     return [
@@ -167,7 +201,9 @@ def _statistics(answer: Answer) -> dict[str, str]:
     if answer.source.censoring is not None:
         found["Censored"] = f"{answer.source.censoring.censored:,}"
     for name, grouping in answer.encoding.groupings.items():
-        found[f"Groups: {name}"] = f"{len(grouping.levels):,}"
+        found[f"{'Absorbed' if answer.layout.absorbed else 'Groups'}: {name}"] = (
+            f"{len(grouping.levels):,}"
+        )
     if isinstance(answer, SampledAnswer):
         found["Largest R-hat"] = f"{answer.diagnostics.r_hat.max():.2f}"
         found["Least bulk ESS"] = f"{answer.diagnostics.ess_bulk.min():,.0f}"
@@ -175,6 +211,7 @@ def _statistics(answer: Answer) -> dict[str, str]:
         if answer.encoding.is_least_squares:
             name = sheets.r2_name(answer).replace("-squared", "\u00b2")
             found |= {name: f"{answer.r2:z.3f}", "Adjusted R\u00b2": f"{answer.adj_r2:z.3f}"}
+            found["Within R\u00b2"] = f"{answer.within_r2:z.3f}"
         name = "Restricted log-likelihood" if answer.method == "reml" else "Log-likelihood"
         measures = {name: answer.goodness.loglik, "AIC": answer.aic, "BIC": answer.bic}
         found |= {name: f"{value:,.1f}" for name, value in measures.items() if value is not None}
