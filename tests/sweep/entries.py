@@ -109,6 +109,15 @@ TERMS = {
     "step": Entry("x + I(center(x) > 0)"),
     "bs": Entry("bs(x, df=4)", "quantiles"),
     "cr": Entry("cr(x, df=3)", "quantiles"),
+    "smooth": Entry(
+        "s(x, k=5)", "quantiles smooth", shuns="classes sandwich irls firth quadrature"
+    ),
+    "absorbed": Entry(
+        "x + absorb(site) + absorb(ward)",
+        "quantiles absorbed",
+        "quick_groups",
+        "groups further wrapped firth leverage prior+event prior+count",
+    ),
 }
 
 GROUPS = {
@@ -139,15 +148,16 @@ def classical(model, *arguments, **options):
 METHODS = {
     "classical": Entry(classical, "likelihood irls", shuns="groups own"),
     "HC1": Entry(lambda m: classical(m, "HC1"), "sandwich", shuns="groups own"),
-    "HC3": Entry(lambda m: classical(m, "HC3"), "sandwich", "glm", "groups further wrapped"),
+    "HC3": Entry(lambda m: classical(m, "HC3"), "sandwich leverage", "glm", "groups further wrapped"),
     "cluster": Entry(lambda m: classical(m, cluster="site"), "sandwich", shuns="groups own"),
     "two_way": Entry(lambda m: classical(m, cluster=["site", "rater"]), "sandwich", shuns="groups own"),
     "weights": Entry(lambda m: classical(m, weights="survey"), "sandwich weights", shuns="groups own"),
-    "firth": Entry(lambda m: m.firth(), needs="logit", shuns="groups"),
+    "firth": Entry(lambda m: m.firth(), "firth", needs="logit", shuns="groups"),
     "reml": Entry(lambda m: m.reml(), needs="linear groups", shuns="wrapped"),
+    "reml_of_curves": Entry(lambda m: m.reml(), needs="linear smooth", shuns="wrapped"),
     "reml_of_studies": Entry(lambda m: m.reml(), needs="errors"),
     "mle": Entry(lambda m: m.mle(), "likelihood"),
-    "quadrature": Entry(lambda m: m.mle(quadrature=15), "likelihood", "one_effect", "linear"),
+    "quadrature": Entry(lambda m: m.mle(quadrature=15), "likelihood quadrature", "one_effect", "linear"),
     "map": Entry(lambda m: m.map(), "prior"),
     "posterior": Entry(lambda m: m.sample(500, 2, seed=1), "prior draws"),
 }  # fmt: skip

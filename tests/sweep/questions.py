@@ -139,7 +139,7 @@ def findings(s):
 # `named` answers are by parameter, so that those which an invariance moves are left out.
 QUESTIONS = {
     "summary": Entry(lambda s: summary(s), named=True),
-    "profile": Entry(lambda s: summary(s, method="profile"), needs="likelihood glm", shuns="groups dask", named=True),
+    "profile": Entry(lambda s: summary(s, method="profile"), needs="likelihood glm", shuns="groups dask smooth absorbed", named=True),
     "parameters": Entry(parameters, named=True),
     "mean": Entry(lambda s: predicted(s, "mean")),
     "link": Entry(lambda s: predicted(s, "link"), shuns="levels+shift levels+baseline amount+y_unit levels+x_unit"),
@@ -167,8 +167,9 @@ QUESTIONS = {
     "r2": Entry(lambda s: pd.Series([s.fit.r2, s.fit.adj_r2]), shuns="draws single"),
     "bayesian_r2": Entry(lambda s: s.fit.r2().to_frame().T, needs="draws", shuns="levels"),
     "loo": Entry(loo, needs="draws", shuns="dask single"),
-    "influence": Entry(lambda s: by_row(s.fit.influence()), shuns="prior groups dask single own"),
+    "influence": Entry(lambda s: by_row(s.fit.influence()), shuns="prior groups dask single own smooth absorbed"),
     "check": Entry(findings, shuns="draws single"),
+    "smooths": Entry(lambda s: s.fit.smooths.edf, needs="smooth", shuns="draws"),
     "group_effects": Entry(group_effects, needs="groups", named=True),
     "variance_shares": Entry(lambda s: s.fit.variance_shares(), needs="groups", shuns="own zeros shared_chance"),
 }  # fmt: skip

@@ -27,6 +27,7 @@ OF_CHAINS = ["r_hat", "ess_bulk", "ess_tail"]
 def compiles_nothing(tags):
     """NUTS would take half a minute for each family."""
     is_quick = "quick_groups" in tags and tags.isdisjoint({"no_intercept", "wrapped"})
+    is_quick &= not {"smooth", "groups"} <= tags
     return "draws" not in tags or (is_quick and not {"further", "groups"} <= tags)
 
 
