@@ -25,7 +25,7 @@ def of_coefficients(names, coef, se=None):
 
 
 def of_estimate(fit):
-    both = pd.concat([fit.summary(), fit.parameters])
+    both = pd.concat([fit.summary().drop(fit.smooths.index), fit.parameters])
     return of_coefficients(both.index, both.estimate, both.se) | {"loglik": fit.loglik}
 
 

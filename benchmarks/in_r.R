@@ -64,6 +64,33 @@ peers$glmmTMB <- list(
     list(estimate = estimate, se = errors(cov$cond), loglik = c(logLik(fit)))
   }
 )
+peers$ordinal <- list(
+  fit = function() clmm(formula, data = transform(data, y = ordered(y))),
+  answer = function(fit, cov) {
+    slopes <- names(fit$beta)
+    list(estimate = c(named(fit$beta), sds(VarCorr(fit))), se = errors(cov[slopes, slopes]))
+  }
+)
+peers$mgcv <- list(
+  fit = function() {
+    cubic <- as.formula(gsub("s\\((\\w+)\\)", "s(\\1, bs = 'cr')", work$formula))
+    family <- switch(work$family, linear = gaussian, logistic = binomial)
+    gam(cubic, family, data, method = "REML", control = gam.control(nthreads = cores))
+  },
+  answer = function(fit, cov) {
+    plain <- seq_len(fit$nsdf)
+    noise <- if (work$family == "linear") list(sigma = sqrt(fit$sig2))
+    list(estimate = c(named(coef(fit)[plain]), noise), se = errors(cov[plain, plain]))
+  }
+)
+peers$fixest <- list(
+  fit = function() {
+    barred <- gsub("absorb\\((\\w+)\\)", "\\1", sub("+ absorb", "| absorb", work$formula, fixed = TRUE))
+    fit <- switch(work$family, linear = feols, poisson = fepois)
+    fit(as.formula(barred), data, cluster = ~firm, nthreads = cores, notes = FALSE)
+  },
+  answer = function(fit, cov) list(estimate = named(coef(fit)), se = errors(cov))
+)
 
 suppressMessages(library(work$peer, character.only = TRUE))
 peer <- peers[[work$peer]]

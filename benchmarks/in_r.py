@@ -29,6 +29,14 @@ ROWS = {
     "insteval": Row("insteval", "lme4", ("reml", "sample")),
     "glmer": Row("logistic:100000:10:1000-groups", "lme4", ("mle", "sample")),
     "sigma": Row("linear:100000:10:sigma", "glmmTMB", ("irls", "sample")),
+    "inflated": Row("negative_binomial:100000:10:inflated", "glmmTMB", ("irls", "sample")),
+    "nb-groups": Row("negative_binomial:10000:5:200-groups", "glmmTMB", ("sample",)),
+    "ordinal-groups": Row("ordinal:10000:5:200-groups", "ordinal", ("sample",)),
+    "owls": Row("owls", "glmmTMB", ("sample",)),
+    "smooths": Row("linear:100000:3:smooths", "mgcv", ("reml", "sample")),
+    "logistic-smooths": Row("logistic:10000:3:smooths", "mgcv", ("sample",)),
+    "feols": Row("linear:1000000:10:absorbed", "fixest", ("clustered",)),
+    "fepois": Row("poisson:1000000:10:absorbed", "fixest", ("clustered",)),
 }
 
 

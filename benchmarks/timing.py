@@ -30,7 +30,7 @@ def report_of(*command):
         list(map(str, command)), capture_output=True, text=True, env=environment()
     )
     if done.returncode:
-        raise RowFailed(done.stderr)
+        raise RowFailed(done.stderr[-2000:])
     return json.loads(done.stdout.splitlines()[-1])
 
 

@@ -60,6 +60,11 @@ def classical(work, seed):
     return fit.coef, fit.se
 
 
+def clustered(work, seed):
+    fitted = model(work)
+    return (fitted.ols if work.family == "linear" else fitted.irls)(cluster="firm")
+
+
 def printed_firth(work, seed):
     fit = model(work).firth()
     str(fit)
@@ -119,7 +124,7 @@ TOOLS = {
         method: lambda work, seed, method=method: getattr(model(work), method)()
         for method in ("irls", "reml", "mle", "map", "firth", "gradient_descent")
     },
-    **{tool.__name__: tool for tool in (classical, printed_firth)},
+    **{tool.__name__: tool for tool in (classical, clustered, printed_firth)},
     **{tool.__name__: tool for tool in (statsmodels, statsmodels_arrays, sklearn)},
     **{tool.__name__: tool for tool in (analysis, one_pass, one_product)},
     **{tool.__name__: tool for tool in (separation, log_likelihoods)},
@@ -140,7 +145,7 @@ def answer_of(tool, work, result):
         return agreement.of_draws(bambi_peer.draws(work, result))
     if tool in SAMPLERS:
         return agreement.of_draws(result.draws)
-    if tool in ("irls", "reml", "mle"):
+    if tool in ("irls", "reml", "mle", "clustered"):
         return agreement.of_estimate(result)
     if tool in ("classical", "statsmodels"):
         return agreement.of_coefficients(result[0].index, *result)

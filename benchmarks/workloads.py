@@ -102,6 +102,25 @@ def grouped(family, n, p, groups):
     return Work(family, work.formula + " + (1 | g)", work.data.assign(g=g))
 
 
+def curved(family, n):
+    """A wave, a bump and a straight line."""
+    rng = np.random.default_rng(5)
+    data = pd.DataFrame(rng.random((n, 3))).add_prefix("x")
+    eta = np.sin(2 * np.pi * data.x0) + np.exp(-30 * (data.x1 - 0.4) ** 2) + data.x2 - 1
+    data["y"] = respond(family, eta.to_numpy(), rng)
+    return Work(family, "y ~ s(x0) + s(x1) + s(x2) + x3", data.assign(x3=rng.normal(size=n)))
+
+
+def panel(family, n, p):
+    """A firm for every ten rows and a market for every thousand, which x0 follows."""
+    rng = np.random.default_rng(6)
+    firm, market = rng.integers(n // 10, size=n), rng.integers(max(n // 1000, 5), size=n)
+    shift = rng.normal(0.5, 0.5, n)[firm] + rng.normal(0, 0.3, n)[market]
+    work = synthetic(family, n, p, shift=shift)
+    data = work.data.assign(x0=work.data.x0 + shift, firm=firm, market=market)
+    return Work(family, work.formula + " + absorb(firm) + absorb(market)", data)
+
+
 def many_levels(sound):
     """200 levels of 20 rows with 10% events. If sound, each is given at least one."""
     rng = np.random.default_rng(3)
@@ -141,6 +160,10 @@ def load(name):
     if name.endswith("-groups"):
         groups = int(twist[0].removesuffix("-groups")) * n // int(rows)
         return grouped(family, n, p, max(groups, FEWEST_GROUPS))
+    if twist == ["smooths"]:
+        return curved(family, n)
+    if twist == ["absorbed"]:
+        return panel(family, n, p)
     work = synthetic(family, n, p)
     data = work.data
     if twist == ["raw-units"]:
