@@ -10,6 +10,7 @@ from zipfile import ZipFile
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from probreg.compat import calamine
 from probreg.compat.pandas import arrow_text
 from probreg.data.files.cells import spell
 from probreg.data.files.grid import header_line, table_of
@@ -22,7 +23,7 @@ ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 def read_sheet(raw: bytes, suffix: str, options: Options) -> pd.DataFrame:
     with reading(options.file, "a workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        page = book.get_sheet_by_name(_sheet_name(book, options))
+        page = calamine.sheet(book, _sheet_name(book, options), merged_cells=suffix != ".ods")
         grid = page.to_python(skip_empty_area=False)
         merged = list(_ods_merges(raw, page.name)) if suffix == ".ods" else page.merged_cell_ranges
     stored = pd.DataFrame(grid, range(1, len(grid) + 1), dtype=object)
@@ -69,5 +70,5 @@ def _sheet_name(book: Any, options: Options) -> str:
         return chosen_table(book.sheet_names, options)
     shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
     visible = [meta.name for meta in book.sheets_metadata if (meta.typ, meta.visible) == shown]
-    filled = [name for name in visible if book.get_sheet_by_name(name).height]
+    filled = [name for name in visible if calamine.sheet(book, name, merged_cells=False).height]
     return chosen_table(filled or book.sheet_names[:1], options)
