@@ -13,7 +13,6 @@ from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
 from probreg.inference.loo.scores import scored_rows
 from probreg.numerics import newton
 from probreg.numerics.triangles import inverse
-from probreg.seeds import steady_rng
 
 
 def influence(answer: Answer) -> pd.DataFrame:
@@ -68,7 +67,8 @@ def _studentized(answer: PointAnswer, design: Design, free: np.ndarray) -> np.nd
     if family.has_levels:
         return np.sqrt(deviance / free)
     if not design.has_expected_information:
-        return family.normal_scores(steady_rng(), *given, **parameters) / np.sqrt(free)
+        middle = np.full(len(block), 0.5)
+        return family.normal_scores(middle, *given, **parameters) / np.sqrt(free)
     raw = family.as_mean(block.y, block.weight) - family.mean(given[1], **parameters)
     if block.known:  # errors, so that no scale is estimated again
         return np.sign(raw) * np.sqrt(deviance / free)

@@ -167,7 +167,7 @@ QUESTIONS = {
     "r2": Entry(lambda s: pd.Series([s.fit.r2, s.fit.adj_r2]), shuns="draws single"),
     "bayesian_r2": Entry(lambda s: s.fit.r2().to_frame().T, needs="draws", shuns="levels"),
     "loo": Entry(loo, needs="draws", shuns="dask single"),
-    "influence": Entry(lambda s: by_row(s.fit.influence()), shuns="prior groups dask single own smooth absorbed"),
+    "influence": Entry(lambda s: by_row(s.fit.influence()), shuns="prior groups dask single smooth absorbed"),
     "check": Entry(findings, shuns="draws single"),
     "smooths": Entry(lambda s: s.fit.smooths.edf, needs="smooth", shuns="draws"),
     "group_effects": Entry(group_effects, needs="groups", named=True),

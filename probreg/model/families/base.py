@@ -291,13 +291,16 @@ class Likelihood(ABC):
         return self.quantile(_shuffled_shares(etas.shape[1]), etas, weight, **parameters)
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **parameters: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, **parameters: Array
     ) -> Array:
-        """Residuals that are standard normal if the model is right; jittered for counts."""
+        """Residuals that are standard normal if the model is right.
+
+        `within` places each row in its share of the distribution, where that has a mass: at random.
+        """
         share = self.cdf(y, eta, weight, **parameters)
         if self.discrete:
             below = np.where(y > 0, self.cdf(np.maximum(y - 1, 0), eta, weight, **parameters), 0)
-            share = below + rng.random(len(y)) * (share - below)
+            share = below + within * (share - below)
         return ndtri(np.clip(share, 1e-15, 1 - 1e-15))
 
     def deviance(self, y: Array, eta: Array, weight: Array, /, **parameters: Array) -> Array:

@@ -94,7 +94,7 @@ class Linear(Likelihood):
         return eta + sigma * ndtri(share) / np.sqrt(weight)
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, sigma: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, sigma: Array
     ) -> Array:
         return (y - eta) * np.sqrt(weight) / np.where(sigma > 0, sigma, 1.0)
 

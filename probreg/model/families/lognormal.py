@@ -79,6 +79,6 @@ class Lognormal(Amounts):
         return np.exp(_OF_LOG.quantile(share, eta, weight, sigma=sigma))
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, sigma: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, sigma: Array
     ) -> Array:
         return (np.log(y) - eta) / sigma

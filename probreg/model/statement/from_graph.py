@@ -228,13 +228,13 @@ class FromGraph(Likelihood):
         return np.array([of_row(*row) for row in zip(eta, weight, self._by_row(eta, parameters))])
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **parameters: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, **parameters: Array
     ) -> Array:
         etas = np.repeat(eta[:, None], _FOR_A_RANK, axis=1)
         each = {name: v[:, None] for name, v in self._spread(parameters, y.shape).items()}
         simulated = self.simulate(steady_rng(stream=7), etas, weight[:, None], **each)
         below, tied = (simulated < y[:, None]).sum(axis=1), (simulated == y[:, None]).sum(axis=1)
-        return ndtri((below + rng.random(len(y)) * (tied + 1)) / (_FOR_A_RANK + 1))
+        return ndtri((below + within * (tied + 1)) / (_FOR_A_RANK + 1))
 
 
 def _symbol(labels: tuple[str, ...] | None) -> Any:

@@ -200,12 +200,12 @@ class Censored(Wrapper):
         return found
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **given: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, **given: Array
     ) -> Array:
         """A censored row takes a place at random within its tail."""
         scores, luck = (
-            self.base.normal_scores(rng, y, eta, weight, **self.own(given)),
-            rng.random(len(y)),
+            self.base.normal_scores(within, y, eta, weight, **self.own(given)),
+            within,
         )
         for side, rows, (limits, etas, weights), own in self._tails(y, eta, weight, given):
             with np.errstate(divide="ignore"):

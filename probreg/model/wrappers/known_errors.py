@@ -76,9 +76,9 @@ class KnownErrors(Wrapper):
         return eta
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **given: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, **given: Array
     ) -> Array:
-        return self.base.normal_scores(rng, y, eta, weight, **self.own(given))
+        return self.base.normal_scores(within, y, eta, weight, **self.own(given))
 
     def deviance(self, y: Array, eta: Array, weight: Array, /, **given: Array) -> Array:
         return (y - eta) ** 2 / self.variance_unit(**given)

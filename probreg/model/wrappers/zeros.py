@@ -206,11 +206,11 @@ class Zeros(Wrapper):
             return np.where(share > zero, self.base.quantile(within, eta, weight, **own), 0.0)
 
     def normal_scores(
-        self, rng: np.random.Generator, y: Array, eta: Array, weight: Array, /, **given: Array
+        self, within: Array, y: Array, eta: Array, weight: Array, /, **given: Array
     ) -> Array:
         if self.discrete:
-            return super().normal_scores(rng, y, eta, weight, **given)
-        share = self.cdf(y, eta, weight, **given) * np.where(y == 0, rng.random(len(y)), 1.0)
+            return super().normal_scores(within, y, eta, weight, **given)
+        share = self.cdf(y, eta, weight, **given) * np.where(y == 0, within, 1.0)
         return ndtri(np.clip(share, 1e-15, 1 - 1e-15))
 
     def rough_eta(self, y: Array, weight: Array) -> Array | None:

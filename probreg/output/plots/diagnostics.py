@@ -38,7 +38,9 @@ def residuals(answer: Answer, x: Any = None, new: Any = None) -> Figure:
     given = None if x is None else predictors(answer, table, x, 1)[0]
     if not answer.kind.is_chance:
         block, rng = rows.block, steady_rng()
-        scores = family.normal_scores(rng, block.y, rows.eta, block.weight, **rows.parameters)
+        scores = family.normal_scores(
+            rng.random(len(block)), block.y, rows.eta, block.weight, **rows.parameters
+        )
         unit = "in units of sigma" if family.normal_noise else "as a normal score"
         axis = given or Axis(f"predicted {answer.encoding.response}", rows.mean)
         skewed = not family.is_location and rows.mean.max() > _WIDE * rows.mean.min() > 0
@@ -74,7 +76,11 @@ def _ranks(answer: Answer, block: Block) -> Array:
         ):  # jittered or simulated
             parameters = uncertainty.estimate.parameters(block)
             rng, eta = steady_rng(), uncertainty.eta(block)
-            return ndtr(family.normal_scores(rng, block.y, eta, block.weight, **parameters))
+            return ndtr(
+                family.normal_scores(
+                    rng.random(len(block)), block.y, eta, block.weight, **parameters
+                )
+            )
         etas, parameters = uncertainty.some_etas(block, _COVERAGE_DRAWS)
         shares = family.cdf(block.y[:, None], etas, block.weight[:, None], **parameters)
     return shares.mean(axis=1)

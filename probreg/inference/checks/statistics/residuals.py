@@ -138,7 +138,9 @@ class Residuals:
         """`jitter.random` places a count or a level within its share of the distribution."""
         family, given = self.family, self.parameters
         if not family.has_levels:
-            return family.normal_scores(jitter, self.y, self.eta, self.weight, **given)
+            return family.normal_scores(
+                jitter.random(len(self.y)), self.y, self.eta, self.weight, **given
+            )
         chances, own = family.mean(self.eta, **given), (np.arange(len(self)), self.y.astype(int))
         share = chances.cumsum(axis=1)[own] - jitter.random(len(self)) * chances[own]
         return ndtri(np.clip(share, 1e-15, 1 - 1e-15))
