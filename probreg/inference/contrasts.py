@@ -105,9 +105,7 @@ def _parsed(text: str, names: list[str]) -> ast.expr:
 
 
 def restrictions(text: str, encoding: Encoding, uncertainty: Uncertainty) -> Array:
-    """The quantities that a hypothesis says are zero: a term's coefficients, or an equation's gap."""
-    if places := positions(text.strip(), encoding):
-        return np.array([uncertainty.parameter(place) for place in places])
+    """The gaps that an equation says are zero."""
     signs = [sign for sign in _QUOTED_OR_EQUALS.finditer(text) if sign[1]]
     starts, ends = [0, *(sign.end() for sign in signs)], [*(sign.start() for sign in signs), None]
     first, *others = (_quoted(text[a:b].strip(), encoding) for a, b in zip(starts, ends))

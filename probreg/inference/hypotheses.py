@@ -43,11 +43,17 @@ def _row(
     return [f, df, chdtrc(df, chi_squared) if below == np.inf else fdtrc(df, below, f)]
 
 
+def _restrictions(answer: PointAnswer, text: str) -> Array:
+    if places := contrasts.positions(text.strip(), answer.encoding):
+        return curves.quantities(answer, places)
+    return contrasts.restrictions(text, answer.encoding, answer.wald)
+
+
 def test(answer: Answer, hypotheses: Any) -> pd.Series:
     answer = tested(answer)
     answer.doubt_intervals()
     texts = contrasts.as_texts(hypotheses, "a = b")
-    gaps = np.vstack([contrasts.restrictions(t, answer.encoding, answer.wald) for t in texts])
+    gaps = np.vstack([_restrictions(answer, text) for text in texts])
     group_effects.check_restrictions(answer, gaps)
     return pd.Series(_row(answer, *answer.wald.chi_squared(gaps), gaps), COLUMNS, name="test")
 

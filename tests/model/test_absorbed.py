@@ -61,7 +61,7 @@ def test_very_many_crossed_levels_give_the_same_coefficients(monkeypatch):
 def test_a_linear_model_has_four_answers_that_agree():
     compared = pr.LinearModel(ABSORBED, panel()).compare(seed=1)
     assert {finding.code for finding in compared.findings} == {"agreement"}
-    posterior, ols = compared["posterior"], compared["ols"]
+    posterior, ols = compared.fits["posterior"], compared.fits["ols"]
     assert np.abs((posterior.coef - ols.coef) / ols.se).max() < 4.5 / np.sqrt(least_ess(posterior))
     assert_allclose(posterior.se, ols.se, rtol=4.5 / np.sqrt(2 * least_ess(posterior)))
 

@@ -89,9 +89,10 @@ def derivative(
     for known, option in encoding.family.known.items():
         if option in roles and known in block.known:
             extras[KNOWN + known] = np.ones(len(x))
-    if encoding.groupings:
-        extras["levels"] = block.levels
+    if encoding.formula.absorbed:
+        extras["absorbed"] = np.full_like(block.extras["absorbed"], -1)
     if encoding.formula.varying:
+        extras["levels"] = block.levels
         extras["slopes"] = np.hstack([of(each) for each in encoding.slope_columns])
     extras |= {DESIGN_OF + key: of(each.columns) for key, each in encoding.further.items()}
     return Block(of(encoding.columns), block.y, extras)
