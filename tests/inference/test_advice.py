@@ -52,6 +52,7 @@ def changes(advice):
 
 
 @pytest.mark.parametrize(("name", "fault", "option"), CASES)
+@pytest.mark.filterwarnings("ignore:.*so this fit is by")
 def test_each_step_runs_with_the_models_options(name, fault, option):
     kind, data = simulation.KINDS[name], planted(name, fault)
     model = {"formula": "y ~ x + z + g", "family": kind.family, option: OPTIONS[option]}

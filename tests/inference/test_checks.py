@@ -129,7 +129,7 @@ def test_the_curve_test_is_the_f_test_of_a_natural_spline():
 def test_a_pasted_spline_clears_its_finding(name):
     data, fit = planted(name, "nonlinearity")
     finding = only(fit, "nonlinearity")
-    assert finding.terms == ("x",) and pasted(finding) == "y ~ cr(x, df=4) + z + g"
+    assert finding.terms == ("x",) and pasted(finding) == "y ~ s(x) + z + g"
     mended = pr.Model(pasted(finding), data, name).mle()
     assert "nonlinearity" not in codes(mended) and mended.aic < fit.aic - 10
 
@@ -139,11 +139,12 @@ def test_a_pasted_spline_clears_its_finding(name):
     [
         ("`a b`", np.log, "y ~ log(`a b`)"),
         ("`a b` * g", np.sin, "y ~ cr(`a b`, df=4) + g + cr(`a b`, df=4):g"),
-        ("0 + g + `a b` + I(`a b`**2)", np.sin, "y ~ 0 + g + cr(`a b`, df=5)"),
-        ("log(`a b`)", np.abs, "y ~ cr(log(`a b`), df=4)"),
+        ("0 + g + `a b` + I(`a b`**2)", np.sin, "y ~ 0 + g + s(`a b`)"),
+        ("log(`a b`)", np.abs, "y ~ s(log(`a b`))"),
         ("few", None, "y ~ C(few)"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*so this fit is by")
 def test_the_remedy_suits_the_term(table, terms, truth, remedy):
     data = table.assign(**{"a b": table.z - 0.9}, few=table.f)
     data["y"] = table.x + 3 * (truth(data["a b"]) if truth else data.few == 2)
@@ -158,8 +159,10 @@ def test_a_long_formula_is_not_repeated():
     data = pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")
     data["y"] = data.x7**2 + rng.normal(size=400)
     finding = only(pr.LinearModel("y ~ .", data).ols(), "nonlinearity")
-    assert "cr(x7, df=4) in place of x7" in finding.advice and "x8" not in finding.message
-    assert codes(pr.LinearModel(finding.remedy["formula"], data).ols()) == []
+    assert "s(x7) in place of x7" in finding.advice and "x8" not in finding.message
+    with pytest.warns(pr.ProbregWarning, match="this fit is by reml"):  # the same call still works
+        mended = pr.LinearModel(finding.remedy["formula"], data).ols()
+    assert mended.method == "reml" and codes(mended) == []
 
 
 def test_stray_rows_are_named_with_what_leaving_them_out_does():
@@ -316,7 +319,7 @@ def test_remedies_keep_the_group_terms_and_offer_no_sandwich(sites):
     assert codes(pr.LinearModel(formula, sites).reml()) == []
     bent = sites.assign(y=sites.y + sites.x**2)
     mended = pasted(only(pr.LinearModel(formula, bent).reml(), "nonlinearity"))
-    assert mended == "y ~ cr(x, df=4) + u + (1 + x || `the site`)"
+    assert mended == "y ~ s(x) + u + (1 + x || `the site`)"
     assert codes(pr.LinearModel(mended, bent).reml()) == []
     _, fit = planted("linear, 40 groups", "variance")
     assert "cov=" not in only(fit, "variance").advice

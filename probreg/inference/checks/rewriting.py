@@ -88,7 +88,7 @@ def with_curve(sample: Sample, axis: str, by_log: bool) -> tuple[str, str, str]:
         new = f"log({ast.unparse(node)})"
     if new.startswith("s(") and any(map(is_smooth, old)):
         purpose = "since k is too small for that curve"
-    elif new.startswith("s(") and sample.answer.method in ("ols", "irls", "gradient_descent"):
+    elif new.startswith("s(") and sample.answer.method in ("ols", "irls"):
         purpose += f", by {'reml' if sample.answer.family.is_normal else 'mle'}() or sample()"
     if not old:
         return rewritten(formula, added=new), f"add {new}", purpose
@@ -120,9 +120,8 @@ def _takes_smooths(sample: Sample) -> bool:
     if sample.design.table is None or sample.has_sandwich or answer.layout.absorbed:
         return False
     has_horseshoe = isinstance(answer, SampledAnswer) and GLOBAL in answer.latent
-    return not (
-        has_horseshoe or answer.method == "firth" or (family.has_levels and not family.needs_order)
-    )
+    is_nominal = family.has_levels and not family.needs_order
+    return not (has_horseshoe or is_nominal or answer.method in ("firth", "gradient_descent"))
 
 
 def _is_shape_of(factor: ast.expr, axis: ast.expr) -> bool:

@@ -370,7 +370,6 @@ def test_a_translated_call_gives_the_coefficients_of_the_original(table, typed, 
     ("before", "typed", "after", "width"),
     [
         ("", "rcs(z, 4)", "", 3), ("", "rcs(z, c(2, 5, 8))", "", 2), ("", "ns(z, knots=5)", "", 2),
-        ("", "s(z, bs='cr')", "", 4), ("", "s(g, bs='re')", "", 0),
         ("", "interaction(f, hit, drop=TRUE)", "", 5), ("C(", "as.factor(f)", ", Sum)", 2),
         ("(1 | ", "factor(n)", ")", 0), ("bs(z, knots=", "c(3, 5)", ")", 5),
     ],
@@ -384,7 +383,7 @@ def test_a_translated_call_fits_where_it_stood(table, before, typed, after, widt
 @pytest.mark.parametrize(
     "typed",
     [
-        "i(f, keep=2)", "i(f, x, ref=c(1, 2))", "s(z, by=g)", "s(x, z)", "factor(f, levels=1:3)",
+        "i(f, keep=2)", "i(f, x, ref=c(1, 2))", "factor(f, levels=1:3)",
         "factor(f, labels=c('a', 'b', 'c'))", "pmax(x, 0, na.rm=TRUE)", "np.log(z, 2)",
         "pd.to_datetime(z, dayfirst=True)", "log(as.factor(f))",
     ],
