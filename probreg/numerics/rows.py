@@ -102,7 +102,7 @@ class Block:
         """The columns' part, with the offset. Rows by any leading axes of `coef`."""
         eta = self.X @ coef if coef.ndim == 1 else np.tensordot(self.X, coef, (1, -1))
         if "offset" in self.extras:
-            eta += self.offset.reshape(-1, *[1] * (coef.ndim - 1))
+            eta += self.offset.reshape(*self.offset.shape, *[1] * (eta.ndim - self.offset.ndim))
         return eta
 
     def design_of(self, parameter: str) -> Array:

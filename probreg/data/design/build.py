@@ -4,7 +4,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,23 +23,46 @@ from probreg.data.design.origin import Origin, frames
 from probreg.data.formula.expressions import called, evaluate_labels, inside_out
 from probreg.data.formula.parser import Formula, parse_typed
 from probreg.data.formula.transforms import TRANSFORMS
-from probreg.errors import DataError, FormulaError, OptionError, check_choice, listing
+from probreg.errors import DataError, FormulaError, OptionError, listing
 from probreg.model.families import FAMILIES
 from probreg.model.families.base import Likelihood
 from probreg.numerics.parts import Parts, is_dask
 
+_MANY_DROPPED = 0.1
+_TO_KEEP = ' That loses power, and can bias the answer. To keep them, pass missing="impute".'
 _OF_TIMES = " For a censored time, name the column of events with observed=."
 
 
-def build_design(
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A model as it was asked for, checked against the names of its table's columns."""
+
+    family: Likelihood
+    formula: Formula
+    frame: Any  # of pandas or Dask
+    options: dict[str, str]
+    labelling: Labelling
+    positional: bool = False  # made from arrays
+
+    @property
+    def names(self) -> list[str]:
+        formula = self.formula
+        names = [*formula.outcomes, *formula.predictors, *formula.grouping_columns]
+        return list(dict.fromkeys([*names, *self.options.values()]))
+
+    def tables(self) -> Parts[Table]:
+        """Every row, complete or not."""
+        return _surveyed(self.formula, self.frame, self.names, self.options, "drop")[1]
+
+
+def checked_request(
     family: Likelihood,
     text: str,
     data: Any,
     options: dict[str, Any],
     event: Any = None,
     levels: Any = None,
-    missing: str = "drop",
-) -> Design:
+) -> Request:
     if family.needs_option and options.get(family.needs_option) is None:
         raise OptionError(
             f"The {family.name} family needs {family.needs_option}=. Name that column; for a "
@@ -54,7 +77,6 @@ def build_design(
                 f"The {family.name} family takes no {option}={with_errors}. Its options are "
                 f"{listing(family.options)}.{hint}"
             )
-    check_choice("missing", missing, ("drop", "raise"))
     if not isinstance(text, str):
         raise FormulaError(
             f"The formula must be text such as 'y ~ x', not {type(text).__name__}. "
@@ -71,8 +93,14 @@ def build_design(
             "none to remove. Leave out the 0 or the -1."
         )
     _check_parameters(formula, family)
-    names = [*formula.outcomes, *formula.predictors, *formula.grouping_columns, *options.values()]
-    names = list(dict.fromkeys(names))
+    return Request(
+        family=family, formula=formula, frame=frame, options=options, labelling=labelling
+    )
+
+
+def build_design(request: Request, missing: str = "drop") -> Design:
+    family, formula, frame = request.family, request.formula, request.frame
+    options, names = request.options, request.names
 
     read, tables, survey = _surveyed(formula, frame, names, options, missing)
     given, incomplete, kept, gaps, text_columns = survey
@@ -87,11 +115,14 @@ def build_design(
         tables, idle = without_idle_rows(formula, family, options, tables)
     used = tables.map(lambda table: usable_rows(table, options))
     encoding, notes = learn_encoding(
-        family, formula, options, labelling, used, set(text_columns), tables
+        family, formula, options, request.labelling, used, set(text_columns), tables
     )
+    encoding = replace(encoding, positional=request.positional)
     notes += idle
     if incomplete:
-        notes.insert(0, f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}.")
+        can_keep = missing == "drop" and incomplete > _MANY_DROPPED * given and not is_dask(frame)
+        lost = f"Dropped {incomplete:,} of {given:,} rows with missing values: {dropped}."
+        notes.insert(0, lost + (_TO_KEEP if can_keep else ""))
     _check_size(encoding)
     origin = Origin(frame if is_dask(frame) else frame.copy(deep=False), names, read)
     if encoding.groups:

@@ -1,4 +1,4 @@
-"""A Design from arrays that are matched by position."""
+"""A model from arrays that are matched by position."""
 
 import itertools
 from dataclasses import replace
@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from probreg.data.columns.table import as_frame
-from probreg.data.design.build import build_design
-from probreg.data.design.design import Design
+from probreg.data.design.build import Request, checked_request
 from probreg.errors import DataError, warn
 from probreg.model.families.base import Likelihood
 from probreg.model.wrappers.choice import wrap
 
 
-def design_from_arrays(
+def request_from_arrays(
     family: Likelihood, X: Any, y: Any, intercept: bool, arrays: dict[str, Any], **settings: Any
-) -> Design:
+) -> Request:
     family, arrays = wrap(family, arrays)
     _check_same_order({"X": X, "y": y, **arrays})
     if not hasattr(X, "columns"):
@@ -46,8 +45,7 @@ def design_from_arrays(
             columns[role] += "_"
         frame[columns[role]] = values
     text = f"{columns.pop('y')} ~ {'' if intercept else '0 + '}."
-    design = build_design(family, text, frame, columns, **settings)
-    return replace(design, encoding=replace(design.encoding, positional=True))
+    return replace(checked_request(family, text, frame, columns, **settings), positional=True)
 
 
 def _check_same_order(arrays: dict[str, Any]) -> None:
