@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -91,6 +91,9 @@ class Answer:
         """Warn if the intervals of predictions and effects are known to be poor."""
 
 
+AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PointAnswer(Answer):
     wald: Wald
@@ -172,16 +175,27 @@ class SampledAnswer(Answer):
             kept = Predictors(layout, values, self.effects.values.reshape(layout.effect_count, -1))
         return Draws(layout, self.chains.reshape(-1, layout.size), kept)
 
-    def with_all_effects(self) -> "SampledAnswer":
+    def with_all_effects(self) -> Self:
         """Only the draws whose group effects were kept."""
         if self.effects is None or self.effects.thinning == 1:
             return self
-        kept = np.s_[:, :: self.effects.thinning]
+        return self.with_draws(np.arange(0, self.chains.shape[1], self.effects.thinning))
+
+    def with_draws(self, kept: Array) -> Self:
+        """Only these of each chain. Their group effects must have been kept."""
+        effects = self.effects
+        if effects is not None and effects.values.shape[2] == len(kept):
+            effects = replace(effects, thinning=1)  # all that there are, so no copy
+        elif effects is not None:
+            values = effects.values[..., kept // effects.thinning]
+            effects = replace(effects, values=values, thinning=1)
         return replace(
             self,
-            chains=self.chains[kept],
-            statistics={name: values[kept] for name, values in self.statistics.items()},
-            effects=replace(self.effects, thinning=1),
+            chains=self.chains[:, kept],
+            statistics={name: values[:, kept] for name, values in self.statistics.items()},
+            latent={name: values[:, kept] for name, values in self.latent.items()},
+            effects=effects,
+            computed={},
         )
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from probreg.data.columns.table import Table
+from probreg.data.design.completions import Completions
 from probreg.data.design.derived_columns import DerivedColumn, find_derived
 from probreg.data.design.design import Censoring, Design
 from probreg.data.design.encoding import Encoding
@@ -13,7 +14,7 @@ from probreg.data.design.options import COUNTS, usable_rows
 from probreg.data.design.origin import lost
 from probreg.data.design.ranges import Ranges, extrapolation, far_outside, measures
 from probreg.data.design.sampling_columns import with_columns
-from probreg.errors import DataError, listing, warn
+from probreg.errors import DataError, OptionError, listing, warn
 from probreg.inference.effects.changes import Changes, usual_changes
 
 
@@ -37,6 +38,7 @@ class Source:
     kept_derived: dict[str, DerivedColumn] | None = None
     averages: GroupAverages | None = None
     censoring: Censoring | None = None
+    completions: Completions | None = None  # of a pooled fit, whose design is the first of them
 
     @classmethod
     def of(cls, design: Design) -> "Source":
@@ -68,7 +70,19 @@ class Source:
         return vars(replace(light, changes=self.usual_changes, kept_derived=self.derived_columns))
 
     def without_rows(self) -> "Source":
-        return replace(self, design=None, kept_ranges=self.ranges)
+        completions = self.completions and replace(self.completions, filled={})
+        return replace(self, design=None, kept_ranges=self.ranges, completions=completions)
+
+    def completion(self, number: int) -> "Source":
+        """As if the table had come with these values in its gaps."""
+        assert self.design is not None and self.completions is not None
+        return replace(
+            self, design=self.design.completed(self.completions, number), completions=None
+        )
+
+    def refuse_pooled(self, what: str, why: str) -> None:
+        if self.completions is not None:
+            raise OptionError(f"{what} has no meaning for a fit pooled over imputations: {why}")
 
     @functools.cached_property
     def derived_columns(self) -> dict[str, DerivedColumn]:
@@ -136,7 +150,7 @@ class Source:
             return self.doubt_rows(rows)
         table = self._in_memory(need).table
         assert table is not None
-        return table
+        return table if self.completions is None else self.completions.as_given(table)
 
     def complete_rows(
         self,
@@ -197,6 +211,7 @@ class Source:
         if self.censoring is not None:
             counted = f", of which {self.censoring.censored:,} are censored"
         facts = [f"{self.nobs:,} observations{counted}."]
+        facts += [] if self.completions is None else [self.completions.fact]
         facts += self.encoding.kind.facts
         if groupings := self.encoding.groupings:
             counts = (f"{len(each.levels):,} of {name}" for name, each in groupings.items())

@@ -10,6 +10,7 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.data.columns.table import Table
+from probreg.data.design.completions import Completions
 from probreg.data.design.encoding import Encoding
 from probreg.data.design.kinds import Limited
 from probreg.data.design.options import usable_rows
@@ -255,6 +256,12 @@ class Design:
             return pick(self.used.whole)
         frame = pd.concat(self.used.reduce(lambda table: [pick(table).to_frame()]))
         return Table.of(frame, frame.columns)
+
+    def completed(self, completions: Completions, number: int) -> "Design":
+        """With another completion's values in the gaps."""
+        assert self.table is not None
+        table = InMemory(completions.table(self.table, number))
+        return replace(assemble(self.encoding, table, self.notes), origin=self.origin)
 
 
 def assemble(
