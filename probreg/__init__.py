@@ -16,6 +16,7 @@ with _warnings.catch_warnings():
     from probreg.api.fit import Fit
     from probreg.api.forest import forest
     from probreg.api.loading import load
+    from probreg.api.pooling import pool
     from probreg.api.posterior import Posterior
     from probreg.api.publishing import Table, table
     from probreg.api.ranking import compare_loo
@@ -34,6 +35,7 @@ with _warnings.catch_warnings():
     from probreg.inference.agreement import Finding
     from probreg.inference.checks.records import Checks, Misfit
     from probreg.inference.loo.scores import Loo
+    from probreg.missing.settings import Impute
     from probreg.model.own_family import Family
     from probreg.model.priors.distributions import (
         LKJ,
@@ -75,6 +77,7 @@ __all__ = [
     "HalfNormal",
     "HalfStudentT",
     "Horseshoe",
+    "Impute",
     "Laplace",
     "LinearModel",
     "LogisticModel",
@@ -98,6 +101,7 @@ __all__ = [
     "compare_loo",
     "forest",
     "load",
+    "pool",
     "read_data",
     "table",
 ]  # fmt: skip

@@ -8,6 +8,8 @@ from probreg.api.fit import Fit
 from probreg.inference import summaries
 from probreg.inference.answer import PointAnswer
 
+_NO_LIKELIHOOD = "each completed table has its own likelihood. Compare models by test() or anova()."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate(Fit):
@@ -18,6 +20,7 @@ class Estimate(Fit):
     @property
     def loglik(self) -> float | None:
         """The log-likelihood at the estimate, with all constants; None for the MAP and for Firth."""
+        self._answer.source.refuse_pooled("The log-likelihood", _NO_LIKELIHOOD)
         return self._answer.goodness.loglik
 
     @property
@@ -36,11 +39,13 @@ class Estimate(Fit):
     @property
     def aic(self) -> float | None:
         """Akaike's criterion, counting every parameter; None off the likelihood's maximum."""
+        self._answer.source.refuse_pooled("AIC", _NO_LIKELIHOOD)
         return self._answer.aic
 
     @property
     def bic(self) -> float | None:
         """The Bayesian information criterion; None where `aic` is."""
+        self._answer.source.refuse_pooled("BIC", _NO_LIKELIHOOD)
         return self._answer.bic
 
     @property

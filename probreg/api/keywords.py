@@ -37,7 +37,7 @@ _ADVICE = {
         "Give it to the fit, as in ols(cov='HC3') or irls(cluster='g')."
     ),
     "subset": "Select the rows first, as in data[data.age > 18].",
-    "na_action dropna na_rm": "Write missing='drop' or missing='raise'.",
+    "na_action dropna na_rm": "Write missing='drop', 'raise' or 'impute'.",
     "prior": "Write priors=pr.Priors(...).",
     "alpha penalty C l1_ratio": "To shrink slopes, give priors=pr.Priors(coef=pr.Normal(0, 1)).",
     "fit_intercept intercept": (

@@ -1,7 +1,7 @@
 """A model of any family, and every way to fit it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import pandas as pd
 
@@ -12,23 +12,22 @@ from probreg.api.keywords import advises_on_keywords, takes_no_sandwich
 from probreg.api.posterior import Posterior
 from probreg.api.unfitted import Statement, bayesian
 from probreg.bayes.default_priors import check_priors
-from probreg.data.design.build import build_design
-from probreg.data.design.design import Design
-from probreg.data.design.from_arrays import design_from_arrays
-from probreg.errors import warn
-from probreg.inference.answer import Answer
+from probreg.data.design.build import Request, build_design, checked_request
+from probreg.data.design.from_arrays import request_from_arrays
+from probreg.errors import check_choice, warn
+from probreg.inference.answer import AnyAnswer
 from probreg.methods import classical
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
+from probreg.missing.problem import imputed
+from probreg.missing.settings import Impute
 from probreg.model.choice import choose_family
 from probreg.model.own_family import Family
 from probreg.model.priors.stated import Priors
 from probreg.model.wrappers.choice import wrap
 from probreg.seeds import settle_seed
 from probreg.threads import serial_blas
-
-AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
 
 
 class Model(Statement):
@@ -70,8 +69,9 @@ class Model(Statement):
     errors : str, optional
         A column of known standard errors, as in a meta-analysis. Sigma is then the sd between the
         rows' true values, and the classical fit is `reml`.
-    missing : {"drop", "raise"}
+    missing : {"drop", "raise", "impute"} or Impute
         What to do about incomplete rows. Dropped ones are warned of, and shown with every fit.
+        ``"impute"`` is ``Impute(seed=0)``: it keeps them, and every method gives a pooled fit.
 
     Examples
     --------
@@ -101,7 +101,7 @@ class Model(Statement):
         floor: float | str | None = None,
         ceiling: float | str | None = None,
         errors: str | None = None,
-        missing: str = "drop",
+        missing: str | Impute = "drop",
     ) -> None:
         columns = {
             "offset": offset,
@@ -116,8 +116,9 @@ class Model(Statement):
             "errors": errors,
         }
         likelihood, columns = wrap(choose_family(family), columns)
-        design = build_design(likelihood, formula, data, columns, event, levels, missing)
-        self._adopt(design, priors)
+        self._adopt(
+            checked_request(likelihood, formula, data, columns, event, levels), priors, missing
+        )
 
     @classmethod
     @advises_on_keywords
@@ -141,7 +142,7 @@ class Model(Statement):
         floor: Any = None,
         ceiling: Any = None,
         errors: Any = None,
-        missing: str = "drop",
+        missing: str | Impute = "drop",
     ) -> Self:
         """Build the model from arrays, matched by position.
 
@@ -171,7 +172,7 @@ class Model(Statement):
             "ceiling": ceiling,
             "errors": errors,
         }
-        design = design_from_arrays(
+        request = request_from_arrays(
             choose_family(family),
             X,
             y,
@@ -179,20 +180,27 @@ class Model(Statement):
             arrays,
             event=event,
             levels=levels,
-            missing=missing,
         )
         model = cls.__new__(cls)
-        model._adopt(design, priors)
+        model._adopt(request, priors, missing)
         return model
 
-    def _adopt(self, design: Design, priors: Priors | None) -> None:
-        self._problem = Problem(design, check_priors(priors, design))
-        for note in design.notes:
+    def _adopt(self, request: Request, priors: Priors | None, missing: str | Impute) -> None:
+        if not isinstance(missing, Impute):
+            check_choice("missing", missing, ("drop", "raise", "impute"))
+        if isinstance(missing, Impute) or missing == "impute":
+            with serial_blas():
+                settings = missing if isinstance(missing, Impute) else Impute(seed=0)
+                self._problem = imputed(request, priors, settings)
+        else:
+            design = build_design(request, missing)
+            self._problem = Problem(design, check_priors(priors, design))
+        for note in self._problem.design.notes:
             warn(note)
 
     def _run(self, method: Callable[..., AnyAnswer], *arguments: Any) -> AnyAnswer:
         with serial_blas():
-            answer = method(self._problem, *arguments)
+            answer = self._problem.solve(method, *arguments)
         for note in answer.notes:
             warn(note)
         return answer
@@ -508,6 +516,11 @@ class Model(Statement):
             that are scored, by a jackknife, and leaves out that of the fits.
         """
         from probreg.methods import validation
+
+        self._problem.refuse_imputed(
+            "cross_validate()",
+            "the imputed values know the responses that are held out. Use missing='drop' for it.",
+        )
 
         with serial_blas():
             return validation.cross_validate(self._problem, method, folds, settle_seed(seed), by)

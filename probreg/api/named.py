@@ -5,6 +5,7 @@ from typing import Any, Self
 from probreg.api.keywords import advises_on_keywords
 from probreg.api.model import Model, problem_of
 from probreg.errors import OptionError
+from probreg.missing.settings import Impute
 from probreg.model.priors.stated import Priors
 
 
@@ -45,8 +46,9 @@ class LinearModel(Model):
         A column of whole numbers: each row stands for that many identical rows.
     precisions : str, optional
         A column of weights: a row's variance is ``sigma**2 / precision``.
-    missing : {"drop", "raise"}
+    missing : {"drop", "raise", "impute"} or Impute
         What to do about incomplete rows. Dropped ones are warned of, and shown with every fit.
+        ``"impute"`` is ``Impute(seed=0)``: it keeps them, and every method gives a pooled fit.
 
     Examples
     --------
@@ -68,7 +70,7 @@ class LinearModel(Model):
         offset: str | None = None,
         frequencies: str | None = None,
         precisions: str | None = None,
-        missing: str = "drop",
+        missing: str | Impute = "drop",
     ) -> None:
         options = {"offset": offset, "frequencies": frequencies, "precisions": precisions}
         super().__init__(formula, data, "linear", priors=priors, missing=missing, **options)
@@ -85,7 +87,7 @@ class LinearModel(Model):
         offset: Any = None,
         frequencies: Any = None,
         precisions: Any = None,
-        missing: str = "drop",
+        missing: str | Impute = "drop",
     ) -> Self:
         """Build the model from arrays, matched by position.
 
@@ -145,7 +147,7 @@ class LogisticModel(Model):
         frequencies: str | None = None,
         trials: str | None = None,
         event: Any = None,
-        missing: str = "drop",
+        missing: str | Impute = "drop",
     ) -> None:
         options = {"offset": offset, "frequencies": frequencies, "trials": trials, "event": event}
         super().__init__(formula, data, "logistic", priors=priors, missing=missing, **options)
@@ -163,7 +165,7 @@ class LogisticModel(Model):
         frequencies: Any = None,
         trials: Any = None,
         event: Any = None,
-        missing: str = "drop",
+        missing: str | Impute = "drop",
     ) -> Self:
         """Build the model from arrays, matched by position.
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from probreg.inference.source import Source
 from probreg.methods.matrix import design_matrix
 from probreg.methods.problem import Problem
 from probreg.model.priors.stated import Priors
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from probreg.compat.arviz import InferenceData
+
+_ONE_TABLE = "it is of one table, and there are several. Build the model with missing='drop'."
 
 
 def bayesian() -> ModuleType:
@@ -32,7 +33,7 @@ class Statement:
     _problem: Problem
 
     def __repr__(self) -> str:
-        source = Source.of(self._problem.design)
+        source = self._problem.source
         return "\n".join(map(printable, [source.title, *source.facts, *source.notes]))
 
     @property
@@ -60,6 +61,8 @@ class Statement:
         DataFrame
             With the rows' index. An incomplete new row gives NaN.
         """
+        if new is None:
+            self._problem.refuse_imputed("design_matrix()", _ONE_TABLE)
         return design_matrix(self._problem.design, new, parameter)
 
     def sample_prior(self, draws: int = 1000, seed: Any = None) -> "InferenceData":
@@ -111,6 +114,7 @@ class Statement:
         For new rows, call ``pm.set_data({"X": model.design_matrix(new)})`` without ``coords``,
         adding any of those four under the option's name, as in ``"exposure": new["weeks"]``.
         """
+        self._problem.refuse_imputed("to_pymc()", _ONE_TABLE)
         return bayesian().to_pymc(self._problem)
 
     def loglik(
@@ -135,6 +139,7 @@ class Statement:
         """
         from probreg.methods.parameters import loglik
 
+        self._problem.refuse_imputed("loglik()", _ONE_TABLE)
         return loglik(self._problem.design, coef, sigma, parameters)
 
     def simulate(

@@ -48,13 +48,13 @@ def compare(problem: Problem, settings: Sampling) -> Compared:
             failures[method] = error
 
     if (method := problem.classical_method) is not None:
-        attempt(method, lambda: classical.fit(problem))
+        attempt(method, lambda: problem.solve(classical.fit))
     if family.has_firth and isinstance(failures.get("irls"), SeparationError):
-        attempt("firth", lambda: classical.firth_estimate(problem))
-    attempt("mle", lambda: bayesian.mle(problem))
+        attempt("firth", lambda: problem.solve(classical.firth_estimate))
+    attempt("mle", lambda: problem.solve(bayesian.mle))
     if family.least_squares or not problem.design.layout.absorbed:
-        attempt("map", lambda: bayesian.map_estimate(problem))
-        attempt("posterior", lambda: bayesian.sample(problem, settings))
+        attempt("map", lambda: problem.solve(bayesian.map_estimate))
+        attempt("posterior", lambda: problem.solve(bayesian.sample, settings))
     if not answers:
         raise [*failures.values()][-1]
 

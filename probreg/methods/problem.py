@@ -1,8 +1,9 @@
 """A design with its priors, and the facts about it that several methods need, each found once."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from probreg.data.design.design import Design
 from probreg.data.design.redundancy import explain
 from probreg.data.formula.expressions import label
 from probreg.errors import CollinearityError, EdgeError, ExactFitError, SeparationError, listing
+from probreg.inference.answer import AnyAnswer
+from probreg.inference.source import Source
 from probreg.methods.variances import unbounded_sds
 from probreg.model.priors.arrays import PriorArrays
 from probreg.model.priors.stated import Priors
@@ -29,6 +32,17 @@ _NO_RESIDUAL = 1e-6  # sigma, over the response's spread around the coefficients
 class Problem:
     design: Design
     stated: Priors
+    anchor: Array | None = None  # for the intercept's prior, if not this design's own
+
+    @property
+    def source(self) -> Source:
+        return Source.of(self.design)
+
+    def solve(self, method: Callable[..., AnyAnswer], *arguments: Any) -> AnyAnswer:
+        return method(self, *arguments)
+
+    def refuse_imputed(self, what: str, why: str) -> None:
+        """For work that needs one table."""
 
     @functools.cached_property
     def fixed(self) -> "Problem":
@@ -66,7 +80,8 @@ class Problem:
 
     @functools.cached_property
     def prior_arrays(self) -> PriorArrays:
-        arrays = PriorArrays.of(self.priors, self.design.layout, self.design.anchor)
+        anchor = self.design.anchor if self.anchor is None else self.anchor
+        arrays = PriorArrays.of(self.priors, self.design.layout, anchor)
         if arrays.smoothing:
             return with_curves(arrays, self.design)
         return with_horseshoe(arrays, self.priors, self.design) if arrays.own_parameters else arrays

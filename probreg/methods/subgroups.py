@@ -14,7 +14,7 @@ from probreg.classical import irls
 from probreg.classical.edges import Edges
 from probreg.data.columns.spelling import spelled
 from probreg.data.columns.table import Label, Table
-from probreg.data.design.build import build_design
+from probreg.data.design.build import build_design, checked_request
 from probreg.data.design.design import Design, assemble
 from probreg.data.design.origin import lost
 from probreg.data.formula.expressions import columns
@@ -48,6 +48,10 @@ class Request:
 def subgroups(problem: Problem, by: Any, request: Request) -> pd.DataFrame:
     design, names = problem.design, contrasts.as_texts(by, "sex")
     design.whole("subgroups()")
+    problem.refuse_imputed(
+        "subgroups()",
+        "each product needs imputations of its own. Write it in the formula, and use effects(by=).",
+    )
     usual = Source.of(design).usual_changes or {}
     if not isinstance(request.variable, str):
         raise OptionError("subgroups() takes one column, such as the treatment's, and then by=.")
@@ -126,8 +130,9 @@ class _Split:
             is_kept[rows.positions] = False
         event = encoding.classes and encoding.classes.event
         levels = list(encoding.family.levels) or None
+        frame = self.frame[is_kept]
         return build_design(
-            encoding.family, text, self.frame[is_kept], encoding.options, event, levels
+            checked_request(encoding.family, text, frame, encoding.options, event, levels)
         )
 
     def _problem(self, design: Design) -> Problem:
