@@ -9,6 +9,7 @@ from probreg.arrays import Array
 from probreg.errors import OptionError, check_share
 from probreg.inference import sensitivity
 from probreg.inference.answer import SampledAnswer
+from probreg.inference.completions import each_completion, in_turn
 from probreg.inference.loo import pointwise
 from probreg.inference.uncertainty.quantities import SUMMARY
 from probreg.inference.uncertainty.scales import Scale
@@ -21,6 +22,12 @@ from probreg.numerics.rows import Block
 
 def r2(answer: SampledAnswer, level: float) -> pd.Series:
     check_share("level", level)
+    shares = in_turn([*map(_explained, each_completion(answer))])
+    return pd.Series(answer.uncertainty.summarise(shares, level, REAL), SUMMARY, name="r2")
+
+
+def _explained(answer: SampledAnswer) -> Array:
+    """Under each draw."""
     family, draws, design = answer.family, answer.uncertainty, answer.source.training("r2()")
     if family.has_levels:
         raise OptionError("Levels have no variance to explain. Use score().")
@@ -44,8 +51,7 @@ def r2(answer: SampledAnswer, level: float) -> pd.Series:
 
     count, total, squares, noise = design.rows.reduce(sums, size=draws.block_rows)
     explained = np.maximum(squares - total**2 / count, 0) / (count - 1)
-    shares = explained / (explained + noise / count)
-    return pd.Series(draws.summarise(shares, level, REAL), SUMMARY, name="r2")
+    return explained / (explained + noise / count)
 
 
 def log_priors(answer: SampledAnswer) -> Array:
@@ -106,6 +112,9 @@ def _alone(answer: SampledAnswer) -> Array:
 
 
 def power_scaling(answer: SampledAnswer) -> pd.DataFrame:
+    answer.source.refuse_pooled(
+        "sensitivity()", "it has no one likelihood. See report() for the priors' part."
+    )
     answer = answer.with_all_effects()
     family, draws = answer.family, answer.uncertainty
     rows = answer.source.training("sensitivity()").rows

@@ -8,6 +8,7 @@ from scipy.special import chdtrc, fdtrc
 
 from probreg.arrays import Array
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
+from probreg.inference.completions import parameters_in
 from probreg.inference.uncertainty.draws import Draws
 from probreg.model.layout import Curve
 from probreg.model.names import curve_sd_name
@@ -26,16 +27,24 @@ def _sds(answer: Answer, curve: Curve) -> Array:
 
 def _left_to_the_prior(answer: Answer, curve: Curve) -> tuple[Array, Array]:
     """The shares of their prior's variance that the data leave the wiggles, rising; and their axes."""
-    sds, uncertainty = _sds(answer, curve), answer.uncertainty
-    if not sds.any():
+    if not _sds(answer, curve).any():
         return np.ones(curve.rank), np.eye(curve.rank)
+    each = [answer]
+    if (completions := answer.source.completions) is not None:
+        each = [parameters_in(answer, number) for number in range(completions.count)]
+    return np.linalg.eigh(np.mean([_covariance(one, curve) for one in each], axis=0))
+
+
+def _covariance(answer: Answer, curve: Curve) -> Array:
+    """Of the wiggles given their sd, in units of it."""
+    sds, uncertainty = _sds(answer, curve), answer.uncertainty
     if isinstance(uncertainty, Draws):
         # Draws with nearly the same sd differ as they would given that sd.
         standard = (uncertainty.draws[:, curve.wiggles] / sds[:, None])[np.argsort(sds)]
         root = np.diff(standard, axis=0).T / np.sqrt(2 * (len(sds) - 1))
     else:
         root = uncertainty.root[curve.wiggles] / sds
-    return np.linalg.eigh(root @ root.T)
+    return root @ root.T
 
 
 def edf(answer: Answer, curve: Curve) -> float:

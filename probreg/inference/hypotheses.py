@@ -14,6 +14,7 @@ from probreg.data.formula.smooth_terms import is_smooth
 from probreg.errors import ConvergenceError, OptionError, UntestableError, listing, warn
 from probreg.inference import contrasts, curves, group_effects, nesting, summaries
 from probreg.inference.answer import Answer, PointAnswer
+from probreg.inference.uncertainty.pooled import Pooled
 from probreg.numerics import newton
 from probreg.threads import serial_blas
 
@@ -37,7 +38,8 @@ def _row(
 ) -> list[float]:
     """`tested` are the quantities of a Wald test."""
     chi_squared = max(chi_squared, 0.0)
-    if tested is None or not (answer.encoding.is_least_squares or answer.method == "reml"):
+    is_f = answer.encoding.is_least_squares or answer.method == "reml" or _is_pooled(answer)
+    if tested is None or not is_f:
         return [chi_squared, df, chdtrc(df, chi_squared)]
     f, below = chi_squared / df, answer.wald.joint_df(tested)
     return [f, df, chdtrc(df, chi_squared) if below == np.inf else fdtrc(df, below, f)]
@@ -83,6 +85,8 @@ def by_term(answer: Answer) -> pd.DataFrame:
         try:
             rise = cost(own + above) - (cost(above) if above else 0)
             beyond = _beyond(answer, own, above)
+            if _is_pooled(answer):  # whose statistics do not add up
+                rise = answer.wald.chi_squared(beyond)[0]
             rows[name] = _row(answer, rise, len(beyond), beyond)
         except UntestableError:
             rows[name] = [np.nan, len(own), np.nan]
@@ -104,18 +108,22 @@ def _beyond(answer: PointAnswer, own: list[int], above: list[int]) -> Array:
     """A term's coefficients, as they would be without those that contain it."""
     wald = answer.wald
     quantities = curves.quantities(answer, own)
-    if (
-        not above or not _has_variances(answer) or answer.layout.curves
-    ):  # where degrees of freedom are the same for all
+    has_one_df = not (_has_variances(answer) or _is_pooled(answer))
+    if not above or has_one_df or answer.layout.curves:
         return quantities
-    shares = np.linalg.lstsq(wald.root[above].T, wald.root[own].T)[0]
+    root = wald.within.root if isinstance(wald, Pooled) else wald.root
+    shares = np.linalg.lstsq(root[above].T, root[own].T)[0]
     return quantities - shares.T @ [wald.parameter(j) for j in above]
 
 
 def _takes_wald(answer: PointAnswer) -> bool:
     """In a linear model it gives the usual F exactly."""
-    has_no_profile = _has_variances(answer) or bool(answer.layout.absorbed)
+    has_no_profile = _has_variances(answer) or bool(answer.layout.absorbed) or _is_pooled(answer)
     return answer.errors is not None or answer.encoding.is_least_squares or has_no_profile
+
+
+def _is_pooled(answer: Answer) -> bool:
+    return answer.source.completions is not None
 
 
 def _has_variances(answer: PointAnswer) -> bool:
@@ -172,7 +180,23 @@ def _is_at_edge(small: PointAnswer, big: PointAnswer) -> bool:
     return one.name == other.at_edge and one.wrapping == other.wrapping
 
 
+def _against_pooled(small: PointAnswer, big: PointAnswer) -> list[float]:
+    """The larger fit's test of what the smaller lacks: only its imputations allow for those terms."""
+    names, coef = big.layout.names, big.layout.coef
+    further = [j for j, name in enumerate(names) if name not in small.layout.names]
+    models = {(a.encoding.response, a.event, a.family.key, a.source.nobs) for a in (small, big)}
+    if len(models) > 1 or not {*small.layout.names} < {*names} or further[-1] >= coef.stop:
+        raise OptionError(
+            "Pooled fits have no likelihoods to compare. They must be of the same rows, and differ "
+            "only in coefficients that the larger adds. Use the larger one's test() or anova()."
+        )
+    tested = curves.quantities(big, np.array(further))
+    return _row(big, *big.wald.chi_squared(tested), tested)
+
+
 def _against(small: PointAnswer, big: PointAnswer) -> list[float]:
+    if _is_pooled(small) or _is_pooled(big):
+        return _against_pooled(small, big)
     at_edge = _is_at_edge(small, big)
     is_same = small.family.key == big.family.key and small.family.levels == big.family.levels
     if not (is_same or at_edge):

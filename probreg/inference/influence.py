@@ -16,6 +16,7 @@ from probreg.numerics.triangles import inverse
 
 
 def influence(answer: Answer) -> pd.DataFrame:
+    answer.source.refuse_pooled("influence()", "a row differs between them. Use check().")
     if isinstance(answer, SampledAnswer):
         answer.source.training("influence()").whole("influence()")
         return scored_rows(answer).rows[["pareto_k"]].copy()

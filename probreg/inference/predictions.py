@@ -14,9 +14,11 @@ from probreg.errors import OptionError, check_choice, warn
 from probreg.inference import by_rows, scores
 from probreg.inference.answer import Answer, SampledAnswer
 from probreg.inference.checks.observations import doubt_observations
+from probreg.inference.completions import each_completion, in_gaps, pool_intervals
 from probreg.inference.follow_up import doubt_follow_up
 from probreg.inference.scores import Fitted
 from probreg.inference.uncertainty.scales import Scale, choose_scale
+from probreg.numerics.quantiles import critical
 
 _COLUMNS = ["estimate", "lower", "upper"]
 
@@ -89,15 +91,23 @@ def _predict(answer: Answer, new: Any, asked: Asked, level: float) -> pd.DataFra
         uncertainty.doubt_level(level)
     table = answer.source.every_row(new, "predict()", *options)
     doubt_follow_up(answer, scale, table)
-    values = by_rows.for_each_row(
-        answer.encoding,
-        table,
-        options,
-        lambda block: uncertainty.predict(scale, block, level, noisy),
-        shape=(3,) if labels is None else (len(labels), 3),
-        size=uncertainty.block_rows,
-        training=new is None,
-    )
+
+    def predicted(fit: Answer, rows: Table) -> Array:
+        return by_rows.for_each_row(
+            fit.encoding,
+            rows,
+            options,
+            lambda block: fit.uncertainty.predict(scale, block, level, noisy),
+            shape=(3,) if labels is None else (len(labels), 3),
+            size=fit.uncertainty.block_rows,
+            training=new is None,
+        )
+
+    values = predicted(answer, table)
+    if new is None and (gaps := in_gaps(answer, predicted)) is not None:
+        values[gaps.rows] = pool_intervals(gaps.values, float(critical(level, np.inf)))
+        if noisy and answer.family.discrete:
+            values[gaps.rows, 1:] = values[gaps.rows, 1:].round()
     if labels is None:
         return pd.DataFrame(values, table.index, _COLUMNS)
     columns = pd.MultiIndex.from_product([_COLUMNS, labels], names=[None, "level"])
@@ -115,21 +125,34 @@ def predict_lazily(answer: Answer, new: Any, asked: Asked, level: float) -> Any:
 
 
 def classify(answer: Answer, new: Any, threshold: float) -> pd.Series:
-    family, uncertainty = answer.family, answer.uncertainty
-    table = answer.source.every_row(new, "classify()")
-    chance = by_rows.for_each_row(
-        answer.encoding,
-        table,
-        (),
-        lambda block: uncertainty.mean(Scale(family), block),
-        shape=(len(family.levels),) if family.levels else (),
-        size=uncertainty.block_rows,
-        training=new is None,
-    )
+    family, table = answer.family, answer.source.every_row(new, "classify()")
+
+    def chances(fit: Answer, rows: Table) -> Array:
+        return by_rows.for_each_row(
+            fit.encoding,
+            rows,
+            (),
+            lambda block: fit.uncertainty.mean(Scale(family), block),
+            shape=(len(family.levels),) if family.levels else (),
+            size=fit.uncertainty.block_rows,
+            training=new is None,
+        )
+
+    chance = chances(answer, table)
+    if new is None and (gaps := in_gaps(answer, chances)) is not None:
+        chance[gaps.rows] = gaps.values.mean(axis=0)
     return by_rows.labelled(answer.kind, table, answer.kind.classify(chance, threshold), chance)
 
 
 def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
+    return _mean_of([_residuals(each, new, kind) for each in each_completion(answer, new)])
+
+
+def _mean_of(each: list[Any]) -> Any:
+    return sum(each[1:], each[0]) / len(each)
+
+
+def _residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
     check_choice("kind", kind, ("response", "pearson", "deviance"))
     table = observed(answer, new, "residuals()", weighted=kind != "response", averaged=False)
     rows, further = fitted(answer, table), answer.layout.further
@@ -146,6 +169,10 @@ def residuals(answer: Answer, new: Any, kind: str) -> pd.Series | pd.DataFrame:
 
 
 def score(answer: Answer, new: Any, back_transform: bool) -> pd.Series:
+    return _mean_of([_score(each, new, back_transform) for each in each_completion(answer, new)])
+
+
+def _score(answer: Answer, new: Any, back_transform: bool) -> pd.Series:
     if back_transform and answer.source.censoring is not None:
         raise OptionError(
             "A censored model is scored by its likelihood. Leave out back_transform=True."

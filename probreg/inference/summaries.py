@@ -13,6 +13,7 @@ from probreg.classical.likelihood import likelihood
 from probreg.errors import ConvergenceError, OptionError, check_choice, check_share, warn
 from probreg.inference import curves
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
+from probreg.inference.uncertainty.pooled import Pooled
 from probreg.inference.uncertainty.scales import log_of_response, logs_in_response
 from probreg.numerics import newton
 from probreg.threads import serial_blas
@@ -24,17 +25,20 @@ def of_coef(answer: Answer, values: Array, name: str) -> pd.Series:
     return pd.Series(values[answer.layout.shown], answer.terms, name=name, copy=True)
 
 
-def _method(answer: Answer, method: str | None) -> str:
+def interval_method(answer: Answer, method: str | None) -> str:
     if method is not None and isinstance(answer, SampledAnswer):
         raise OptionError("A posterior's intervals are quantiles of its draws. Leave out method=.")
-    method = method or ("profile" if answer.method == "firth" else "wald")
+    is_pooled = answer.source.completions is not None
+    method = method or ("profile" if answer.method == "firth" and not is_pooled else "wald")
     check_choice("method", method, ("wald", "profile"))
+    if method == "profile":
+        answer.source.refuse_pooled("A profile", "it has no one likelihood. Use method='wald'.")
     return method
 
 
 def interval(answer: Answer, level: float, method: str | None = None) -> pd.DataFrame:
     check_share("level", level)
-    if _method(answer, method) == "profile":
+    if interval_method(answer, method) == "profile":
         assert isinstance(answer, PointAnswer)
         return pd.DataFrame(_profile_interval(answer, level), answer.terms, _ENDS, copy=True)
     answer.uncertainty.doubt_level(level)
@@ -87,13 +91,18 @@ def _tests(answer: Answer, method: str | None) -> dict[str, Array]:
     if isinstance(answer, SampledAnswer):
         return {name: each[answer.layout.shown] for name, each in vars(answer.diagnostics).items()}
     assert isinstance(answer, PointAnswer)
-    if _method(answer, method) == "profile" and not answer.encoding.is_least_squares:
+    if interval_method(answer, method) == "profile" and not answer.encoding.is_least_squares:
         count = answer.layout.coef.stop
         return {"p_value": _from_profile(answer, "p", partial(profile.p_values, count=count))}
     shown = answer.layout.shown
-    if answer.method == "reml":
-        return {"df": answer.wald.dfs[shown], "p_value": answer.wald.p_values()[shown]}
-    return {} if answer.method == "map" else {"p_value": answer.wald.p_values()[shown]}
+    wald, found = answer.wald, {}
+    if answer.method == "reml" or isinstance(wald, Pooled):
+        found["df"] = wald.dfs[shown]
+    if answer.method != "map":
+        found["p_value"] = wald.p_values()[shown]
+    if isinstance(wald, Pooled):
+        found["fmi"] = wald.missing_information[shown]
+    return found
 
 
 def parameters(answer: Answer, level: float = 0.95) -> pd.DataFrame:

@@ -4,12 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from probreg import progress
 from probreg.data.columns.table import Table
 from probreg.data.design.groupings import settled_by
 from probreg.data.design.options import COUNTS, option_values
 from probreg.errors import DataError, OptionError
 from probreg.inference import contrasts
 from probreg.inference.answer import Answer
+from probreg.inference.completions import parameters_in, pool_derived
 from probreg.inference.effects.averages import Population, subgroups
 from probreg.inference.effects.unseen import with_unseen_levels
 from probreg.inference.follow_up import doubt_follow_up
@@ -47,6 +51,7 @@ class Rows:
     scale: Scale
     table: Table
     by: list[str]
+    is_new: bool
 
     @classmethod
     def of(cls, answer: Answer, over: Over, need: str) -> "Rows":
@@ -60,7 +65,20 @@ class Rows:
         else:
             answer, table = _weighted(answer, over, need, options)
         doubt_follow_up(answer, scale, table)
-        return cls(answer, scale, table, over.names)
+        return cls(answer, scale, table, over.names, is_new=over.new is not None)
+
+    def answers_to(self, ask: "Ask") -> list[Derived]:
+        """A pooled fit's training rows differ between the completions, as its parameters do."""
+        completions, design = self.answer.source.completions, self.answer.source.design
+        if completions is None or design is None or design.table is None or self.is_new:
+            return ask(self)
+        rows, each = np.searchsorted(design.table.positions, self.table.positions), []
+        for number in progress.each(range(completions.count), "Averaging", " tables"):
+            completed = completions.table(design.table, number).take(rows).columns
+            filled = {name: completed[name] for name in completions.filled}
+            table = replace(self.table, columns=self.table.columns | filled)
+            each.append(ask(replace(self, answer=parameters_in(self.answer, number), table=table)))
+        return pool_derived(self.answer, each)
 
     @property
     def populations(self) -> list[Population]:

@@ -106,9 +106,11 @@ def contrast(answer: Answer, expressions: Any, shown: Shown) -> pd.DataFrame:
 
 def _averaged(rows: Rows, ask: Ask, shown: Shown, measure: str) -> pd.DataFrame:
     whole = rows.with_unseen_levels()
-    table = shown.table(whole.answer, ask(whole), measure)
+    table = shown.table(whole.answer, whole.answers_to(ask), measure)
     if whole.answer is not rows.answer:  # as in predict(), an unseen level has the mean of all
-        table["estimate"] = Shown().table(rows.answer, ask(rows), measure).estimate.to_numpy()
+        table["estimate"] = (
+            Shown().table(rows.answer, rows.answers_to(ask), measure).estimate.to_numpy()
+        )
     table.attrs["notes"] += rows.notes
     if any(each.scale.log for each in rows.populations):  # the log has been undone
         table.attrs["response"] = rows.answer.encoding.formula.outcomes[0]
@@ -159,7 +161,7 @@ class Effects:
         table = _averaged(rows, ask, shown, self.scale)
         if (own := rows.in_own_groups(over)) is not None:
             alone = replace(shown, rope=None)
-            other = alone.table(own.answer, ask(own), self.scale)
+            other = alone.table(own.answer, own.answers_to(ask), self.scale)
             cautions.about_population(table, other, is_new=over.new is not None)
         words = [f"of {over.parameter}"] if over.parameter else []
         words += rows.caption + shown.caption
@@ -170,10 +172,10 @@ class Effects:
 
     def draws(self, answer: Answer, over: Over) -> pd.DataFrame:
         rows, ask = self._prepared(answer, over, Shown.level)
-        found = ask(rows.with_unseen_levels())
+        found = rows.with_unseen_levels().answers_to(ask)
         if (own := rows.in_own_groups(over)) is not None:
             ours = Shown().table(rows.answer, found, self.scale)
-            other = Shown().table(own.answer, ask(own), self.scale)
+            other = Shown().table(own.answer, own.answers_to(ask), self.scale)
             cautions.about_population(ours, other, is_new=over.new is not None)
         return _as_draws(found)
 

@@ -61,7 +61,13 @@ class ScoredRows:
     limit: float  # on Pareto k
 
 
+def refuse_pooled(answer: SampledAnswer, what: str) -> None:
+    why = "its imputed values know the responses that would be left out. Use contrast() or test()."
+    answer.source.refuse_pooled(what, why)
+
+
 def scored_rows(answer: SampledAnswer) -> ScoredRows:
+    refuse_pooled(answer, "loo()")
     if "loo" not in answer.computed:
         answer.computed["loo"] = _score(answer)
     return answer.computed["loo"]
