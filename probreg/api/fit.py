@@ -267,8 +267,9 @@ class Fit(Questions):
         kind : str
             ``coef``, ``forest``, ``fit``, ``residuals``, ``calibration``, ``influence``, ``roc``
             (events or levels), ``boundary`` (events), ``history`` (IRLS and gradient descent),
-            ``groups`` (the group effects, in rising order) or ``survival`` (the Kaplan-Meier curve
-            among the model's). The ``forest`` of a meta-analysis shows its studies.
+            ``groups`` (the group effects, in rising order), ``imputations`` or ``survival`` (the
+            Kaplan-Meier curve among the model's).
+            The ``forest`` of a meta-analysis shows its studies.
             A posterior adds ``trace``, ``rank``, ``dist``, ``pair``, ``energy``, ``ppc``,
             ``prior``, ``prior_predictive`` and ``loo``.
         x : str or list of str, optional

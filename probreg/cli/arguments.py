@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from probreg.methods.robust import COVARIANCES
+from probreg.missing.settings import Impute
 from probreg.model.families import FAMILIES
 from probreg.version import __version__
 
@@ -127,7 +128,18 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
             help="a number or a column, at which values are censored",
         )
     add("--errors", metavar="COLUMN", help="linear: known standard errors, for a meta-analysis")
-    add("--missing", choices=("drop", "raise"), help="incomplete rows; default: drop")
+    add("--missing", choices=("drop", "raise", "impute"), help="incomplete rows; default: drop")
+    add(
+        "--impute", type=int, nargs="?", const=Impute.m, metavar="M",
+        help=f"keep incomplete rows, by M imputations; default {Impute.m}",
+    )  # fmt: skip
+    add(
+        "--auxiliary",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="more columns to impute from",
+    )
     add(
         "--prior", dest="priors", action="append", metavar="NAME=PRIOR",
         help="such as 'dose=Normal(0, 1)'; NAME is a term, Intercept, a parameter, or * for all slopes",

@@ -23,6 +23,7 @@ from probreg.data.files.read import read_data
 from probreg.data.formula.further import split_formulas
 from probreg.errors import ConvergenceError, DataError, OptionError, ProbregError, ProbregWarning
 from probreg.inference.uncertainty.scales import log_of_response
+from probreg.missing.settings import Impute
 from probreg.model.families import FAMILIES
 from probreg.model.families.base import Likelihood
 from probreg.model.priors.stated import parse_priors
@@ -64,6 +65,8 @@ _FLAGS = {
     "map()": "--method map",
     "sample()": "--method posterior",
     "missing='drop'": "--missing drop",
+    'missing="impute"': "--impute",
+    "pr.Impute(m=": "--impute M",
     **{f"{name}=": f"--{name}" for name in ("event", "trials", "precisions", "frequencies")},
     **{f"{name}=": f"--{name}" for name in ("exposure", "levels", "family", *_ERRORS)},
     **{f"{name}=": f"--{name}" for name in ("focus", "hide", *WRAPPING)},
@@ -75,7 +78,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), progress.wanted(arguments.progress), _unicode_output():
             warnings.simplefilter("default", ProbregWarning)
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: _say(
+                f"warning: {message}{_as_flags(str(message))}"
+            )
             {"compare": _compare, "fit": _fit, "predict": _predict}[arguments.command](arguments)
             sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
@@ -141,6 +146,17 @@ def _flag(name: str) -> str:
     return "--" + {"priors": "prior", "labels": "label"}.get(name, name).replace("_", "-")
 
 
+def _imputes(arguments: argparse.Namespace) -> bool:
+    imputes = arguments.impute is not None or arguments.missing == "impute"
+    if imputes and arguments.missing not in (None, "impute"):
+        raise OptionError(
+            f"--impute keeps incomplete rows. Leave out --missing {arguments.missing}."
+        )
+    if arguments.auxiliary and not imputes:
+        raise OptionError("--auxiliary applies only with --impute.")
+    return imputes
+
+
 def _model(
     arguments: argparse.Namespace, outputs: list[str | None], method: str = ""
 ) -> tuple[Model, str]:
@@ -171,6 +187,9 @@ def _model(
     if "priors" in options:
         parameters = [parameter.name for parameter in wrapped.parameters]
         options["priors"] = parse_priors(options["priors"], parameters)
+    if _imputes(arguments):
+        count = Impute.m if arguments.impute is None else arguments.impute
+        options["missing"] = Impute(count, arguments.auxiliary or (), arguments.seed or 0)
     model = Model(arguments.formula, table, name, **options)
     return model, "" if arguments.family else f"The model is {name}, {why}; --family sets it."
 
@@ -230,6 +249,8 @@ def _fit(arguments: argparse.Namespace) -> None:
         "quadrature": ("mle",),
     }
     for name in _given(arguments, list(applies)):
+        if name == "seed" and _imputes(arguments):
+            continue
         if name == "seed" and method != "posterior":  # a script may give every method one seed
             _say(f"--method {method} draws nothing at random, so it repeats with any seed")
         elif method not in applies[name]:

@@ -14,6 +14,7 @@ from probreg.inference import group_effects
 from probreg.inference.answer import SampledAnswer
 from probreg.inference.appraisal import log_priors
 from probreg.inference.loo import pointwise
+from probreg.inference.loo.scores import refuse_pooled
 from probreg.inference.replication import check_against_pymc, check_size, simulate
 from probreg.model.names import EFFECTS, coordinates, free_name
 from probreg.model.priors.arrays import PriorArrays, in_layout
@@ -102,6 +103,8 @@ def _from_prior(answer: SampledAnswer, names: list[str], seed: int) -> Variables
 def _of_rows(
     answer: SampledAnswer, log_likelihood: bool, predictive: bool, seed: Any
 ) -> dict[str, Variables]:
+    if log_likelihood:
+        refuse_pooled(answer, "A row's log-likelihood")
     table, block = answer.source.training("to_arviz()").whole("to_arviz()")
     check_size(answer, answer.source.nobs)
     check_against_pymc(answer)

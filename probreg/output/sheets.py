@@ -64,6 +64,8 @@ def sampling(answer: SampledAnswer) -> str:
     else:
         name = f"the {answer.sampler} sampler"
         detail = f"{answer.statistics['accepted'].mean():.0%} accepted"
+    if answer.source.completions is not None:
+        detail += "; mixed from a run on each imputation, within which R-hat is judged"
     return (
         f"{chains} x {draws:,} draws with seed {answer.seed}, by {name} ({detail}), because "
         f"{answer.sampler_reason}.{_of_effects(answer)}"
@@ -101,13 +103,19 @@ def _measures(answer: Answer) -> list[str]:
         shown |= {"deviance": goodness.deviance, "null deviance": goodness.null_deviance}
     parts += [f"{name} {value:,.1f}" for name, value in shown.items() if value is not None]
     lines = ["; ".join(parts)] if parts else []
-    if answer.method == "reml":
+    is_pooled = answer.source.completions is not None
+    if is_pooled:
+        lines.append(
+            "Errors are by Rubin's rules, and fmi is the fraction of information that is missing. "
+            "Measures of fit are means over the imputations."
+        )
+    elif answer.method == "reml":
         lines.append("Intervals and p-values have Satterthwaite's degrees of freedom.")
     elif answer.integration is not None:
         lines.append(f"The group effects are integrated out {answer.integration}.")
     if answer.errors is not None:
         lines.append(f"Standard errors are {answer.errors}.")
-    if answer.method == "firth":
+    if answer.method == "firth" and not is_pooled:
         lines.append("Intervals and p-values come from the profile of the penalised likelihood.")
     return lines
 
@@ -131,6 +139,12 @@ def record(answer: Answer) -> dict[str, Any]:
         if answer.priors is None
         else dict(text.prior_lines(answer.priors, answer.family.needs_order)),
     }
+    if (completions := answer.source.completions) is not None:
+        fields["imputation"] = {
+            "m": completions.count,
+            "seed": completions.seed,
+            "gaps": completions.gaps,
+        }
     if answer.layout.curves:
         fields["smooths"] = curves.smooths(answer).reset_index()
     if answer.layout.groups:

@@ -74,6 +74,8 @@ def summary_text(summary: pd.DataFrame) -> pd.DataFrame:
             return "<0.0001" if value < 1e-4 else f"{value:.4f}"
         if column == "df":
             return f"{value:,.1f}"
+        if column == "fmi":
+            return f"{value:.2f}"
         if column.startswith("ess"):
             return f"{value:,.0f}"
         return f"{value:.3f}" if column == "r_hat" else number(value, se)

@@ -10,6 +10,7 @@ from probreg.api.saved.training_rows import Variables
 from probreg.arrays import Array
 from probreg.data.design.groupings import Grouping
 from probreg.data.formula.parser import Formula
+from probreg.inference.uncertainty.pooled import Pooled
 from probreg.inference.uncertainty.wald import Wald
 from probreg.model.names import EFFECTS
 from probreg.numerics.diagnostics import Diagnostics, EffectDraws
@@ -55,7 +56,8 @@ def with_modes(wald: Wald, arrays: dict[str, Array]) -> Wald:
         found.check_format()  # or SciPy would read past the ends of its arrays
         return found
 
-    own, link = matrix("effect_own", count - len(shared)), matrix("effect_link", len(shared))
+    width = count - len(shared) + (wald.count if isinstance(wald, Pooled) else 0)
+    own, link = matrix("effect_own", width), matrix("effect_link", len(shared))
     drift = np.ascontiguousarray(arrays["effect_drift"])
     modes = Modes(arrays[EFFECTS], EffectErrors(own, link, shared), drift)
     return replace(wald, modes=modes)

@@ -14,6 +14,7 @@ _BY_RELEASE = "This fit was saved by probreg 0.1.0"
 _OPTIONAL: About = {
     "wrapping": {},
     "censoring": None,
+    "completions": None,
     "smoothing": (),
     "absorbed_df": 0,
     "within_deviance": None,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from probreg.api.saved import effects
+from probreg.api.saved import completions, effects
 from probreg.api.saved.migrations import About, migrate
 from probreg.api.saved.seal import is_bare_hdf5, is_sealed, seal_for
 from probreg.api.saved.training_rows import Variables, read_rows, write_rows
@@ -30,6 +30,7 @@ from probreg.inference import summaries
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
 from probreg.inference.method_names import METHODS
 from probreg.inference.source import GroupAverages, Source
+from probreg.inference.uncertainty.pooled import Pooled
 from probreg.inference.uncertainty.wald import Wald
 from probreg.model.choice import choose_family
 from probreg.model.families import FAMILIES
@@ -84,6 +85,9 @@ def save(answer: Answer, path: PathLike, data: bool) -> None:
         "ranges": source.ranges,
         "derived_columns": source.derived_columns,
     }
+    if source.completions is not None:
+        imputed, about["completions"] = completions.write(source.completions, with_rows=data)
+        variables |= imputed
     if data:
         design = source.training("save(data=True)")
         design.whole("save(data=True)")
@@ -207,6 +211,8 @@ def _read(
     if "rows" in about:
         rows = InMemory(read_rows(about["rows"], arrays))
         source = Source.of(assemble(encoding, rows, source.notes))
+    if about["completions"]:
+        source = replace(source, completions=completions.read(about["completions"], arrays))
     if about["method"] not in METHODS:
         raise ValueError("its method is unknown")
     common = {
@@ -235,6 +241,8 @@ def _read(
         values, root = np.append(values, arrays["others"]), np.vstack([root, arrays["others_root"]])
     wald = Wald(layout, values, root, about["df"] or np.inf, about["t_df"], arrays.get("signs"))
     wald = replace(wald, cov_slopes=arrays.get("cov_slopes"))
+    if source.completions is not None:
+        wald = Pooled(**vars(wald), count=source.completions.count)
     return PointAnswer(
         **common,
         wald=effects.with_modes(wald, arrays) if layout.effect_count else wald,

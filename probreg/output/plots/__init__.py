@@ -7,7 +7,15 @@ from matplotlib.figure import Figure
 
 from probreg.errors import OptionError, check_choice
 from probreg.inference.answer import Answer, SampledAnswer
-from probreg.output.plots import by_group, curves, diagnostics, forest, parameters, predictive
+from probreg.output.plots import (
+    by_group,
+    curves,
+    diagnostics,
+    forest,
+    imputations,
+    parameters,
+    predictive,
+)
 
 Kinds = dict[str, tuple[Callable[..., Figure], tuple[str, ...]]]  # each with the options it takes
 
@@ -22,6 +30,7 @@ _KINDS: Kinds = {
     "influence": (diagnostics.influence, ()),
     "survival": (predictive.survival, ("new", "by")),
     "groups": (by_group.caterpillars, ("x",)),
+    "imputations": (imputations.imputations, ("x",)),
     "history": (parameters.history, ()),
 }
 _POSTERIOR_KINDS: Kinds = {

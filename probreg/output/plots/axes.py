@@ -63,7 +63,9 @@ def rows_to_show(answer: Answer, new: Any, need: str, by: str | None = None) -> 
         total = len(table)
         table = table.keep(steady_rng().random(total) < MOST_ROWS / total)
     sampled = f"From a random sample of {len(table):,} of the {total:,} rows. "
-    return table, sampled if len(table) < total else ""
+    is_imputed = new is None and answer.source.completions is not None
+    imputed = "Gaps have the values of the first imputation. " if is_imputed else ""
+    return table, (sampled if len(table) < total else "") + imputed
 
 
 def in_bins(block: Block, axis: Axis, most: int) -> Array:

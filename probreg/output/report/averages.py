@@ -77,6 +77,8 @@ class Averages:
             table = design.some_rows(int(np.clip(_CELLS // max(cost, 1), _FEWEST_ROWS, _MOST_ROWS)))
             sampled = f"The averages are over a random sample of {len(table):,} rows."
             note = sampled if len(table) < design.totals.rows else ""
+            if answer.source.completions is not None:
+                note += " The rows averaged over have the values of the first imputation."
         log = log_of_response(encoding) if answer.family.normal_noise else None
         scale = Scale(answer.family, log=log)
         if (censoring := answer.source.censoring) is not None and _is_of_times(answer):

@@ -89,6 +89,8 @@ def of_diagnostics(answer: Answer, subject: Subject) -> dict[str, str]:
             kinds = ["residuals", "survival"]
         if has_studies(answer):
             kinds.append("forest")
+        if answer.source.completions is not None:
+            kinds.append("imputations")
     if is_sampled:
         kinds.append("trace")
     images = {}

@@ -11,7 +11,15 @@ from probreg.inference.checks.run import check
 from probreg.inference.method_names import METHODS
 from probreg.inference.methods_compared import Compared
 from probreg.output import pages, sheets, text
-from probreg.output.report import coefficients, figures, groupings, methods, sensitivity, studies
+from probreg.output.report import (
+    coefficients,
+    figures,
+    gaps,
+    groupings,
+    methods,
+    sensitivity,
+    studies,
+)
 from probreg.output.report.answers import answers
 from probreg.output.report.naming import Naming, joined
 from probreg.output.report.subject import Subject
@@ -94,6 +102,7 @@ def _page(
         warnings=[*map(naming.in_quotes, warnings)],
         table=table,
         coefficients=coefficients.by_role(table, subject),
+        gaps=gaps.section(answer, subject),
         methods=compared,
         likelihood=text.likelihood(answer.encoding),
         priors=_priors(answer, subject),

@@ -196,6 +196,8 @@ def _parameters(answer: Answer, style: Style, hidden: set[str]) -> list[Entry]:
 
 def _statistics(answer: Answer) -> dict[str, str]:
     found = {"Observations": f"{answer.source.nobs:,}"}
+    if answer.source.completions is not None:
+        found["Imputations"] = f"{answer.source.completions.count}"
     if answer.source.trials is not None:
         found["Trials"] = f"{answer.source.trials:,}"
     if answer.source.censoring is not None:
@@ -226,12 +228,13 @@ def _model(answer: Answer, given: Labels) -> list[str]:
     elif encoding.layout.levels is not None:
         response += f" against {given.get(str(family.levels[0]), family.levels[0])}"
     method = [f"Fitted by {METHODS[answer.method]}."] if isinstance(answer, PointAnswer) else []
-    return [f"{family.title} model of {response}.", *encoding.facts, *method]
+    pooled = [] if answer.source.completions is None else [answer.source.completions.fact]
+    return [f"{family.title} model of {response}.", *encoding.facts, *method, *pooled]
 
 
 def _uncertainty(answer: Answer, measure: str, percent: str, style: Style) -> list[str]:
     if isinstance(answer, PointAnswer):
-        is_profile = (style.method or ("profile" if answer.method == "firth" else "")) == "profile"
+        is_profile = summaries.interval_method(answer, style.method) == "profile"
         kind = "profile-likelihood" if is_profile else "confidence"
         if answer.method == "map":
             kind = "approximate credible"
