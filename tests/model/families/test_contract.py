@@ -161,7 +161,9 @@ def test_the_twin_simulates_what_pymc_does(name):
     assert stats.ks_2samp(ours, stated, method="asymp").pvalue > 1e-4
     if not twin.has_levels:
         rng = np.random.default_rng(2)
-        scores = twin.normal_scores(rng.random(len(stated)), stated * 1.0, block.eta(coef), weight, **parameters)
+        scores = twin.normal_scores(
+            rng.random(len(stated)), stated * 1.0, block.eta(coef), weight, **parameters
+        )
         assert stats.kstest(scores, "norm").pvalue > 1e-4
 
 
