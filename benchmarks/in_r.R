@@ -71,16 +71,29 @@ peers$ordinal <- list(
     list(estimate = c(named(fit$beta), sds(VarCorr(fit))), se = errors(cov[slopes, slopes]))
   }
 )
-peers$mgcv <- list(
+smoothing <- function(fit, method) list(
+  package = "mgcv",
   fit = function() {
     cubic <- as.formula(gsub("s\\((\\w+)\\)", "s(\\1, bs = 'cr')", work$formula))
     family <- switch(work$family, linear = gaussian, logistic = binomial)
-    gam(cubic, family, data, method = "REML", control = gam.control(nthreads = cores))
+    match.fun(fit)(cubic, family, data, method = method, control = gam.control(nthreads = cores))
   },
   answer = function(fit, cov) {
     plain <- seq_len(fit$nsdf)
     noise <- if (work$family == "linear") list(sigma = sqrt(fit$sig2))
     list(estimate = c(named(coef(fit)[plain]), noise), se = errors(cov[plain, plain]))
+  }
+)
+peers$mgcv <- smoothing("gam", "REML")
+peers$bam <- smoothing("bam", "fREML")
+peers$mice <- list(
+  fit = function() {
+    completed <- complete(mice(data, m = 20, printFlag = FALSE), "all")
+    summary(pool(lapply(completed, function(table) lm(formula, table))))
+  },
+  cov = function(fit) fit$std.error,
+  answer = function(fit, cov) {
+    list(estimate = named(setNames(fit$estimate, fit$term)), se = named(setNames(cov, fit$term)))
   }
 )
 peers$fixest <- list(
@@ -92,11 +105,11 @@ peers$fixest <- list(
   answer = function(fit, cov) list(estimate = named(coef(fit)), se = errors(cov))
 )
 
-suppressMessages(library(work$peer, character.only = TRUE))
 peer <- peers[[work$peer]]
+suppressMessages(library(peer$package %||% work$peer, character.only = TRUE))
 seconds <- c()
 for (run in seq_len(work$runs)) {
-  seconds[run] <- system.time(cov <- vcov(last <- peer$fit()))[["elapsed"]]
+  seconds[run] <- system.time(cov <- (peer$cov %||% vcov)(last <- peer$fit()))[["elapsed"]]
 }
 result <- list(seconds = I(seconds), answer = peer$answer(last, cov))
 cat(jsonlite::toJSON(result, auto_unbox = TRUE, digits = NA), "\n")

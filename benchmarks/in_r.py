@@ -20,8 +20,9 @@ R_STOPS = 0.02
 @dataclass(frozen=True)
 class Row:
     work: str
-    peer: str  # an entry of in_r.R, and its package
+    peer: str  # an entry of in_r.R
     tools: tuple[str, ...]
+    chance: float = 0.0  # standard errors, by which two random answers may differ
 
 
 ROWS = {
@@ -34,9 +35,12 @@ ROWS = {
     "ordinal-groups": Row("ordinal:10000:5:200-groups", "ordinal", ("sample",)),
     "owls": Row("owls", "glmmTMB", ("sample",)),
     "smooths": Row("linear:100000:3:smooths", "mgcv", ("reml", "sample")),
+    "bam": Row("linear:100000:3:smooths", "bam", ("reml",)),
     "logistic-smooths": Row("logistic:10000:3:smooths", "mgcv", ("sample",)),
     "feols": Row("linear:1000000:10:absorbed", "fixest", ("clustered",)),
     "fepois": Row("poisson:1000000:10:absorbed", "fixest", ("clustered",)),
+    # Five Monte Carlo errors of a difference, with 20 imputations and a third of the information lost.
+    "mice": Row("linear:10000:10:gaps", "mice", ("classical", "sample"), chance=0.9),
 }
 
 
@@ -70,7 +74,8 @@ def beside_r(name, options):
     peer = in_r(work, row.peer, options.peer_repeats)
     results = {tool: measure(tool, row.work, options.peer_repeats + 1) for tool in row.tools}
     for tool, ours in results.items():
-        agree(ours, peer, row.peer, posterior_slack(work) if tool == "sample" else R_STOPS)
+        slack = posterior_slack(work) if tool == "sample" else R_STOPS
+        agree(ours, peer, row.peer, slack + row.chance)
     print(f"  {row.peer:24} {spread(peer['time'], '.3g')} s", flush=True)
     for tool, ours in results.items():
         describe(tool, ours)

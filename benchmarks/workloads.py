@@ -1,7 +1,9 @@
 """The data and formulas that the benchmarks time."""
 
+import io
 import json
 import os
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -131,6 +133,14 @@ def many_levels(sound):
     return Work("logistic", "y ~ x + C(g)", data)
 
 
+def owls():
+    """From R's glmmTMB, which is its peer."""
+    command = "Rscript", "-e", "write.csv(glmmTMB::Owls, row.names = FALSE)"
+    data = pd.read_csv(io.BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
+    terms = "FoodTreatment + SexParent + logBroodSize + (1 | Nest)"
+    return Work("negative_binomial", f"SiblingNegotiation ~ {terms}", data)
+
+
 def at_most(rows):
     return min(rows, int(os.environ.get(MOST_ROWS, rows)))
 
@@ -153,6 +163,8 @@ def load(name):
         family, formula, file = REAL[name]
         data = pd.read_csv(REFERENCE / file)
         return Work(family, formula, data.head(at_most(len(data))))
+    if name == "owls":
+        return owls()
     if name in ("200-levels", "200-sound-levels"):
         return many_levels(sound=name == "200-sound-levels")
     family, rows, columns, *twist = name.split(":")
@@ -176,6 +188,11 @@ def load(name):
     elif twist == ["inflated"]:
         data["y"] *= np.random.default_rng(2).random(n) < 0.7
         work.options["zeros"] = "inflated"
+    elif twist == ["gaps"]:  # a sixth of each of five columns, and more where y is high
+        chances = expit(data.y.to_numpy() / 2 - 1.5)
+        is_gap = np.random.default_rng(2).random((n, 5)) < chances[:, None]
+        data.iloc[:, :5] = data.iloc[:, :5].mask(is_gap)
+        work.options["missing"] = "impute"
     elif twist == ["50-levels"]:
         data["g"] = [f"level{level}" for level in np.random.default_rng(2).integers(50, size=n)]
         work.formula += " + g"
