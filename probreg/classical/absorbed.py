@@ -16,8 +16,9 @@ from probreg.errors import CollinearityError, SeparationError, listing
 from probreg.model.predictors import effect_matrix
 from probreg.numerics.newton import weighted_square
 from probreg.numerics.projection import Projection
-from probreg.numerics.rows import Block, Rows
+from probreg.numerics.rows import BLOCK_ROWS, Block, Rows
 from probreg.numerics.sparse.effects import Modes
+from probreg.threads import thread_map
 
 _EXPLAINED = 1e-12  # the share of a column's variance that is left
 _INVOLVED = 0.05  # a column's part in a direction of unit length
@@ -126,14 +127,20 @@ def _projected(design: Design, indicators: Any, weight: Array, response: Array) 
     means = weight @ columns / weight.sum()
     columns -= means
     effects = projection.effects(columns)
-    explained = indicators @ effects
-    X = np.subtract(block.X, explained, order="F")
-    X[:, 0] = 1.0
+    del columns
+    X = np.empty(block.X.shape, order="F")
+
+    def take_off(start: int) -> None:
+        rows = slice(start, start + BLOCK_ROWS)
+        X[rows] = block.X[rows] - indicators[rows] @ effects
+
+    list(thread_map(take_off, range(0, len(block), BLOCK_ROWS)))
+    X[:, 0], explained = 1.0, indicators @ effects[:, 0]
     effects += np.outer(projection.is_first, means)
     of_response = effects[:, 0].copy()
     effects[:, 0] = projection.is_first
     extras = {name: each for name, each in block.extras.items() if name != "absorbed"}
-    moved = Block(X, block.y, extras | {"offset": block.offset + explained[:, 0]})
+    moved = Block(X, block.y, extras | {"offset": block.offset + explained})
     return Within(design, projection, effects, of_response, moved)
 
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from probreg.arrays import Array
 from probreg.data.columns.table import Table
 from probreg.data.design.design import Design
+from probreg.data.design.groupings import combined
 from probreg.errors import DataError
 from probreg.model.families.base import Likelihood
 from probreg.model.layout import Layout
@@ -17,6 +19,7 @@ from probreg.numerics.newton import in_basis
 from probreg.numerics.parts import Parts
 from probreg.numerics.rows import BLOCK_ROWS, Block, Rows
 from probreg.numerics.triangles import inverse, stack, triangle
+from probreg.threads import thread_map
 
 
 def expected_root(rows: Rows, family: Likelihood, estimate: Predictors, frame: Array) -> Array:
@@ -51,11 +54,11 @@ class Bread:
         return self.design.layout
 
     def pull(self, block: Block) -> Pull:
-        return Pull(*map(np.concatenate, zip(*map(self._pull, self._parts(block)))))
+        return Pull(*map(np.concatenate, zip(*thread_map(self._pull, self._parts(block)))))
 
     def variances(self, block: Block) -> Array:
         """Rows by coefficients: what one observation adds to each variance, if the model is right."""
-        return np.concatenate([self._variances(part) for part in self._parts(block)])
+        return np.concatenate(list(thread_map(self._variances, self._parts(block))))
 
     def _parts(self, block: Block) -> list[Block]:
         """Each predictor has its own array of rows by parameters."""
@@ -140,10 +143,16 @@ def by_cluster(tables: Parts[Table], bread: Bread, names: list[str]) -> tuple[Me
         encoding, block = bread.design.encoding, bread.design.rows.whole
         if block is None:
             block = encoding.block(table, *encoding.options, response=True)
-        each = np.hstack([bread.pull(block).scores, bread.variances(block)])
-        scores = pd.DataFrame(each * block.copies[:, None])
-        labels = table.to_frame()[names].reset_index(drop=True)
-        return [scores.groupby([labels[name] for name in names], observed=True).sum()]
+        codes = combined([table.columns[name].labelled() for name in names], len(table))
+        examples, copies = np.zeros(codes.max(initial=-1) + 1, dtype=int), block.copies
+        examples[codes] = np.arange(len(table))
+
+        adds = sparse.csc_array(
+            (copies * 1.0, codes, np.arange(len(table) + 1)), (len(examples), len(table))
+        )
+        found = np.hstack([adds @ bread.pull(block).scores, adds @ bread.variances(block)])
+        labels = table.take(examples).to_frame()[names]
+        return [pd.DataFrame(found, pd.MultiIndex.from_frame(labels))]
 
     cells = pd.concat(tables.reduce(sums))
     summed = [cells.groupby(level=way, observed=True).sum().to_numpy() for way in ways]

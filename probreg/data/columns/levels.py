@@ -134,6 +134,8 @@ def look_alikes(name: str, levels: Sequence[Label]) -> list[str]:
 def match_labels(labels: Sequence[Label], levels: Sequence[Label]) -> Array:
     """The position of each label among the levels, or -1."""
     exact = {level: position for position, level in enumerate(levels)}
+    if all(label in exact for label in labels):
+        return np.array([exact[label] for label in labels], dtype=np.intp)
     # A file may give 6 or True where the training table had "6" or "True", or the other way round.
     by_text = {str(level): position for position, level in enumerate(levels)}
 

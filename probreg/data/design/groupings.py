@@ -138,7 +138,8 @@ def _levels(table: Table, by: tuple[str, ...]) -> set[Level]:
     codes = combined(columns, len(table))
     examples = np.zeros(codes.max(initial=-1) + 1, dtype=int)
     examples[codes] = np.arange(len(table))
-    return set(zip(*([_whole((c.labels or [])[i]) for i in c.values[examples]] for c in columns)))
+    labels = ([(c.labels or [])[i] for i in c.values[examples].tolist()] for c in columns)
+    return set(zip(*(map(_whole, each) for each in labels)))
 
 
 def _whole(label: Label) -> Label:
@@ -150,7 +151,8 @@ def _in_order(levels: list[Level], declared: list[list[Label] | None]) -> list[L
     """By each column's own order if it is categorical; else numbers, and then text."""
     ranks = []
     for column, order in zip(zip(*levels), declared):
-        usual = sorted(set(column), key=lambda label: (isinstance(label, str), label))
+        words = {label for label in column if isinstance(label, str)}
+        usual = sorted(set(column) - words) + sorted(words)
         rank = {label: i for i, label in enumerate(dict.fromkeys([*(order or []), *usual]))}
         ranks.append([rank[label] for label in column])
-    return [levels[i] for i in np.lexsort(ranks[::-1])]
+    return [levels[i] for i in np.lexsort(ranks[::-1]).tolist()]
