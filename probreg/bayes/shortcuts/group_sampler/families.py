@@ -104,13 +104,31 @@ def poisson(inputs: Array, rows: Array, out: Array, within: int) -> None:
 
 @kernel
 def negative_binomial(inputs: Array, rows: Array, out: Array, within: int) -> None:
-    for i in range(rows.shape[1]):
-        y, size, odds = rows[Y, i], exp(-inputs[1, i]), inputs[0, i] + inputs[1, i]
+    count, highest, differing = rows.shape[1], 0, 0
+    for i in range(count):
+        highest, differing = (
+            max(highest, int(rows[Y, i])),
+            differing + (inputs[1, i] != inputs[1, 0]),
+        )
+    if differing or 2 * highest > count:
+        for i in range(count):
+            size = exp(-inputs[1, i])
+            (above, rise), (below, fall) = log_gamma(rows[Y, i] + size), log_gamma(size)
+            out[0, i], out[2, i] = above - below, size * (rise - fall)
+            out[1, i] = size
+    else:  # the gamma functions cost most, and then depend on the count alone
+        size, table = exp(-inputs[1, 0]), np.empty((2, highest + 1))
+        for count_of in range(highest + 1):
+            table[0, count_of], table[1, count_of] = log_gamma(count_of + size)
+        for i in range(count):
+            out[0, i] = table[0, int(rows[Y, i])] - table[0, 0]
+            out[1, i], out[2, i] = size, size * (table[1, int(rows[Y, i])] - table[1, 0])
+    for i in range(count):
+        y, size, odds = rows[Y, i], out[1, i], inputs[0, i] + inputs[1, i]
         logged, share = softplus(odds)
-        (above, rise), (below, fall) = log_gamma(y + size), log_gamma(size)
-        out[0, i] = above - below + y * odds - (y + size) * logged
+        out[0, i] += y * odds - (y + size) * logged
         out[1, i] = y - (y + size) * share
-        out[2, i] = y - (y + size) * share - size * (rise - fall - logged)
+        out[2, i] = out[1, i] - out[2, i] + size * logged
 
 
 @kernel
