@@ -27,7 +27,7 @@ class Chain:
     moved: dict[str, float] = field(default_factory=dict)  # the share, in the last weighed sweep
 
     def run(self) -> "Chain":
-        plan, self._features = self.plan, self.plan.features.copy()
+        plan, self._features = self.plan, self.plan.features.T.copy()
         for each in plan.incomplete:
             start = each.values[self.rng.choice(each.observed, len(each.missing))]
             self._fill(each, np.searchsorted(each.support.values, start))
@@ -46,19 +46,21 @@ class Chain:
 
     def _fill(self, variable: Variable, places: Array) -> None:
         self.places[variable.name], span = places, self.plan.spans[variable.name]
-        self._features[variable.missing, span] = variable.features(variable.support.values[places])
+        self._features[span, variable.missing] = variable.features(
+            variable.support.values[places]
+        ).T
 
     def _from_others(self, equation: Equation) -> None:
         """By a regression on the rows in which it was observed."""
         variable, batches = equation.variable, self.plan.batches
-        X = self._features[:, self.plan.predictors[variable.name]]
+        used = self.plan.predictors[variable.name]
         if variable.group is not None:
-            places = _by_group(equation, X)
+            places = _by_group(equation, self._features[used].T)
         else:
-            known, gaps = variable.observed, variable.missing
-            rows = Block(X[known], variable.values[known].astype(float))
+            known, gaps, X = variable.observed, variable.missing, self._features[used]
+            rows = Block(X.take(known, axis=1).T, variable.values[known].astype(float))
             of_known, of_gaps = [b[known] for b in batches], [b[gaps] for b in batches]
-            places = equation.draw(rows, of_known, X[gaps], of_gaps, 1)[:, 0]
+            places = equation.draw(rows, of_known, X[:, gaps].T, of_gaps, 1)[:, 0]
         self.beyond[variable.name] = equation.beyond
         self._fill(variable, places)
 
@@ -94,7 +96,7 @@ class Chain:
         plan, variable = self.plan, equation.variable
         name, gaps, support = variable.name, variable.missing, variable.support
         of_response = range(1, plan.spans[plan.response.name].stop)
-        X = self._features[:, np.setdiff1d(plan.predictors[name], of_response)]
+        X = self._features[np.setdiff1d(plan.predictors[name], of_response)].T
         y = variable.values.astype(float)
         y[gaps] = support.values[self.places[name]]
         of_gaps = [each[gaps] for each in plan.batches]

@@ -21,9 +21,11 @@ from probreg.missing.plan import Plan
 from probreg.missing.settings import Impute
 from probreg.missing.variables import Variable, variable
 from probreg.numerics.parts import InMemory, is_dask
+from probreg.threads import thread_map
 
 Donors = dict[str, tuple[Array, Array]]  # by column: rows of the user's table, and a donor for each
 _FEWEST_OBSERVED = 3
+_WORTH_THREADS = 5000  # rows; under that, they only wait for the interpreter
 _FAR_BEYOND = 0.25  # residual sds
 _STUCK = 0.1  # the share of gaps that a sweep moves
 _AS_GIVEN = "impute"  # for build_design, which then offers no imputation of what it drops
@@ -47,8 +49,14 @@ def complete(request: Request, settings: Impute) -> tuple[Design, Completions | 
 
     rng = np.random.default_rng(settings.seed)
     plan = _plan(wide, is_gap, rng)
-    streams = progress.each(rng.spawn(settings.m), "Imputing", " tables")
-    chains = [Chain(plan, each).run() for each in streams]
+    unrun = [Chain(plan, stream) for stream in rng.spawn(settings.m)]
+    each_run = map if len(plan.table) < _WORTH_THREADS else thread_map
+    chains = [
+        c
+        for c, _ in zip(
+            each_run(Chain.run, unrun), progress.each(unrun, "Imputing", " tables"), strict=True
+        )
+    ]
     own = [each for each in plan.incomplete if each.name in request.names]
     design = build_design(replace(request, frame=_frame(request, table, own, chains[0])), _AS_GIVEN)
     assert design.table is not None

@@ -33,7 +33,7 @@ class Line:
     @classmethod
     def drawn(cls, rng: np.random.Generator, X: Array, y: Array) -> "Line":
         root = inverse(np.linalg.cholesky(X.T @ X + _RIDGE * np.eye(X.shape[1]), upper=True))
-        Q = X @ root
+        Q = (root.T @ X.T).T  # column-major, like X
         leverage, estimate = np.einsum("ij,ij->i", Q, Q), root @ (y @ Q)
         fitted, df = X @ estimate, max(len(y) - leverage.sum(), 1.0)
         residuals = y - fitted
@@ -58,6 +58,8 @@ class Line:
     def values(self, rng: np.random.Generator, X: Array, count: int) -> tuple[Array, Array]:
         """`count` for each row, and the rows whose residuals they have."""
         total, fitted = len(self.fitted), X @ self.estimate
+        order = np.argsort(fitted)  # searches in order are several times as fast
+        fitted, back = fitted[order], np.argsort(order)
         width = min(max(_FEWEST_NEIGHBOURS, 2 * int(np.sqrt(total))), total)
         first, last = (np.searchsorted(self.fitted, fitted + by) for by in (-1e-9, 1e-9))
         width = np.maximum(last - first, width)  # all of a cell's rows are as near as each other
@@ -71,9 +73,10 @@ class Line:
         variance = (squares[first + width] - squares[first])[:, None] / count_in - mean**2
         noise = np.sqrt(np.maximum(variance, 0)) * rng.standard_normal(chosen.shape)
         own = np.sqrt(1 - _SMOOTHING**2) * (self.residuals[chosen] - mean) + _SMOOTHING * noise
-        return (X @ self.coef)[:, None] + mean + own, self.rows[chosen]
+        return (X @ self.coef)[:, None] + (mean + own)[back], self.rows[chosen[back]]
 
     @property
     def _totals(self) -> Array:
         """Running, of the residuals and their squares."""
-        return np.cumsum(np.append(0, self.residuals) ** [[1], [2]], axis=1)
+        residuals = np.append(0, self.residuals)
+        return np.cumsum([residuals, residuals**2], axis=1)

@@ -72,7 +72,8 @@ class Support:
 
     def nearest(self, rng: np.random.Generator, wanted: Array) -> Array:
         """The place of the next value below or above, by such chances as keep the mean."""
-        place = np.interp(wanted, self.values, np.arange(len(self.values)))
+        order, place = np.argsort(wanted, axis=None), np.empty(wanted.shape)  # for a faster search
+        place.flat[order] = np.interp(wanted.flat[order], self.values, np.arange(len(self.values)))
         return np.minimum(place + rng.random(wanted.shape), len(self.values) - 1).astype(int)
 
     def beyond(self, wanted: Array) -> float:
