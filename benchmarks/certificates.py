@@ -159,7 +159,7 @@ def certify(tool, work, result, fit=None):
 
     `fit` is the one that `result` answers a question about, if it does.
     """
-    if work.options or re.search("[|;]", work.formula) or work.family not in plain.SLOPES:
+    if work.options or re.search(r"[|;]|\bs\(", work.formula) or work.family not in plain.SLOPES:
         return []
     match tool:
         case "sample" | "nuts" | "own":

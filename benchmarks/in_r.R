@@ -79,9 +79,10 @@ smoothing <- function(fit, method) list(
     match.fun(fit)(cubic, family, data, method = method, control = gam.control(nthreads = cores))
   },
   answer = function(fit, cov) {
-    plain <- seq_len(fit$nsdf)
+    # bam centres its curves on a sample of the rows, which moves the intercept.
+    plain <- seq(if (method == "fREML") 2 else 1, fit$nsdf)
     noise <- if (work$family == "linear") list(sigma = sqrt(fit$sig2))
-    list(estimate = c(named(coef(fit)[plain]), noise), se = errors(cov[plain, plain]))
+    list(estimate = c(named(coef(fit)[plain]), noise), se = errors(cov[plain, plain, drop = FALSE]))
   }
 )
 peers$mgcv <- smoothing("gam", "REML")
