@@ -70,7 +70,7 @@ def table_of(
     names = distinct_names(file, [header[place] for place in places])
     table = typed({name: body[place] for name, place in zip(names, places)}, stored, options)
     if len(table) > 3:
-        _warn_of_odd_rows(file, table)
+        warn_of_odd_rows(file, table)
     if options.keep_empty_rows:
         last = body.index[-1] if len(body) < filled.sum() else None  # none above a footer
         return table.reindex(cells.loc[:last].index)
@@ -123,7 +123,7 @@ def distinct_names(file: str, header: list[str]) -> list[str]:
     return names
 
 
-def _warn_of_odd_rows(file: str, table: pd.DataFrame) -> None:
+def warn_of_odd_rows(file: str, table: pd.DataFrame) -> None:
     """Point out rows that were kept although they may not be data."""
     numbers = table.select_dtypes("number")
     mixed = table.loc[:, [infer_dtype(column).startswith("mixed") for _, column in table.items()]]
@@ -135,9 +135,9 @@ def _warn_of_odd_rows(file: str, table: pd.DataFrame) -> None:
             f"units, pass {option('label_rows', 1)}; for the header, pass skip_rows={first - 1}."
         )
     with np.errstate(all="ignore"):
-        bottom, above = numbers.iloc[-1].dropna(), numbers.iloc[:-1]
-        sums = [np.isclose(x, above[name].sum(), atol=0) for name, x in bottom.items() if x]
-    totals = [last] if len(sums) > 1 and all(sums) else []
+        bottom = [(name, x) for name, x in numbers.iloc[-1].dropna().items() if x]
+        sums = (np.isclose(x, numbers[name].iloc[:-1].sum(), atol=0) for name, x in bottom)
+        totals = [last] if len(bottom) > 1 and all(sums) else []
     if infer_dtype(labels := table.iloc[:, 0]) == "string":
         totals += list(labels.index[labels.str.fullmatch(SUBTOTAL, case=False, na=False)])
     if totals:

@@ -13,16 +13,16 @@ from probreg.errors import DataError, OptionError, ProbregError, listing
 @dataclass(frozen=True)
 class Options:
     file: str  # quoted, for messages
-    sep: str | None
-    decimal: str | None
-    thousands: str | None
-    encoding: str | None
-    skip_rows: int | None
-    label_rows: int | None
-    sheet: str | int | None
-    na_values: list[str] | None
-    keep_empty_rows: bool
-    as_text: bool
+    sep: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+    label_rows: int | None = None
+    sheet: str | int | None = None
+    na_values: list[str] | None = None
+    keep_empty_rows: bool = False
+    as_text: bool = False
 
     def check(self, kind: str, applicable: set[str]) -> None:
         is_sep = isinstance(self.sep, str) and re.fullmatch(r"[\t !#-/:-@\[-`{-~]", self.sep)

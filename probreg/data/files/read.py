@@ -9,6 +9,7 @@ import pandas as pd
 from fsspec import AbstractFileSystem, filesystem
 from fsspec.utils import infer_compression
 
+from probreg.data.files.clean import read_clean
 from probreg.data.files.labelled import LABELLED, read_labelled
 from probreg.data.files.options import Options, reading, spellings
 from probreg.data.files.r import R_FILES, read_r
@@ -123,7 +124,8 @@ def read_data(
         table = read_sheet(raw, suffix, options)
     else:
         options.check("a text file", GRID_OPTIONS | {"sep", "encoding"})
-        table = read_text(raw, options)
+        clean = read_clean(raw, options)
+        table = read_text(raw, options) if clean is None else clean
     if table.empty:
         remedy = "Export it again or, if it is a binary file, give it its usual extension."
         raise DataError(f"{file} has no rows of data under its header. {remedy}")
