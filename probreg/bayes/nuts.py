@@ -12,7 +12,6 @@ from probreg.bayes.approximation import Approximation
 from probreg.bayes.modes import SEVERAL_SIGMAS
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
-from probreg.compat import nutpie
 from probreg.model.statement.density import LogDensity
 from probreg.threads import serial_blas
 
@@ -75,6 +74,8 @@ def run(
     def record(z: Array) -> dict[str, Array]:
         bar.update()
         return {"point": unwhiten(z)[0]}
+
+    from probreg.compat import nutpie  # only now, since it brings ArviZ
 
     model = nutpie.from_pyfunc(
         size, lambda: log_density, lambda *seeds: record, [np.dtype(float)], [(size,)], ["point"],

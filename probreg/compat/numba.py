@@ -24,13 +24,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Without fast math, so that a seed repeats whether the code is fresh or from the cache."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     if compiled is function:  # under NUMBA_DISABLE_JIT; machine code overflows in silence too
         return np.errstate(all="ignore")(function)
     # With nowhere to write, or no source to stamp, each process compiles for itself.
     with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     return compiled
+
+
+def internal(function: Function) -> Function:
+    """For a function that only kernels call. A way in from Python takes longer to compile than it."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", **options)(function)
 
 
 def inlined(function: Function) -> Function:
@@ -92,9 +98,8 @@ def first_call(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
 
-_PLAIN: list[
-    Callable[..., None]
-] = []  # under NUMBA_DISABLE_JIT, where a place stands for an address
+# Under NUMBA_DISABLE_JIT, where a place stands for an address.
+_PLAIN: list[Callable[..., None]] = []
 _TABLE = numba.types.float64[:, ::1]
 _ON_TABLES = (_TABLE, _TABLE, _TABLE, numba.types.int64)
 

@@ -1,5 +1,7 @@
 """The group sampler's kernels, on tables so small that `make coverage` can interpret them."""
 
+import functools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,6 +11,7 @@ import probreg as pr
 from probreg.bayes.sampler import Task
 from probreg.bayes.shortcuts.group_sampler import density, moves
 from probreg.bayes.shortcuts.group_sampler.sampler import GroupSampler
+from probreg.compat.numba import kernel
 from probreg.methods.targets import make_target
 from tests.multilevel.support import pupils
 from tests.support import allow_warnings
@@ -20,6 +23,12 @@ CASES = {
     "poisson": pr.Priors(group_sd=pr.Gamma(2, 3)),
 }
 FORMULA = "y ~ x + (1 + x | room) + (1 | school) + (1 | rater)"
+
+
+@functools.cache
+def plain(function):
+    """Only kernels can call it as it is."""
+    return kernel(getattr(function, "py_func", function))
 
 
 def started(family):
@@ -37,18 +46,18 @@ def test_the_density_is_pymcs_and_its_slope_is_that_of_differences(family):
     sampler.proposals = [proposal._replace(centre=1.1 * theta[proposal.entries] + 0.1)]
     sampler._check_against_pymc(np.random.default_rng(1))
 
-    state = density.new_state(model, theta)
-    density.prepare(model, state)
+    state = plain(density.new_state)(model, theta)
+    plain(density.prepare)(model, state)
     z = np.random.default_rng(2).normal(size=len(state.position))
 
     def missed(z):
-        density.place(model, state, z)
-        return density.true_height(model, state) + z @ z / 2
+        plain(density.place)(model, state, z)
+        return plain(density.true_height)(model, state) + z @ z / 2
 
     slopes = [(missed(z + by) - missed(z - by)) / 2e-6 for by in 1e-6 * np.eye(len(z))]
     missed(z)
-    assert_allclose(density.remainder_slope(model, state, z), slopes, atol=1e-6)
-    assert_allclose(density.standardise(model, state), z, atol=1e-10)
+    assert_allclose(plain(density.remainder_slope)(model, state, z), slopes, atol=1e-6)
+    assert_allclose(plain(density.standardise)(model, state), z, atol=1e-10)
 
 
 @pytest.mark.parametrize("family", CASES)
@@ -68,7 +77,7 @@ def test_an_offer_is_a_multivariate_t_with_its_own_ratio():
     stated, theta, sizes = stats.multivariate_t([1, -1], root @ root.T, 7), np.zeros(3), []
     for _ in range(500):
         before = stated.logpdf(theta[::2])
-        ratio = moves._offer(proposal, theta, np.empty(2), rng)
+        ratio = plain(moves._offer)(proposal, theta, np.empty(2), rng)
         assert ratio == pytest.approx(before - stated.logpdf(theta[::2]))
         sizes.append(np.sum(np.linalg.solve(root, theta[::2] - [1, -1]) ** 2) / 2)
     assert stats.kstest(sizes, stats.f(2, 7).cdf).pvalue > 1e-3

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.compat.numba import kernel
+from probreg.compat.numba import internal, kernel
 
 _LAPACK_FROM = 64  # columns
 
@@ -76,7 +76,7 @@ def factorise(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> fl
     return log_det
 
 
-@kernel
+@internal
 def _scale(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> None:
     starts, diagonal, rows, kinds, spans = pattern
     given, sparse, block, dense = sums.sparse, factor.sparse, sums.dense, factor.dense
@@ -105,7 +105,7 @@ def _scale(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> None:
         dense[i, i] += 1.0
 
 
-@kernel
+@internal
 def _eliminate_chain(pattern: Pattern, factor: Matrix) -> float:
     starts, diagonal, rows = pattern.starts, pattern.diagonal, pattern.rows
     sparse, dense, chained = factor.sparse, factor.dense, len(diagonal)
@@ -139,9 +139,12 @@ def cholesky(matrix: Array, columns: int) -> float:
     done = 0
     if columns >= _LAPACK_FROM:
         try:
-            matrix[:columns, :columns] = np.linalg.cholesky(matrix[:columns, :columns])
+            lower = np.linalg.cholesky(matrix[:columns, :columns])
         except Exception:
             return np.nan
+        for i in range(columns):  # assigning to a slice takes seconds to compile
+            for j in range(columns):
+                matrix[i, j] = lower[i, j]
         done = columns
     for i in range(done, len(matrix)):
         for j in range(i + 1):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.compat.numba import call_at, kernel
+from probreg.compat.numba import call_at, internal, kernel
 from probreg.numerics import vector_math
 from probreg.numerics.sparse import kernels
 from probreg.numerics.sparse.kernels import Matrix, Pattern
@@ -61,7 +61,7 @@ class State(NamedTuple):
     slope: Array  # each row's kernel, and then its slope in each input
 
 
-@kernel
+@internal
 def new_state(model: Model, theta: Array) -> State:
     sums, width = model.sums, len(model.pattern.spans)
     factor = Matrix(
@@ -75,12 +75,12 @@ def new_state(model: Model, theta: Array) -> State:
     return State(theta.copy(), np.zeros((width, width)), factor, position, slope)
 
 
-@kernel
+@internal
 def sigma_of(model: Model, theta: Array) -> float:
     return np.exp(theta[0]) if model.noisy_rows else 1.0
 
 
-@kernel
+@internal
 def prepare(model: Model, state: State) -> tuple[float, float]:
     """Factorise at the state's theta. Give the part that z leaves alone, and the surrogate's."""
     sigma = sigma_of(model, state.theta)
@@ -102,7 +102,7 @@ def prepare(model: Model, state: State) -> tuple[float, float]:
     return prior - log_det - model.noisy_rows * np.log(sigma), -corner[coefs, coefs] / 2
 
 
-@kernel
+@internal
 def _set_root(model: Model, theta: Array, sigma: float, root: Array) -> float:
     """Give theta's log prior too."""
     shapes, first = model.beliefs.theta, 1 if model.noisy_rows else 0
@@ -127,7 +127,7 @@ def _set_root(model: Model, theta: Array, sigma: float, root: Array) -> float:
     return prior
 
 
-@kernel
+@internal
 def _of_scale(shape: Array, scale: float) -> tuple[float, float]:
     """The log prior, and its slope in the scale's log."""
     square = shape[4] * scale * scale
@@ -148,7 +148,7 @@ def of_constant(belief: Array, step: float) -> tuple[float, float]:
     ) * share
 
 
-@kernel
+@internal
 def place(model: Model, state: State, z: Array) -> None:
     """Set the state's position from z."""
     cross, corner, position = state.factor.cross, state.factor.corner, state.position
@@ -160,7 +160,7 @@ def place(model: Model, state: State, z: Array) -> None:
     kernels.solve_back(model.pattern, state.factor, position)
 
 
-@kernel
+@internal
 def standardise(model: Model, state: State) -> Array:
     """The z of the state's position."""
     corner, effects, z = state.factor.corner, len(state.factor.cross), state.position.copy()
@@ -172,7 +172,7 @@ def standardise(model: Model, state: State) -> Array:
     return z
 
 
-@kernel
+@internal
 def _shift(model: Model, state: State, given: Array, sign: float, out: Array) -> None:
     """By L' times the effects' mean at the position's coefficients."""
     cross, position, scale = state.factor.cross, state.position, sign / sigma_of(model, state.theta)
@@ -184,13 +184,13 @@ def _shift(model: Model, state: State, given: Array, sign: float, out: Array) ->
         out[j] = given[j] + scale * mean
 
 
-@kernel
+@internal
 def real_effects(model: Model, state: State, out: Array) -> None:
     root = state.root * sigma_of(model, state.theta)
     kernels.scale_effects(model.pattern, root, state.position, out)
 
 
-@kernel
+@internal
 def true_height(model: Model, state: State) -> float:
     """Of the rows, the effects and the steps at the position. It sets the rows' slopes."""
     data, count, position, out = model.data, len(model.pattern.kinds), state.position, state.slope
@@ -210,7 +210,7 @@ def true_height(model: Model, state: State) -> float:
     return height - np.dot(position[:count], position[:count]) / 2
 
 
-@kernel
+@internal
 def _set_inputs(data: Data, steps: Array, effects: Array, inputs: Array) -> None:
     for j in range(len(inputs)):
         own, offset = inputs[j], data.offsets[j]
@@ -226,7 +226,7 @@ def _set_inputs(data: Data, steps: Array, effects: Array, inputs: Array) -> None
             eta[i] += slopes[i, k] * effects[np.uint64(places[i, k])]
 
 
-@kernel
+@internal
 def _step_prior(beliefs: Beliefs, theta: Array, steps: Array) -> tuple[float, Array]:
     """And its gradient."""
     height, gradient, to_coef = 0.0, np.zeros(len(steps)), beliefs.to_coef
@@ -253,7 +253,7 @@ def _step_prior(beliefs: Beliefs, theta: Array, steps: Array) -> tuple[float, Ar
     return height, gradient
 
 
-@kernel
+@internal
 def remainder_slope(model: Model, state: State, z: Array) -> Array:
     """The gradient in z of what the surrogate misses, after `true_height`."""
     data, places, slopes = model.data, model.data.places, model.data.slopes

@@ -7,7 +7,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes.shortcuts.group_sampler import density
 from probreg.bayes.shortcuts.group_sampler.density import Model, State
-from probreg.compat.numba import kernel
+from probreg.compat.numba import internal, kernel
 
 _WALK_ACCEPTANCE, _TURN_ACCEPTANCE = 0.44, 0.85
 _SHORTEST_TURN, _LONGEST_TURN = 1.3, 2.0  # radians
@@ -96,13 +96,13 @@ def advance(
     _copy(here.position, chain.position)
 
 
-@kernel
+@internal
 def _copy(source: Array, target: Array) -> None:
     for j in range(len(source)):  # assigning to a slice takes seconds to compile
         target[j] = source[j]
 
 
-@kernel
+@internal
 def _offer(proposal: Proposal, theta: Array, scratch: Array, rng: np.random.Generator) -> float:
     """Overwrite some of theta, and give the old value's log-density minus the new one's."""
     entries, centre, root, nu = proposal
@@ -122,7 +122,7 @@ def _offer(proposal: Proposal, theta: Array, scratch: Array, rng: np.random.Gene
     return (nu + len(entries)) / 2 * np.log((nu + new) / (nu + old))
 
 
-@kernel
+@internal
 def _turn(
     model: Model,
     here: State,
