@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
-from scipy.special import ndtri
+from scipy.optimize import brentq
+from scipy.special import chdtrc, chdtri, ndtri
 
 from probreg.arrays import Array
 from probreg.errors import OptionError, check_share
@@ -75,7 +75,7 @@ def heterogeneity(answer: Answer, level: float) -> pd.DataFrame:
         rows["new_study"] = _new_study(answer, block[:1], level)
     table = pd.DataFrame(rows, ["estimate", "lower", "upper"]).T
     if isinstance(answer, PointAnswer):
-        table.loc["sigma", "p_value"] = stats.chi2.sf(_q(block, 0.0), df)
+        table.loc["sigma", "p_value"] = chdtrc(df, _q(block, 0.0))
     return table
 
 
@@ -132,6 +132,6 @@ def _q_profile(block: Block, df: int, level: float) -> list[float]:
             return 0.0
         if _q(block, _FARTHEST * usual) > q:
             return np.inf
-        return usual * optimize.brentq(lambda size: _q(block, size * usual) - q, 0, _FARTHEST)
+        return usual * brentq(lambda size: _q(block, size * usual) - q, 0, _FARTHEST)
 
-    return [sigma_at(q) for q in stats.chi2.ppf([0.5 + level / 2, 0.5 - level / 2], df)]
+    return [sigma_at(q) for q in chdtri(df, [0.5 - level / 2, 0.5 + level / 2])]

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from probreg.arrays import Array
 from probreg.data.formula.columns import INTERCEPT
@@ -116,6 +115,8 @@ def _hazard_ratio(coef: Array, shape: Array) -> Array:
 
 def kaplan_meier(times: Array, is_seen: Array) -> tuple[Array, Array]:
     """The distinct times, and the share that outlasts each."""
+    from scipy import stats  # which is slow to import
+
     curve = stats.ecdf(stats.CensoredData.right_censored(times, ~is_seen)).sf
     return curve.quantiles, curve.probabilities
 
