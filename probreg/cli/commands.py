@@ -1,6 +1,7 @@
 """What each command does. Results go to standard output, and all else to standard error."""
 
 import argparse
+import errno
 import io
 import json
 import os
@@ -83,14 +84,22 @@ def main(argv: Sequence[str] | None = None) -> int:
             )
             {"compare": _compare, "fit": _fit, "predict": _predict}[arguments.command](arguments)
             sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ProbregError, OSError) as error:
+        if _is_closed_pipe(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
         _say(f"error: {error}{_as_flags(str(error))}")
         return 1 if isinstance(error, ConvergenceError) else 2
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """As under `| head`. Windows calls it an invalid argument, as it does a file's bad name."""
+    if isinstance(error, OSError) and sys.platform == "win32" and error.filename is None:
+        return error.errno in (errno.EINVAL, errno.EPIPE)
+    return isinstance(error, BrokenPipeError)
 
 
 @contextmanager
