@@ -34,7 +34,7 @@ def imputations(answer: Answer, x: Any = None) -> Figure:
     for name, panel in zip(shown, axes):
         lines = _draw(panel, table.columns[name], completions.filled[name])
         panel.set_xlabel(canvas.wrap(name))
-    canvas.legend(figure, lines, ["observed", "imputed, in each completed table"])
+    canvas.legend(figure, lines, ["observed", "each imputation"])
     return canvas.finish(figure, _NOTE)
 
 
