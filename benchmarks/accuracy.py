@@ -150,7 +150,7 @@ def calibrate(simulations):
     for family in calibration.ROWS:
         for sampler in ("auto", "nuts") if family in ("linear", "logistic") else ("auto",):
             show(f"{family}, {sampler}", calibration.ranks(family, sampler, simulations))
-    for family in ("linear", "logistic"):
+    for family in ("linear", "logistic", "negative_binomial", "gamma", "student", "probit"):
         show(f"{family}, groups", calibration.group_ranks(family, simulations))
 
 

@@ -86,21 +86,22 @@ def uniformity(found):
 def group_ranks(family, simulations):
     """The same for five groups with correlated slopes, and for the first group's effects."""
     rng, found = np.random.default_rng(0), []
-    g, x = np.repeat(np.arange(5), 12), rng.normal(size=60)
+    g, x, others = np.repeat(np.arange(5), 12), rng.normal(size=60), OTHERS.get(family, {})
     priors = pr.Priors(
         pr.Normal(0, SD),
         pr.Normal(CENTRE, SD),
-        sigma=pr.HalfNormal(1) if family == "linear" else None,
+        parameters={name: prior for name, (prior, _) in others.items()},
         group_sd=pr.Exponential(1),
         group_cor=pr.LKJ(2),
         center=False,
     )
     while len(found) < simulations:
-        coef, sigma = rng.normal([CENTRE, 0], SD), abs(rng.normal())
+        coef = rng.normal([CENTRE, 0], SD)
+        drawn = {name: each.rvs(random_state=rng) for name, (_, each) in others.items()}
         sds, cor = rng.exponential(size=2), 2 * rng.beta(2, 2) - 1
         effects = rng.multivariate_normal([0, 0], [[1, cor], [cor, 1]], 5) * sds
         own = coef + effects[g]
-        y = respond(family, own[:, 0] + own[:, 1] * x, rng, sigma=sigma)
+        y = respond(family, own[:, 0] + own[:, 1] * x, rng, **drawn)
         if len(set(y)) == 1:
             continue
         model = pr.Model("y ~ x + (1 + x | g)", {"y": y, "x": x, "g": g}, family, priors=priors)
@@ -108,7 +109,7 @@ def group_ranks(family, simulations):
             fit = model.sample(500, 2, len(found))
         first = fit.predict_draws({"x": [0, 1], "g": [0, 0]}, "link")
         draws = np.hstack([fit.draws, first])[::10]
-        truth = [*coef, *([sigma] if family == "linear" else []), *sds, cor, *np.cumsum(own[0])]
+        truth = [*coef, *drawn.values(), *sds, cor, *np.cumsum(own[0])]
         found.append(ranks_among(draws, truth, rng))
     return np.array(found)
 

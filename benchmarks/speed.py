@@ -2,7 +2,10 @@
 
 import argparse
 import os
+import subprocess
 import sys
+import tempfile
+import time
 
 import numpy as np
 
@@ -103,6 +106,38 @@ def new_process(row, options):
     ratio("as fast as Bambi", times["bambi"], times["sample"])
 
 
+def group_families(row, options):
+    """Each posterior is checked against the same model's MLE."""
+    poisson = None
+    for family in ("poisson", "gamma", "student", "probit", "cloglog", "beta", "inflated"):
+        name = f"{family}:10000:5:200-groups"
+        ours = measure("sample", name, options.peer_repeats + 1)
+        agree(ours, measure("mle", name, 1), "mle()", in_r.posterior_slack(workloads.load(name)))
+        poisson = poisson or ours
+        ratio("as long as the Poisson", describe(family, ours)["time"], poisson["time"])
+
+
+def first_fit(row, options):
+    """From starting Python to sleepstudy's compare(), whose own findings are the check."""
+    fit = (
+        "from benchmarks import worker, workloads; "
+        "found = worker.model(workloads.load('sleepstudy')).compare(seed=1).findings; "
+        "assert not {each.code for each in found} & {'computation', 'prior'}, found"
+    )
+
+    def seconds(code, **settings):
+        start = time.perf_counter()
+        if subprocess.run([sys.executable, "-c", code], env=os.environ | settings).returncode:
+            raise RowFailed("The methods disagree, or one broke.")
+        return time.perf_counter() - start
+
+    unit = min(seconds("import pymc") for _ in range(3))
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("first time on a machine", "new process"):
+            taken = seconds(fit, NUMBA_CACHE_DIR=cache)
+            print(f"  {label:24} {taken:.3g} s: {taken / unit:.1f} x import pymc, {unit:.2g} s")
+
+
 def classical(row, options):
     for work in ("linear:1000000:20", "logistic:1000000:20", "linear:100:2"):
         ours = measure("classical", work, options.repeats + 1)
@@ -179,6 +214,8 @@ ROWS |= {
         many_groups,
         own_family,
         new_process,
+        first_fit,
+        group_families,
         classical,
         lighter_peers,
         floors,

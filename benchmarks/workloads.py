@@ -99,6 +99,10 @@ def synthetic(family, n, p, seed=0, shift=0.0):
 def grouped(family, n, p, groups):
     """Groups of equal size, whose intercepts have an sd of 0.7."""
     rng = np.random.default_rng(4)
+    if family == "inflated":
+        work = grouped("poisson", n, p, groups)
+        work.data["y"] *= rng.random(n) < 0.7
+        return Work("poisson", work.formula, work.data, {"zeros": "inflated"})
     g = rng.permutation(np.arange(n) % groups)
     work = synthetic(family, n, p, shift=rng.normal(0, 0.7, groups)[g])
     return Work(family, work.formula + " + (1 | g)", work.data.assign(g=g))

@@ -57,7 +57,9 @@ def test_misplaced_effects_are_noticed_without_pymc(monkeypatch):
         pr.LinearModel("y ~ x + (1 | school)", pupils()).reml()
 
 
-@pytest.mark.parametrize(("shift", "noise"), [(2010, 1), (0, 1e-4)])
+@pytest.mark.parametrize(
+    ("shift", "noise"), [(2010, 1), pytest.param(0, 1e-4, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_perfect_correlations_far_slopes_and_tiny_noise_pass(shift, noise, seed):
     table = pupils(seed=seed)

@@ -255,7 +255,7 @@ def test_thinned_effects_are_said_and_still_answer(monkeypatch, tmp_path):
     assert len(thin.sensitivity()) == 4
 
 
-@pytest.mark.parametrize("family", ["linear", "logistic"])
+@pytest.mark.parametrize("family", ["linear", "logistic", "negative_binomial"])
 @pytest.mark.slow
 def test_calibration_with_a_correlation_and_few_groups(family):
     p = calibration.uniformity(calibration.group_ranks(family, simulations=150))
