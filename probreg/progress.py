@@ -1,6 +1,7 @@
 """Progress bars and notices, on standard error."""
 
 import sys
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -52,3 +53,25 @@ def each(items: Collection[Item], label: str, unit: str) -> Iterator[Item]:
 def notice(message: str) -> None:
     if _shown():
         print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def waiting(label: str) -> Iterator[None]:
+    """Count the seconds of work that has no steps to count, if it turns out to be slow."""
+    if not _shown():
+        yield
+        return
+    is_done = threading.Event()
+    with _Bar(desc=label, bar_format="{desc}: {elapsed}", leave=False, delay=_SLOW) as clock:
+
+        def tick() -> None:
+            while not is_done.wait(_SLOW / 4):
+                clock.update()
+
+        thread = threading.Thread(target=tick, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            is_done.set()
+            thread.join()

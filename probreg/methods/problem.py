@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from probreg import progress
 from probreg.arrays import Array
 from probreg.bayes.default_priors import resolve, with_curves, with_horseshoe
 from probreg.classical import irls, peaks
@@ -39,7 +40,8 @@ class Problem:
         return Source.of(self.design)
 
     def solve(self, method: Callable[..., AnyAnswer], *arguments: Any) -> AnyAnswer:
-        return method(self, *arguments)
+        with progress.waiting("Fitting"):
+            return method(self, *arguments)
 
     def refuse_imputed(self, what: str, why: str) -> None:
         """For work that needs one table."""

@@ -1,5 +1,8 @@
 """The samplers: repeatable, honest about their chains, and right on hard posteriors."""
 
+import threading
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import probreg as pr
 from benchmarks import calibration
+from probreg import progress
 from probreg.bayes import independence, nuts, warp
 from probreg.bayes.target import Target
 from probreg.compat.arviz import az
@@ -115,6 +119,17 @@ def test_progress_goes_to_standard_error_when_asked(table, capsys):
         model.sample(seed=1, sampler=sampler, progress=True)
         output, errors = capsys.readouterr()
         assert output == "" and label in errors
+
+
+def test_slow_work_without_steps_shows_a_clock(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_SLOW", 0.01)
+    threads, shown = threading.active_count(), ""
+    with progress.wanted(True), progress.waiting("Fitting"):
+        for _ in range(1000):
+            time.sleep(0.01)
+            if shown := capsys.readouterr().err:
+                break
+    assert "Fitting: 00:" in shown and threading.active_count() == threads
 
 
 def wide(reach, points=601):
