@@ -15,7 +15,10 @@ from probreg.output.report.averages import LEVEL, Averages, Estimate
 
 _MOST_LISTED = 3  # levels beside the baseline
 _MOST_SLICES = 5
-_GRID, _MARGIN = 13, 0.05
+_GRID, _MARGINS = (
+    13,
+    (0.05, 0.01),
+)  # a turn is looked for among most rows, and then among nearly all
 _REDUNDANT = 1e-10  # an eigenvalue of the coefficients' correlations
 
 
@@ -221,7 +224,14 @@ def _turn(
     averages: Averages, name: str, level: int, widening: float
 ) -> tuple[Contrast, Contrast] | None:
     """Where a curve clearly changes direction, if it does."""
-    grid = averages.grid(name, _GRID, _MARGIN)
+    turns = (_turn_within(averages, name, margin, level, widening) for margin in _MARGINS)
+    return next(filter(None, turns), None)
+
+
+def _turn_within(
+    averages: Averages, name: str, margin: float, level: int, widening: float
+) -> tuple[Contrast, Contrast] | None:
+    grid = averages.grid(name, _GRID, margin)
     means = averages.rough.means(name, grid)[:, level, 0]
     for sign in (1, -1):
         heights = sign * means

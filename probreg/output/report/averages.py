@@ -9,9 +9,11 @@ import pandas as pd
 
 from probreg.arrays import Array
 from probreg.data.columns.table import Label, Table
+from probreg.data.design.encoding import Encoding
 from probreg.inference.answer import Answer, SampledAnswer
 from probreg.inference.effects.averages import Population
 from probreg.inference.effects.changes import Change, Changes
+from probreg.inference.uncertainty.base import Uncertainty
 from probreg.inference.uncertainty.draws import Draws
 from probreg.inference.uncertainty.quantities import Derived, tabulate
 from probreg.inference.uncertainty.scales import Scale, log_of_response
@@ -22,7 +24,8 @@ from probreg.numerics.quartiles import Counted
 LEVEL = 0.95
 _NEUTRAL = {"offset": 0.0, "exposure": 1.0, "precisions": 1.0}
 _CELLS = 200_000_000  # of rows by draws by averages, for all the sentences
-_FEWEST_ROWS, _MOST_ROWS = 500, 20_000
+_FEWEST_ROWS, _MOST_ROWS = 500, 100_000
+_MOST_SORTED = 300_000  # rows, to choose those from
 _ROUGH_ROWS, _ROUGH_DRAWS = 300, 400  # enough for a plot
 _VANISHED = 1e-9  # an interval's width, over its estimate
 
@@ -74,8 +77,9 @@ class Averages:
         else:
             draws = len(answer.uncertainty.draws) if isinstance(answer.uncertainty, Draws) else 1
             cost = draws * sum(map(len, usual.values())) * len(answer.family.levels or [None])
-            table = design.some_rows(int(np.clip(_CELLS // max(cost, 1), _FEWEST_ROWS, _MOST_ROWS)))
-            sampled = f"The averages are over a random sample of {len(table):,} rows."
+            most = int(np.clip(_CELLS // max(cost, 1), _FEWEST_ROWS, _MOST_ROWS))
+            table = _evenly(encoding, answer.uncertainty, design.some_rows(_MOST_SORTED), most)
+            sampled = f"The averages are over a sample of {len(table):,} rows."
             note = sampled if len(table) < design.totals.rows else ""
             if answer.source.completions is not None:
                 note += " The rows averaged over have the values of the first imputation."
@@ -132,12 +136,7 @@ class Averages:
             uncertainty = thinned.with_all_effects().uncertainty
         elif isinstance(uncertainty, Draws):
             uncertainty = Draws(uncertainty.layout, uncertainty.some_draws(_ROUGH_DRAWS))
-        if len(table) > _ROUGH_ROWS:
-            # Evenly through the predictions, so that the average stays nearly what it was.
-            coef = uncertainty.layout.split(uncertainty.values)[0]
-            eta = self.population.encoding.block(table).eta(coef).reshape(len(table), -1)
-            places = (np.arange(_ROUGH_ROWS) + 0.5) * len(table) / _ROUGH_ROWS
-            table = table.take(np.argsort(eta[:, 0])[places.astype(int)])
+        table = _evenly(self.population.encoding, uncertainty, table, _ROUGH_ROWS)
         return replace(
             self, population=replace(self.population, table=table, uncertainty=uncertainty)
         )
@@ -221,6 +220,16 @@ class Averages:
             ]
         table = tabulate(self.population.uncertainty, found, LEVEL, None, "")
         return table[["estimate", "lower", "upper"]].to_numpy().reshape(count, -1, 3)
+
+
+def _evenly(encoding: Encoding, uncertainty: Uncertainty, table: Table, count: int) -> Table:
+    """So many rows, evenly through the predictions, so that an average stays nearly what it was."""
+    if len(table) <= count:
+        return table
+    coef = uncertainty.layout.split(uncertainty.values)[0]
+    eta = encoding.block(table).eta(coef).reshape(len(table), -1)
+    places = (np.arange(count) + 0.5) * len(table) / count
+    return table.take(np.argsort(eta[:, 0])[places.astype(int)])
 
 
 def _is_of_times(answer: Answer) -> bool:

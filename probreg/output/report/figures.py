@@ -28,7 +28,7 @@ from probreg.output.report.wording import outcome
 
 MOST_EFFECTS = 36
 _ROOM = 20  # letters by which a line of a label may grow
-_POINTS, _MARGIN, _MOST_LEVELS = 21, 0.01, 12
+_POINTS, _MARGIN, _MOST_LEVELS = 41, 0.01, 12
 
 
 def of_effects(averages: Averages, naming: Naming, found: list[Association]) -> dict[str, str]:
