@@ -161,6 +161,15 @@ def _on_few(clusters: Clusters, robust: Wald) -> list[int]:
     return shown[is_few[shown] & ~np.isnan(robust.se[shown])].tolist()
 
 
+def _is_indefinite(robust: Wald) -> bool:
+    """Among the coefficients that are shown: an absorbed intercept's variance is only rounding."""
+    if robust.signs is None or not np.any(robust.signs < 0):
+        return False
+    root = robust.root[robust.layout.shown]
+    root = root / np.fmax(np.linalg.norm(root, axis=1, keepdims=True), 1e-300)
+    return bool(np.linalg.eigvalsh(root * robust.signs @ root.T).min(initial=0) < -1e-10)
+
+
 def _doubts(encoding: Encoding, clusters: list[Clusters], robust: Wald) -> Iterator[str]:
     for each in clusters:
         if each.size < _FEW_CLUSTERS:
@@ -170,7 +179,7 @@ def _doubts(encoding: Encoding, clusters: list[Clusters], robust: Wald) -> Itera
                 "its threshold as inconclusive."
             )
         yield from _resting_on_few(encoding, each, _on_few(each, robust))
-    if robust.signs is not None and np.any(robust.signs < 0):
+    if _is_indefinite(robust):
         yield (
             "The two-way covariance is not positive definite, so some errors are too small. Where "
             "a variance would be negative, that of its positive part is given. Check the result "

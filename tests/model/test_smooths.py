@@ -126,6 +126,7 @@ def test_the_check_offers_a_smooth_and_then_more_knots():
         ("s(g)", "needs numbers"),
         ("s(x) + x", "Remove x"),
         ("s(x):s(z)", "two smooths"),
+        ("s(x, z)", "one column"),
         ("s(x, by=z)", "only by a factor"),
         ("s(x, bs='tp')", "leave out bs="),
         ("s(few)", "distinct"),
@@ -134,3 +135,8 @@ def test_the_check_offers_a_smooth_and_then_more_knots():
 def test_a_smooth_that_cannot_be_made_is_refused(terms, words):
     with pytest.raises(pr.ProbregError, match=words):
         pr.LinearModel(f"y ~ {terms}", rows().assign(few=np.arange(300) % 3))
+
+
+def test_curves_by_a_factor_without_its_own_term_are_warned_of():
+    with pytest.warns(pr.ProbregWarning, match=r"Add \+ g"):
+        pr.LinearModel("y ~ s(x, by=g)", rows())

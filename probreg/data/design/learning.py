@@ -26,7 +26,7 @@ from probreg.data.formula.expressions import (
     operands,
 )
 from probreg.data.formula.parser import Formula
-from probreg.data.formula.smooth_terms import is_smooth
+from probreg.data.formula.smooth_terms import is_smooth, without_levels
 from probreg.data.formula.transforms import TRANSFORMS, arguments
 from probreg.errors import DataError, FormulaError, ProbregError, listing
 from probreg.model.families.base import Likelihood
@@ -70,7 +70,7 @@ def learn_encoding(
             lambda table: tuple(Tally.of(evaluate_labels(node, table, state)) for node in counted)
         )
 
-    notes = []
+    notes = without_levels(formula.terms, formula.grouping_columns)
     for factor, tally in zip(categorical, tallies):
         if (name := column_name(factor)) is not None:
             notes += _doubt_factor(name, tally, tables, given)

@@ -216,8 +216,8 @@ class Remedies:
     @property
     def _own_family(self) -> Step:
         if absorbed := self.sample.answer.encoding.formula.absorbed:
-            factor = ":".join(map(spelled, absorbed[0]))
-            return Step(f"write (1 | {factor}) for absorb({factor}), which every family takes")
+            terms = " + ".join(f"(1 | {':'.join(map(spelled, by))})" for by in absorbed)
+            return Step(f"write {terms} in place of absorb(), and follow that fit's check()")
         if "trials" in self._options:  # which a pr.Family does not take
             return self._row_effects
         return Step("state a distribution that allows for it with pr.Family")
