@@ -14,7 +14,7 @@ from probreg.api.unfitted import Statement, bayesian
 from probreg.bayes.default_priors import check_priors
 from probreg.data.design.build import Request, build_design, checked_request
 from probreg.data.design.from_arrays import request_from_arrays
-from probreg.errors import check_choice, warn
+from probreg.errors import OptionError, check_choice, warn
 from probreg.inference.answer import AnyAnswer
 from probreg.methods import classical
 from probreg.methods.problem import Problem
@@ -186,6 +186,10 @@ class Model(Statement):
         return model
 
     def _adopt(self, request: Request, priors: Priors | None, missing: str | Impute) -> None:
+        if isinstance(missing, int | type):
+            raise OptionError(
+                f"missing={missing!r} is no choice. To impute, write pr.Impute(m=20)."
+            )
         if not isinstance(missing, Impute):
             check_choice("missing", missing, ("drop", "raise", "impute"))
         if isinstance(missing, Impute) or missing == "impute":

@@ -12,7 +12,7 @@ from probreg.missing.plan import Plan
 from probreg.missing.variables import Variable
 from probreg.numerics.rows import Block
 
-_SWEEPS, _STARTING_SWEEPS, _WEIGHED_SWEEPS = 8, 2, 12
+_SWEEPS, _STARTING_SWEEPS, _WEIGHED_SWEEPS = 6, 1, 12
 _FEWEST_CANDIDATES, _PLENTY, _MOST_CANDIDATES = 8, 64, 512
 _CHEAP = 10_000  # candidates in all, which cost about as much as the rest of a step
 _ENOUGH_MOVED = 0.5
@@ -28,12 +28,17 @@ class Chain:
 
     def run(self) -> "Chain":
         plan, self._features = self.plan, self.plan.features.T.copy()
+        # A column joins only once it is filled. Two that are missing together and nearly equal
+        # would otherwise hold each other at their starts.
         for each in plan.incomplete:
-            start = each.values[self.rng.choice(each.observed, len(each.missing))]
-            self._fill(each, np.searchsorted(each.support.values, start))
+            self._features[plan.spans[each.name]] = 0.0
+        for equation in self._equations().values():
+            self._from_others(equation)
+            each, span = equation.variable, plan.spans[equation.variable.name]
+            self._features[span, each.observed] = plan.features[each.observed, span].T
         sweeps = _STARTING_SWEEPS if plan.is_weighed else _SWEEPS
         direct = self._equations()
-        for _ in range(sweeps if len(plan.incomplete) > 1 else 1):
+        for _ in range(sweeps if len(plan.incomplete) > 1 else 0):
             for equation in direct.values():
                 self._from_others(equation)
         if plan.is_weighed:
@@ -79,7 +84,7 @@ class Chain:
             name: int(np.clip(_CHEAP // len(each.variable.missing), _FEWEST_CANDIDATES, _PLENTY))
             for name, each in weighed.items()
         }
-        for _ in range(_WEIGHED_SWEEPS if weighed else _STARTING_SWEEPS):
+        for _ in range(_WEIGHED_SWEEPS if weighed else 1):
             outcome.refit(self._table().take(response.observed))
             for name, equation in weighed.items():
                 if equation.variable.group is not None:

@@ -12,11 +12,11 @@ from probreg.data.columns.table import Table, column_names, unknown_column
 from probreg.data.design.build import Request, build_design
 from probreg.data.design.completions import Completions, Filled
 from probreg.data.design.design import Design
-from probreg.data.formula.expressions import columns
 from probreg.data.formula.parser import parse
-from probreg.errors import DataError, OptionError, listing
+from probreg.errors import DataError, OptionError
 from probreg.inference.checks.rewriting import rewritten
 from probreg.missing.chains import Chain
+from probreg.missing.doubts import doubts
 from probreg.missing.plan import Plan
 from probreg.missing.settings import Impute
 from probreg.missing.variables import Variable, variable
@@ -26,8 +26,6 @@ from probreg.threads import thread_map
 Donors = dict[str, tuple[Array, Array]]  # by column: rows of the user's table, and a donor for each
 _FEWEST_OBSERVED = 3
 _WORTH_THREADS = 5000  # rows; under that, they only wait for the interpreter
-_FAR_BEYOND = 0.25  # residual sds
-_STUCK = 0.1  # the share of gaps that a sweep moves
 _AS_GIVEN = "impute"  # for build_design, which then offers no imputation of what it drops
 
 
@@ -57,7 +55,7 @@ def complete(request: Request, settings: Impute) -> tuple[Design, Completions | 
             each_run(Chain.run, unrun), progress.each(unrun, "Imputing", " tables"), strict=True
         )
     ]
-    own = [each for each in plan.incomplete if each.name in request.names]
+    own = [each for each in plan.variables if len(each.missing) and each.name in request.names]
     design = build_design(replace(request, frame=_frame(request, table, own, chains[0])), _AS_GIVEN)
     assert design.table is not None
 
@@ -79,21 +77,21 @@ def complete(request: Request, settings: Impute) -> tuple[Design, Completions | 
     of_auxiliary = [
         n for n in plan.design.notes if any(repr(a) in n for a in completions.auxiliary)
     ]
-    return replace(
-        design, notes=(*design.notes, *of_auxiliary, *_doubts(plan, chains))
-    ), completions
+    return replace(design, notes=(*design.notes, *of_auxiliary, *doubts(plan, chains))), completions
 
 
 def _with_auxiliary(request: Request, settings: Impute) -> Request:
     """They are terms like any other in the model that imputes."""
     formula, available = request.formula, column_names(request.frame)
     for name in settings.auxiliary:
-        if name not in available:
+        if name not in available and "(" not in name:
             raise unknown_column(name, available, " It was given as auxiliary=.")
     further = [name for name in settings.auxiliary if name not in request.names]
     if not further:
         return request
-    text = rewritten(formula, added=" + ".join(map(spelled, further)))
+    text = rewritten(
+        formula, added=" + ".join(spelled(name) if name in available else name for name in further)
+    )
     return replace(request, formula=parse(text, formula.available, formula.reserved))
 
 
@@ -182,36 +180,3 @@ def _frame(request: Request, given: Table, variables: list[Variable], chain: Cha
             values[table.positions[each.missing]] = each.support.raw[places[each.name]]
             frame.isetitem(column_names(frame).index(each.name), values)
     return frame
-
-
-def _doubts(plan: Plan, chains: list[Chain]) -> list[str]:
-    def mean(record: str, name: str, otherwise: float) -> float:
-        return float(np.mean([getattr(chain, record).get(name, otherwise) for chain in chains]))
-
-    formula, notes = plan.design.encoding.formula, []
-    names = [each.name for each in plan.incomplete]
-    if plan.short:
-        notes.append(
-            f"{listing(plan.short)} has too few values for a regression on all the other columns, "
-            "so it is imputed from the closest. Its link with the rest is weakened: use fewer terms."
-        )
-    if beyond := [name for name in names if mean("beyond", name, 0.0) > _FAR_BEYOND]:
-        notes.append(
-            f"The other columns put many missing values of {listing(beyond)} far outside the range that "
-            "was observed, where none are imputed. That can bias the answer: compare it with "
-            "that of missing='drop'."
-        )
-    if stuck := [name for name in names if mean("moved", name, 1.0) < _STUCK]:
-        notes.append(
-            f"The response so nearly fixes {listing(stuck)} that its imputations hardly moved. They "
-            "may not have settled: compare the answer with that of another seed."
-        )
-    in_products = {n for term in formula.terms if len(term) > 1 for f in term for n in columns(f)}
-    unweighed = [v for v in plan.incomplete if not plan.is_weighed or v.group is not None]
-    unweighed = [v for v in unweighed if v.name in formula.predictors]
-    if flat := [v.name for v in unweighed if v.name in in_products or not v.is_linear]:
-        notes.append(
-            f"{listing(flat)} is imputed without regard to its product or curve, since it describes "
-            "whole groups or the response has several columns. That weakens the product or curve."
-        )
-    return notes

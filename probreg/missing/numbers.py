@@ -44,6 +44,8 @@ class Line:
         resampled = ((weights - 1) * residuals) @ Q
         unseen = sigma * (np.sqrt(leverage) * rng.standard_normal(len(y))) @ Q
         residuals = (residuals - Q @ resampled) / np.sqrt(np.maximum(1 - leverage, 0.1))
+        # What no row shows, such as a level that has only gaps, is drawn from a prior with an sd of 1.
+        unseen += _RIDGE * rng.standard_normal(len(root)) @ root
         order = np.argsort(fitted)
         return cls(
             estimate=estimate,

@@ -29,7 +29,8 @@ class Plan:
 
     @functools.cached_property
     def incomplete(self) -> list[Variable]:
-        return [each for each in self.variables if len(each.missing)]
+        """Those with the fewest gaps first."""
+        return sorted((v for v in self.variables if len(v.missing)), key=lambda v: len(v.missing))
 
     @functools.cached_property
     def response(self) -> Variable:

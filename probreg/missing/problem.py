@@ -12,6 +12,9 @@ from probreg.bayes.default_priors import check_priors
 from probreg.data.design.build import Request
 from probreg.data.design.completions import CompleteCase, Completions
 from probreg.data.design.design import Design, assemble
+from probreg.data.design.group_checks import check_rows
+from probreg.data.design.groupings import learn_groupings
+from probreg.data.design.options import usable_rows
 from probreg.errors import OptionError, ProbregError
 from probreg.inference import summaries
 from probreg.inference.answer import AnyAnswer, SampledAnswer
@@ -74,9 +77,16 @@ class Imputed(Problem):
 
     @functools.cached_property
     def _complete_rows(self) -> Design:
+        """With the same columns, and only the groups that still have rows."""
         assert self.design.table is not None
         table = InMemory(self.completions.as_given(self.design.table))
-        return replace(assemble(self.design.encoding, table, ()), origin=self.design.origin)
+        encoding = self.design.encoding
+        used = table.map(lambda rows: usable_rows(rows, encoding.options))
+        encoding = replace(encoding, groupings=learn_groupings(encoding.formula, used)[0])
+        design = replace(assemble(encoding, table, ()), origin=self.design.origin)
+        if encoding.groups:
+            check_rows(encoding, design.group_survey)
+        return design
 
     def _complete_case(
         self, method: Callable[..., AnyAnswer], arguments: tuple[Any, ...]

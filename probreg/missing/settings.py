@@ -22,7 +22,8 @@ class Impute:
     m : int, default 20
         The number of completions. A fit warns if it needs more.
     auxiliary : str or list of str, optional
-        Further columns that predict the missing values, or where they are. They may have gaps too.
+        Further columns that predict the missing values, or where they are. They may have gaps too,
+        and may be terms such as ``days(date)``.
     seed : int, optional
         To repeat the imputations. Without it one is drawn, and kept as `seed`.
     """

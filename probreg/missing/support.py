@@ -10,28 +10,41 @@ from probreg.arrays import Array
 
 _PILE = 0.05  # of the rows
 _TAIL, _THIN = 0.1, 0.04  # an end tapers if this much of the range holds at most that of the rows
-_STEPS = np.geomspace(0.02, 5, 40)  # beyond such an end, in ranges of the raw numbers
-_FARTHEST = 0.4  # in ranges, as the regressions see them
+_STEPS = np.geomspace(0.002, 100, 1000)  # beyond such an end, in ranges of the raw numbers
+_FEWEST_VALUES, _SELDOM = 10, 0.1  # of a measurement; and the share of them seen only once
+_GRID = 2000
 _LIMITS = 0.0, 1.0, 100.0  # which no value passes unless an observed one does
+Scale = Callable[[Array], Array | None]  # of raw numbers; None if the model cannot take them
 
 
 @dataclass(frozen=True)
 class Support:
     raw: Array  # as the column holds them
     values: Array  # as the regressions see them, rising
-    rows: Array  # one that has each, or the nearest
-    counts: Array  # zero beyond the observed range
+    rows: Array  # one that has each; any row, for a value that none has
+    counts: Array  # of the rows that have each
 
     @classmethod
     def observed(cls, raw: Array, values: Array, rows: Array) -> "Support":
         distinct, first, counts = np.unique(values[rows], return_index=True, return_counts=True)
         return cls(raw[rows[first]], distinct, rows[first], counts)
 
-    def extended(self, scale: Callable[[Array], Array | None]) -> "Support":
-        """Past each end that tapers, since the most extreme rows may well be among the missing.
+    def filled(self, scale: Scale) -> "Support":
+        """Between the values of a measurement, which lie far apart in a tail; not of a few codes."""
+        if len(self.raw) < _FEWEST_VALUES or np.mean(self.counts == 1) < _SELDOM:
+            return self
+        between = self.raw[~np.isin(self.values, self.piles)]
+        more = np.linspace(between.min(), between.max(), _GRID)
+        more = np.setdiff1d(more.round() if self._is_whole else more, self.raw)
+        values = scale(more) if len(more) else None
+        return self if values is None else self._with(more, values, self.rows[0])
 
-        `scale` gives the values of raw numbers, or None if the model cannot take them.
-        """
+    @property
+    def _is_whole(self) -> bool:
+        return bool(np.all(self.raw == self.raw.round()))
+
+    def extended(self, scale: Scale, farthest: float) -> "Support":
+        """Past each end that tapers, since the most extreme rows may well be among the missing."""
         found, order = self, np.argsort(self.raw)
         raw, reach = self.raw[order], np.ptp(self.values)
         for end, side in (0, -1.0), (-1, 1.0):
@@ -42,11 +55,11 @@ class Support:
             for limit in _LIMITS:
                 if _is_limit(limit, raw, side):
                     more = np.linspace(raw[end], limit, len(_STEPS), endpoint=False)
-            if np.all(raw == raw.round()):
+            if self._is_whole:
                 more = np.floor(more) if side > 0 else np.ceil(more)
             more = np.setdiff1d(more, raw)
             if len(more) and (values := scale(more)) is not None:
-                kept = np.abs(values - self.values[order[end]]) <= _FARTHEST * reach
+                kept = np.abs(values - self.values[order[end]]) <= farthest * reach
                 found = found._with(more[kept], values[kept], self.rows[order[end]])
         return found
 

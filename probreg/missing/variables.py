@@ -18,6 +18,7 @@ from probreg.missing.support import Support
 _MOST_CLASSES = 50
 _REPEATS_TO_TELL = 10  # rows that repeat their group's value, before that is taken as a rule
 _SKEWED = 1.0
+_FARTHEST = 0.4  # past the observed range, as a share of it
 Scale = Callable[[Array], Array]  # from raw numbers
 
 
@@ -79,7 +80,10 @@ def variable(name: str, encoding: Encoding, table: Table, is_gap: Array) -> Vari
         support = Support.observed(raw, values, observed)
         is_bounded = any(called(node) == "bs" for each in uses for node in inside_out(each))
         if is_gap.any() and is_alone and not is_bounded and name not in formula.readings:
-            support = support.extended(functools.partial(_if_valid, scale, encoding, table, name))
+            if_valid = functools.partial(_if_valid, scale, encoding, table, name)
+            # A family's own draws are plausible however far out, as a large count is.
+            is_drawn = name in formula.outcomes and not encoding.family.is_location
+            support = support.filled(if_valid).extended(if_valid, np.inf if is_drawn else _FARTHEST)
     return Variable(
         name=name,
         values=values,

@@ -157,6 +157,37 @@ def test_a_column_of_whole_groups_gets_one_value_in_each():
         pr.Model("y ~ x * size + (1 | site)", gaps, missing=pr.Impute(2, seed=1))
 
 
+@allow_warnings
+def test_columns_that_are_missing_together_do_not_hold_each_other():
+    def fit(auxiliary):
+        data = table().assign(again=lambda t: (100 * t.x).round())
+        return pr.Model("y ~ x + z", data, missing=pr.Impute(20, auxiliary, seed=1)).ols()
+
+    plain = fit([])
+    assert abs(fit(["again"]).coef["x"] - plain.coef["x"]) < 4 * np.sqrt(2 / 20) * plain.se["x"]
+
+
+@pytest.mark.filterwarnings("ignore:.*too few|.*outside the range")
+def test_rows_unlike_any_that_were_observed_are_warned_of():
+    data = table().dropna()
+    with pytest.warns(pr.ProbregWarning, match="'y' is never observed where 'g' is 'c'"):
+        model = pr.Model("y ~ x + g", data.assign(y=data.y.mask(data.g == "c")), missing="impute")
+    assert model.ols().summary().fmi["g[T.c]"] > 0.9
+    with pytest.warns(pr.ProbregWarning, match="never observed where 'z' is below"):
+        model = pr.Model("y ~ z", data.assign(y=data.y.mask(data.z < 0)), missing="impute")
+
+
+@allow_warnings
+@pytest.mark.parametrize("method", ["reml", "mle"])
+def test_groups_may_have_no_complete_row(method, tmp_path):
+    data = table("groups")
+    data = data.assign(y=data.y.mask(data.site < 4), z=data.z.mask(data.site > 36))
+    fit = getattr(pr.Model("y ~ x + z + (1 | site)", data, missing=pr.Impute(3, seed=1)), method)()
+    assert fit.check().ran
+    fit.report(tmp_path / "report.html")
+    assert f"{len(data.dropna())} complete rows" in (tmp_path / "report.html").read_text()
+
+
 def test_warnings_say_when_to_impute_and_how_often():
     with pytest.warns(pr.ProbregWarning, match='missing="impute"'):
         pr.Model("y ~ x", table())
@@ -169,6 +200,7 @@ def test_warnings_say_when_to_impute_and_how_often():
     assert pr.Model("y ~ z", table(), missing="impute").ols().aic  # which has nothing to impute
 
 
+@pytest.mark.filterwarnings("ignore:.*never observed")
 def test_values_that_belong_outside_the_observed_range_are_warned_of():
     data = table().dropna().assign(y=lambda t: t.z + t.x / 20)
     with pytest.warns(pr.ProbregWarning, match="outside the range"):
