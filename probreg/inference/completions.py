@@ -8,9 +8,11 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.data.columns.table import Table
 from probreg.data.design.completions import Filled
+from probreg.data.design.design import assemble
 from probreg.inference.answer import Answer, AnyAnswer, PointAnswer, SampledAnswer
 from probreg.inference.uncertainty.pooled import Pooled, between_scale
 from probreg.inference.uncertainty.quantities import Derived
+from probreg.numerics.parts import InMemory
 
 
 def parameters_in(answer: AnyAnswer, number: int) -> AnyAnswer:
@@ -34,6 +36,21 @@ def each_completion(answer: AnyAnswer, new: object = None) -> Iterator[AnyAnswer
         return
     for number in range(completions.count):
         yield replace(parameters_in(answer, number), source=answer.source.completion(number))
+
+
+def with_observed_responses(answer: Answer) -> Iterator[Answer]:
+    """Each completion, without the rows whose responses only echo the model."""
+    completions, outcomes = answer.source.completions, answer.encoding.formula.outcomes
+    assert completions is not None
+    gaps = replace(
+        completions, filled={n: v for n, v in completions.filled.items() if n in outcomes}
+    )
+    for each in each_completion(answer):
+        design = each.source.training("check()")
+        if gaps.filled and design.table is not None:
+            rows = InMemory(gaps.as_given(design.table))
+            design = replace(assemble(design.encoding, rows, design.notes), origin=design.origin)
+        yield replace(each, source=replace(each.source, design=design, nobs=design.totals.nobs))
 
 
 def in_gaps(answer: Answer, function: Callable[[Answer, Table], Array]) -> Filled | None:

@@ -20,7 +20,7 @@ from probreg.inference.checks.statistics import ends, proportional_odds, spread
 from probreg.inference.checks.statistics.curves import Curves, missed_curves
 from probreg.inference.checks.statistics.influence import Influence, are_stray, influential
 from probreg.inference.checks.statistics.residuals import Residuals
-from probreg.inference.completions import each_completion
+from probreg.inference.completions import with_observed_responses
 from probreg.threads import serial_blas
 
 _COMPLETIONS = 3  # of a pooled fit
@@ -45,14 +45,14 @@ class _Tally:
 def check(answer: Answer) -> Checked:
     if answer.source.completions is None or answer.source.design is None:
         return _check(answer)
-    runs = [*map(_check, itertools.islice(each_completion(answer), _COMPLETIONS))]
+    runs = [*map(_check, itertools.islice(with_observed_responses(answer), _COMPLETIONS))]
     counts = Counter(code for run in runs for code in {each.code for each in run.found})
     agreed = {code for code, count in counts.items() if count > len(runs) / 2}
     best = max(runs, key=lambda run: len(agreed & {each.code for each in run.found}))
     found = tuple(each for each in best.found if each.code in agreed)
     note = (
-        f"A finding must hold in most of {len(runs)} completed tables. Imputed values follow the "
-        "model, so they hide some of any misfit."
+        f"A finding must hold in most of {len(runs)} completed tables, among the rows that have a "
+        "response. Imputed values follow the model, so they hide some of any misfit."
     )
     shifts = best.shifts if "influence" in agreed else {}
     return replace(best, found=found, shifts=shifts, notes=(*best.notes, note))
