@@ -1,7 +1,6 @@
 """Decide what the cells of a table mean: numbers, flags, dates, text or gaps."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -47,6 +46,10 @@ def is_number(cell: str) -> bool:
     return any(re.fullmatch(_pattern(mark), cell) for mark in ".,")
 
 
+def has_number(cells: pd.Series) -> bool:
+    return any(cells.str.fullmatch(_pattern(mark)).any() for mark in ".,")
+
+
 def is_value(cell: str) -> bool:
     return is_number(cell) or bool(re.fullmatch(GAP, cell))
 
@@ -61,8 +64,6 @@ def _parse(text: pd.Series, mark: str, thousands: str | None) -> pd.Series:
     if mark == "." or not text.str.contains(".", regex=False).any():
         with suppress(ValueError):
             return _cast(text, "float64")
-    if not text.str.contains("[0-9]|[iI]nf", na=False).any():
-        return pd.Series(np.nan, text.index)
     text = text.str.replace("\N{MINUS SIGN}", "-")
     found = text[text.str.fullmatch(_pattern(mark, thousands), na=False)]
     digits = found.str.replace(f"[{OTHER_MARK[mark]}{SPACES}{APOSTROPHES}_]", "", regex=True)
@@ -187,8 +188,7 @@ class Column:
         if self.stored is not None and all(isinstance(c, date) for c in self.stored[text.notna()]):
             return pd.to_datetime(self.stored.where(text.notna()))
         # macOS stores an accent apart from its letter, which would make a second, identical level.
-        is_normal = all(unicodedata.is_normalized("NFC", level) for level in levels)
-        return usual_text(text if is_normal else text.str.normalize("NFC"))
+        return usual_text(text.str.normalize("NFC"))
 
     def _text_gaps(self, levels: list[str], numeric_gaps: set[str]) -> set[str]:
         if "" in (self.options.na_values or []):

@@ -1,7 +1,7 @@
 """A large, clean file at once, by Arrow. Any doubt leaves it to `text.py`, which gives the same."""
 
 import re
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ from pyarrow import csv
 from probreg.arrays import Array
 from probreg.compat.pandas import arrow_text
 from probreg.data.files import grid
-from probreg.data.files.cells import PADDING, is_value, typed
+from probreg.data.files.cells import PADDING, has_number, is_value, typed
 from probreg.data.files.options import Options
 
 _LARGE, _HEAD = 1_000_000, 100_000  # bytes
 _GAPS = ["", "NA"]
-_WHOLE = "^(?:0|-?[1-9][0-9]{0,14}|NA|)$"  # without a leading zero, which would make it a code
+# Without a leading zero, which would make it a code; and not so long as to be rounded.
+_PLAIN = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e-[0-9]+)?|NA|)$"
 _ODD_TEXT = '^"|[\\x00-\\x1f]'  # a quote after a space, a line break, or no text at all
 
 
@@ -36,27 +37,22 @@ def read_clean(raw: bytes, options: Options) -> pd.DataFrame | None:
         names = [name.strip(PADDING) for name in table.column_names]
     except (pa.ArrowInvalid, UnicodeDecodeError):
         return None
-    columns = {place: _numbers(column) for place, column in enumerate(table.columns)}
-    words = {
-        place: pc.utf8_trim(table[place], PADDING) for place, c in columns.items() if c is None
-    }
+    columns = [*map(_numbers, table.columns)]
     if (
         not all(names[1:])
         or any(is_value(name) or re.search(_ODD_TEXT, name) for name in names)
-        or any(
-            pc.any(pc.match_substring_regex(c.unique(), _ODD_TEXT)).as_py() for c in words.values()
-        )
-        or not any(c is not None and np.isfinite(c).all() for c in columns.values())
+        or not any(each is not None and np.isfinite(each).all() for each in columns)
         or _ends_with_a_note(table)
     ):
         return None
-    names, lines = grid.distinct_names(options.file, names), pd.RangeIndex(2, len(table) + 2)
-    cells = {names[j]: pd.Series(pd.array(c, arrow_text()), lines) for j, c in words.items()}
-    rest = typed(cells, None, replace(options, sep=separators[0]))
-    if any(values.dtype.kind == "f" and values.notna().any() for _, values in rest.items()):
-        return None  # numbers in some other notation, which may change how all are read
-    found = {name: rest[name] if c is None else c for name, c in zip(names, columns.values())}
-    whole = pd.DataFrame(found, lines, copy=False)
+    found = {}
+    for name, numbers, text in zip(
+        grid.distinct_names(options.file, names), columns, table.columns
+    ):
+        found[name] = _words(name, text, options) if numbers is None else numbers
+        if found[name] is None:
+            return None
+    whole = pd.DataFrame(found, pd.RangeIndex(2, len(table) + 2), copy=False)
     grid.warn_of_odd_rows(options.file, whole)
     return whole
 
@@ -85,15 +81,28 @@ def _has_fractions(column: pa.ChunkedArray) -> bool:
 
 
 def _numbers(column: pa.ChunkedArray) -> Array | None:
-    if column.type != pa.float64():
-        distinct = column.unique()
-        is_gap = pc.is_in(distinct, pa.array(_GAPS, distinct.type))
-        if pc.all(is_gap).as_py() or not pc.all(pc.match_substring_regex(distinct, _WHOLE)).as_py():
-            return None
-        column = pc.take(
-            pc.if_else(is_gap, None, distinct).cast("int64"), pc.index_in(column, distinct)
-        )
-    return np.require(column.to_numpy(), requirements="W")
+    if column.type == pa.float64():
+        return np.require(column.to_numpy(), requirements="W")
+    distinct, places = _distinct(column)
+    is_gap = pc.is_in(distinct, pa.array(_GAPS, distinct.type))
+    if pc.all(is_gap).as_py() or not pc.all(pc.match_substring_regex(distinct, _PLAIN)).as_py():
+        return None
+    values = pc.if_else(is_gap, None, distinct).cast("float64").to_numpy(zero_copy_only=False)
+    return (values.astype(np.int64) if np.all(values == np.floor(values)) else values)[places]
+
+
+def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, Array]:
+    encoded = column.combine_chunks().dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def _words(name: str, column: pa.ChunkedArray, options: Options) -> Any:
+    """By its distinct cells; None if any is a number, whose notation may change how all are read."""
+    distinct, places = _distinct(column)
+    cells = pd.Series(pd.array(pc.utf8_trim(distinct, PADDING), arrow_text()))
+    if cells.str.contains(_ODD_TEXT).any() or has_number(cells):
+        return None
+    return typed({name: cells}, None, options)[name].array.take(places)
 
 
 def _ends_with_a_note(table: pa.Table) -> bool:

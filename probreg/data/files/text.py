@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from chardet import detect
 
+from probreg import progress
 from probreg.compat.pandas import arrow_text
 from probreg.data.files.binary import refuse_known_binary
 from probreg.data.files.cells import PADDING, SAMPLE, is_value
@@ -27,6 +28,7 @@ ONE_COLUMN = "\x1f"  # a separator that no text holds
 BATCH = 10_000  # rows that are made into columns at a time, which takes several copies of them
 
 
+@progress.waiting("Reading")
 def read_text(raw: bytes, options: Options) -> pd.DataFrame:
     lines = _lines(raw, options)
     file, sep, skip = options.file, options.sep, int(options.skip_rows or 0)

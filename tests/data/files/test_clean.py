@@ -41,13 +41,15 @@ CLEAN = {
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "tabs, with row names": table().to_csv(sep="\t", na_rep="NA"),
     "a gap among whole numbers": late("n", "NA"),
-    "a word among whole numbers": late("n", "many"),
-    "a code": late("n", "007"),
-    "a long ID": late("n", "12345678901234567"),
+    "a fraction among whole numbers": late("n", 1.5),
+    "whole numbers with points": table().astype({"n": float}).to_csv(index=False),
     "padding": late("site", " north "),
     "a subtotal": late("site", "Total"),
 }
 UNCLEAN = {
+    "a word among whole numbers": late("n", "many"),
+    "a code": late("n", "007"),
+    "a long ID": late("n", "12345678901234567"),
     "title": "Results,,,,,\n" + PLAIN,
     "no header": table().to_csv(index=False, header=False),
     "units": PLAIN.replace("\n", "\nname,mm,count,kg,,\n", 1),
