@@ -77,14 +77,12 @@ def _digest(module: str) -> str:
 
 
 class _Notice(event.Listener):
-    is_given = False
+    is_given = False  # once in a process
 
     def on_start(self, _: Any) -> None:
-        if not self.is_given:
-            self.is_given = True
-            progress.notice(
-                "Compiling for group terms. It takes up to a minute, once on a machine."
-            )
+        if not _Notice.is_given:
+            _Notice.is_given = True
+            progress.notice("Compiling, for up to half a minute. It is kept for the next time.")
 
     def on_end(self, _: Any) -> None:
         pass

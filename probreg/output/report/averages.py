@@ -119,8 +119,12 @@ class Averages:
     @functools.cached_property
     def over_new_groups(self) -> "Averages":
         """Over the population that the groups come from, as `effects` is by default."""
-        answer = self.answer.pooling("new")
-        population = replace(self.population, encoding=answer.encoding)
+        answer, population = self.answer.pooling("new"), self.population
+        # Each row then costs an integral under every draw.
+        table = (
+            self.rough.population.table if population.uncertainty.has_draws else population.table
+        )
+        population = replace(population, encoding=answer.encoding, table=table)
         return replace(self, answer=answer, population=population)
 
     @functools.cached_property

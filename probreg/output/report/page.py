@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from probreg import progress
 from probreg.inference import summaries
 from probreg.inference.agreement import Finding
 from probreg.inference.answer import Answer, PointAnswer, SampledAnswer
@@ -51,6 +52,7 @@ class _Threat:
     is_grave: bool = False
 
 
+@progress.waiting("Writing the report")
 def of_fit(answer: Answer, subject: Subject) -> str:
     checked = Checked(notes=(_NO_ROWS,)) if answer.source.design is None else check(answer)
     failure = [] if answer.converged else [Finding("computation", (), answer.notes[-1])]
@@ -58,6 +60,7 @@ def of_fit(answer: Answer, subject: Subject) -> str:
     return _page(answer, subject, checked, failure, warnings, None)
 
 
+@progress.waiting("Writing the report")
 def of_comparison(compared: Compared, subject: Subject) -> str:
     disputes = [finding for finding in compared.findings if finding.code != "agreement"]
     section = methods.section(compared, subject)
