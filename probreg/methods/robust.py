@@ -90,7 +90,7 @@ def with_errors(answer: PointAnswer, bread: sandwich.Bread, errors: Errors) -> P
     signs = None if meat.signs is None else np.append(meat.signs, np.ones(len(held)))
     t_df = min(each.size for each in clusters) - 1 if clusters and wald.df < np.inf else None
     robust = replace(wald, root=root, signs=signs, t_df=t_df)
-    if _can_vanish(meat):
+    if _can_vanish(meat, float(np.linalg.norm(wald.root[0]) / np.linalg.norm(bread.root[0]))):
         robust = _with_floor(robust, wald)
     on_few = sorted({j for each in clusters for j in _on_few(each, robust)})
     return replace(
@@ -142,9 +142,10 @@ def _with_floor(robust: Wald, classical: Wald) -> Wald:
     )
 
 
-def _can_vanish(meat: sandwich.Meat) -> bool:
+def _can_vanish(meat: sandwich.Meat, usual: float) -> bool:
+    """`usual` is the meat's size if the model is right. It may be rounding in every direction."""
     sizes = np.linalg.svd(meat.root, compute_uv=False)
-    return len(sizes) < len(meat.root) or not sizes[-1] > 10 * _VANISHED * sizes[0]
+    return len(sizes) < len(meat.root) or not sizes[-1] > 10 * _VANISHED * max(sizes[0], usual)
 
 
 def _in_words(errors: Errors, clusters: list[Clusters]) -> str:
