@@ -57,6 +57,6 @@ def _moved(block: Block, rates: Block, step: Array) -> Block:
     moved = {
         name: block.extras[name] + (rate.T * step).T
         for name, rate in rates.extras.items()
-        if name != "levels"
+        if name not in ("levels", "absorbed")
     }
     return replace(block, X=block.X + rates.X * step[:, None]).with_extras(**moved)
