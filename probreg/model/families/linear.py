@@ -112,4 +112,4 @@ def stated_log_phi(pm: Any, z: Any) -> Any:
     """By symmetry, from the smaller tail: PyMC's own has no slope far in the other."""
     size = pm.math.switch(z < 0, -z, z)
     smaller = pm.math.log(pm.math.pt.erfcx(size / 2**0.5) / 2) - z**2 / 2
-    return pm.math.switch(z < 0, smaller, pm.math.log1p(-pm.math.exp(smaller)))
+    return pm.math.switch(z < 0, smaller, pm.math.pt.log1p(-pm.math.exp(smaller)))
