@@ -17,6 +17,7 @@ from probreg.data.design.from_arrays import request_from_arrays
 from probreg.errors import OptionError, check_choice, warn
 from probreg.inference.answer import AnyAnswer
 from probreg.methods import classical
+from probreg.methods.by_name import least_squares
 from probreg.methods.problem import Problem
 from probreg.methods.robust import Errors
 from probreg.methods.settings import Sampling
@@ -243,7 +244,9 @@ class Model(Statement):
         CollinearityError
             If some terms are a combination of others.
         """
-        return Estimate(self._run(classical.ols, Errors.checked(cov, cluster, lags, weights)))
+        return Estimate(
+            self._run(least_squares, "ols", Errors.checked(cov, cluster, lags, weights))
+        )
 
     def irls(
         self,
@@ -271,7 +274,9 @@ class Model(Statement):
         CollinearityError, SeparationError, ConvergenceError
             If the maximum is not unique, or not finite.
         """
-        return Estimate(self._run(classical.irls, Errors.checked(cov, cluster, lags, weights)))
+        return Estimate(
+            self._run(least_squares, "irls", Errors.checked(cov, cluster, lags, weights))
+        )
 
     @takes_no_sandwich
     def reml(self) -> Estimate:

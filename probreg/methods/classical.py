@@ -67,23 +67,7 @@ def _with_dispersion(design: Design, coef: Array, root: Array, value: float, pow
     return Wald(design.layout, np.append(coef, square**power), root, df or np.nan)
 
 
-def _is_penalised(problem: Problem, errors: Errors) -> bool:
-    layout = problem.design.layout
-    return bool(layout.curves) and not layout.groups and errors == Errors()
-
-
-def _penalised(problem: Problem, asked: str) -> PointAnswer:
-    """A program that fits a check's remedy by its usual call may meet a smooth."""
-    from probreg.methods.bayesian import mle
-
-    answer = reml(problem) if problem.classical_method == "reml" else mle(problem)
-    note = f"{asked}() cannot choose a curve's smoothness, so this fit is by {answer.method}()."
-    return replace(answer, notes=(note, *answer.notes))
-
-
 def ols(problem: Problem, errors: Errors) -> PointAnswer:
-    if _is_penalised(problem, errors) and problem.design.encoding.is_least_squares:
-        return _penalised(problem, "ols")
     _require(problem, problem.classical_method == "ols", "ols")
     problem = errors.problem(problem)
     if problem.design.layout.absorbed:
@@ -108,8 +92,6 @@ def ols(problem: Problem, errors: Errors) -> PointAnswer:
 
 
 def irls(problem: Problem, errors: Errors) -> PointAnswer:
-    if _is_penalised(problem, errors):
-        return _penalised(problem, "irls")
     _require(problem, problem.classical_method == "irls", "irls")
     problem = errors.problem(problem)
     if problem.design.layout.absorbed:

@@ -129,7 +129,8 @@ def test_the_curve_test_is_the_f_test_of_a_natural_spline():
 def test_a_pasted_spline_clears_its_finding(name):
     data, fit = planted(name, "nonlinearity")
     finding = only(fit, "nonlinearity")
-    assert finding.terms == ("x",) and pasted(finding) == "y ~ s(x) + z + g"
+    curve = "cr(x, df=4)" if name == "multinomial" else "s(x)"
+    assert finding.terms == ("x",) and pasted(finding) == f"y ~ {curve} + z + g"
     mended = pr.Model(pasted(finding), data, name).mle()
     assert "nonlinearity" not in codes(mended) and mended.aic < fit.aic - 10
 
