@@ -88,7 +88,7 @@ def test_every_familys_sandwich_comes_from_its_rows_scores(name):
         return getattr(found, "logpmf", getattr(found, "logpdf", None))(data.y)
 
     scores, count = optimize.approx_fprime(values.to_numpy(), each_row, 1e-7), len(plain.coef)
-    if name in ("student", "ordinal"):
+    if name in ("student", "ordinal", "weibull", "beta", "beta_binomial"):
         hessian = sm.tools.numdiff.approx_hess3(values.to_numpy(), lambda at: each_row(at).sum())
         bread = np.linalg.inv(hessian)
     else:

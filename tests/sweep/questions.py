@@ -83,7 +83,8 @@ def residuals(s, kind, unit):
 
 
 def noise_unit(s):
-    return eta_unit(s) * s.precision_unit**0.5 if s.case.further == "constant" else 1.0
+    has_one_sigma = s.case.further == "constant" and s.case.option != "errors"
+    return eta_unit(s) * s.precision_unit**0.5 if has_one_sigma else 1.0
 
 
 def summary(s, **options):
@@ -139,7 +140,7 @@ def findings(s):
 # `named` answers are by parameter, so that those which an invariance moves are left out.
 QUESTIONS = {
     "summary": Entry(lambda s: summary(s), named=True),
-    "profile": Entry(lambda s: summary(s, method="profile"), needs="likelihood glm", shuns="groups dask smooth absorbed", named=True),
+    "profile": Entry(lambda s: summary(s, method="profile"), needs="likelihood glm", shuns="groups dask smooth absorbed errors", named=True),
     "parameters": Entry(parameters, named=True),
     "mean": Entry(lambda s: predicted(s, "mean")),
     "link": Entry(lambda s: predicted(s, "link"), shuns="levels+shift levels+baseline amount+y_unit levels+x_unit"),
