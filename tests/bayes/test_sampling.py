@@ -306,6 +306,7 @@ def test_improper_posteriors_raise(table):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.long
 def test_simulation_based_calibration(family):
     assert calibration.uniformity(calibration.ranks(family, "auto", 120)).min() > 1e-4
 

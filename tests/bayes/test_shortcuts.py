@@ -127,6 +127,7 @@ def test_rare_levels_match_quadrature(family, on_dask, monkeypatch):
 @separated
 @pytest.mark.filterwarnings("ignore:NUTS had . divergence")  # a few, at the levels' walls
 @pytest.mark.parametrize("rare", ["a", "ab", "bc"])
+@pytest.mark.long
 def test_rare_levels_beside_a_predictor_match_nuts(rare):
     work = synthetic("logistic", 1500, 2)
     data = work.data.assign(g=np.repeat([*"abcd"], [20, 30, 40, 1410]))

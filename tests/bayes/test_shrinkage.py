@@ -88,6 +88,7 @@ def test_the_horseshoe_agrees_with_plain_pm_sample():
 @pytest.mark.slow
 @allow_warnings
 @pytest.mark.parametrize("name", ["ordinal", "multinomial", "negative_binomial"])
+@pytest.mark.long
 def test_the_horseshoe_shrinks_noise_in_other_families(name):
     noise = np.random.default_rng(0).normal(size=(6, 200))
     data = rows(name, 200).assign(**{f"n{j}": column for j, column in enumerate(noise)})

@@ -81,6 +81,7 @@ def test_bands_cover_a_known_curve(family, method, repeats):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_flat_truth_is_rejected_about_one_time_in_twenty():
     tables = (rows(n=150, seed=seed, curve=np.zeros_like) for seed in range(400))
     p = np.array([pr.LinearModel("y ~ s(x) + z", t).reml().smooths.p_value.item() for t in tables])

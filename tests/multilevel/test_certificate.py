@@ -61,6 +61,7 @@ def test_misplaced_effects_are_noticed_without_pymc(monkeypatch):
     ("shift", "noise"), [(2010, 1), pytest.param(0, 1e-4, marks=pytest.mark.slow)]
 )
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.long
 def test_perfect_correlations_far_slopes_and_tiny_noise_pass(shift, noise, seed):
     table = pupils(seed=seed)
     table = table.assign(x=table.x + shift, y=table.eta + noise * (table.y - table.eta))

@@ -145,6 +145,7 @@ def test_crossed_terms_in_parts_give_the_same_posterior(family, monkeypatch):
 
 @allow_warnings
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_advice_for_thousands_of_thinly_crossed_levels_runs():
     table = crossed(rows=13_000, levels=(7000, 7000))
     model = pr.LinearModel("y ~ x + (1 | a) + (1 | b)", table)
@@ -153,7 +154,7 @@ def test_the_advice_for_thousands_of_thinly_crossed_levels_runs():
     fit = model.sample(100, 2, seed=1)
     assert (abs(fit.parameters.estimate.iloc[:2] - 0.7) < 4 * fit.parameters.se.iloc[:2]).all()
     with pytest.raises(pr.DataError, match="fewer levels"):
-        pr.Model("y ~ x + (1 | a) + (1 | b)", table, "student").sample()
+        pr.Model("y ~ x + (1 | a) + (1 | b)", table).sample(sampler="nuts")
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ from tests.support import allow_warnings
 
 pytestmark = allow_warnings
 GROUPED = [name for name, family in FAMILIES.items() if not family.classes]
-NOT_LINEAR = [name for name in GROUPED if name != "linear"]
+NOT_LINEAR = [name for name in GROUPED if name not in ("linear", "known_errors")]
 ONE_EFFECT = ["(1 | a)", "(0 + x | a)"]
 INWARD = 0.01  # from the edge of a variance's range
 
@@ -77,7 +77,8 @@ def assert_is_the_peak_of(function, fit, dense, truth):
         assert_peak(function, values, np.where(np.isin(dense.names, dense.cors), np.nan, errors))
         return
     cov = assert_highest(function, dense, values, errors, truth)
-    if dense.case.family == "linear":  # as in lme4, the coefficients' errors hold the variances
+    if dense.case.family == "linear" and not dense.case.further:
+        # As in lme4, the coefficients' errors hold the variances.
         cov = assert_peak(function, values, np.append(errors[:p], np.nan * errors[p:]))
     assert_same_cov(cov_of(fit, dense), cov[:p, :p])
     count = p + len(dense.family.parameters) if dense.family.cutpoints else p
@@ -110,6 +111,7 @@ def test_reml(case):
 @pytest.mark.parametrize(
     "case", sampled(rotated(GROUPED, STRUCTURES, 4) + with_further("(1 | a)"), 0)
 )
+@pytest.mark.long
 def test_mle(case):
     dense, truth = simulate(case)
     fit = model_of(dense).mle()
@@ -122,6 +124,7 @@ def test_mle(case):
 @pytest.mark.parametrize(
     "case", sampled(rotated(NOT_LINEAR, ONE_EFFECT, 2), 0.1, each_family=False)
 )
+@pytest.mark.long
 def test_quadrature(case):
     dense, truth = simulate(case)
     fit = model_of(dense).mle(quadrature=15)
@@ -136,6 +139,7 @@ def test_quadrature(case):
 @pytest.mark.parametrize(
     "case", sampled(rotated(GROUPED, STRUCTURES, len(GROUPED)), 0.1, each_family=False)
 )
+@pytest.mark.long
 def test_map(case):
     dense, truth = simulate(case)
     priors, log_prior = random_priors(dense)

@@ -32,7 +32,8 @@ def compiles_nothing(tags):
 
 
 QUICK = SPACE.sample(28, seed=0, wanted=compiles_nothing)
-SLOW = SPACE.sample(60, seed=1, wanted=compiles_nothing)
+MORE = SPACE.sample(60, seed=1, wanted=compiles_nothing)
+SLOW, LONG = MORE[:20], MORE[20:]
 FOUND = [  # cases that once failed
     "cloglog-trials,frequencies,offset-bs-slopes-map-single_trials",
     "linear-precisions-cr-slopes-reml-shifted_x",
@@ -52,7 +53,8 @@ def allowed(table, error, step):
     yardstick = np.fmax(table.get("se", np.nan), width)
     room = {"estimate": yardstick, "se": 2 * yardstick}
     for end in {"lower", "upper"} & {*table}:  # a skewed interval's far end moves further
-        room[end] = OF_AN_END * np.fmax(yardstick, (table[end] - table.estimate).abs() / 2)
+        centre = table.get("estimate", (table.lower + table.upper) / 2)
+        room[end] = OF_AN_END * np.fmax(yardstick, (table[end] - centre).abs() / 2)
         room[end] += step / error
     return error * pd.DataFrame({c: room.get(c, table[c].abs() + 1) for c in table}).fillna(1)
 
@@ -71,8 +73,7 @@ def by_quantiles(table):
     """An interval's ends alone, on a scale on which their errors are about alike."""
     if "lower" not in table:
         return table
-    ends = np.arcsinh(table[["lower", "upper"]])
-    return ends.assign(estimate=ends.mean(axis=1))
+    return np.arcsinh(table[["lower", "upper"]])
 
 
 def differences(case):
@@ -96,7 +97,13 @@ def differences(case):
 
 @allow_warnings
 @pytest.mark.parametrize(
-    "case", [*QUICK, *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW)], ids=str
+    "case",
+    [
+        *QUICK,
+        *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW),
+        *(pytest.param(case, marks=[pytest.mark.slow, pytest.mark.long]) for case in LONG),
+    ],
+    ids=str,
 )
 def test_the_answers_stay(case):
     if found := list(differences(case)):
