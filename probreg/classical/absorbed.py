@@ -5,6 +5,7 @@ absorbed effects are then linear in those coefficients, exactly so in a linear m
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,10 +17,11 @@ from probreg.errors import CollinearityError, SeparationError, listing
 from probreg.model.predictors import effect_matrix
 from probreg.numerics.newton import weighted_square
 from probreg.numerics.projection import Projection
-from probreg.numerics.rows import BLOCK_ROWS, Block, Rows
+from probreg.numerics.rows import Block, Rows
 from probreg.numerics.sparse.effects import Modes
 from probreg.threads import thread_map
 
+_PART = 16_384  # rows
 _EXPLAINED = 1e-12  # the share of a column's variance that is left
 _INVOLVED = 0.05  # a column's part in a direction of unit length
 _MOST_STEPS, _HALVINGS = 60, 30
@@ -122,19 +124,21 @@ def _projected(design: Design, indicators: Any, weight: Array, response: Array) 
         design.whole("absorb()")[1],
         Projection(indicators, design.layout.absorbed, weight),
     )
-    columns = np.empty((len(block), block.X.shape[1]))  # the response in the intercept's place
-    columns[:, 0], columns[:, 1:] = response, block.X[:, 1:]
-    means = weight @ columns / weight.sum()
-    columns -= means
-    effects = projection.effects(columns)
-    del columns
-    X = np.empty(block.X.shape, order="F")
+    means = np.append(weight @ response, weight @ block.X[:, 1:]) / weight.sum()
+    columns, X = np.empty(block.X.shape), np.empty(block.X.shape, order="F")
 
-    def take_off(start: int) -> None:
-        rows = slice(start, start + BLOCK_ROWS)
+    def weigh(rows: slice) -> None:  # with the response in the intercept's place
+        part = columns[rows]
+        part[:, 0], part[:, 1:] = response[rows], block.X[rows, 1:]
+        part -= means
+        part *= weight[rows, None]
+
+    def take_off(rows: slice) -> None:
         X[rows] = block.X[rows] - indicators[rows] @ effects
 
-    list(thread_map(take_off, range(0, len(block), BLOCK_ROWS)))
+    _by_parts(weigh, len(block))
+    effects = projection.effects(columns)
+    _by_parts(take_off, len(block))
     X[:, 0], explained = 1.0, indicators @ effects[:, 0]
     effects += np.outer(projection.is_first, means)
     of_response = effects[:, 0].copy()
@@ -146,9 +150,18 @@ def _projected(design: Design, indicators: Any, weight: Array, response: Array) 
 
 def _squares(found: Within, *more: Array) -> Array:
     """Of the centred columns, without the intercept."""
-    weight, columns = found.projection.weight, np.column_stack([found.block.X[:, 1:], *more])
-    columns -= weight @ columns / weight.sum()
-    return weighted_square(columns, weight)
+    weight, X = found.projection.weight, found.block.X[:, 1:]
+    means = np.append(weight @ X, [weight @ each for each in more]) / weight.sum()
+
+    def of(rows: slice) -> Array:
+        columns = np.vstack([X[rows].T, *(each[rows] for each in more)]).T
+        return weighted_square(columns - means, weight[rows])
+
+    return np.sum(_by_parts(of, len(X)), axis=0)
+
+
+def _by_parts(function: Callable[[slice], Any], count: int) -> list[Any]:
+    return list(thread_map(function, [slice(at, at + _PART) for at in range(0, count, _PART)]))
 
 
 def _least_squares(found: Within, response: Array) -> Array:

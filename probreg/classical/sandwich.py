@@ -34,6 +34,9 @@ def expected_root(rows: Rows, family: Likelihood, estimate: Predictors, frame: A
     return frame @ inverse(rows.reduce(part, stack))
 
 
+_ROWS_AT_ONCE = 250_000
+
+
 class Pull(NamedTuple):
     """Of one observation of each row, with its sampling weight."""
 
@@ -147,15 +150,22 @@ def by_cluster(tables: Parts[Table], bread: Bread, names: list[str]) -> tuple[Me
         examples, copies = np.zeros(codes.max(initial=-1) + 1, dtype=int), block.copies
         examples[codes] = np.arange(len(table))
 
-        adds = sparse.csc_array(
-            (copies * 1.0, codes, np.arange(len(table) + 1)), (len(examples), len(table))
-        )
-        found = np.hstack([adds @ bread.pull(block).scores, adds @ bread.variances(block)])
+        found = np.zeros((len(examples), bread.root.shape[1] + bread.layout.coef.stop))
+        for start in range(0, len(block), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            part = block[rows]
+            entries = copies[rows] * 1.0, codes[rows], np.arange(len(part) + 1)
+            adds = sparse.csc_array(entries, (len(examples), len(part)))
+            found += np.hstack([adds @ bread.pull(part).scores, adds @ bread.variances(part)])
         labels = table.take(examples).to_frame()[names]
         return [pd.DataFrame(found, pd.MultiIndex.from_frame(labels))]
 
-    cells = pd.concat(tables.reduce(sums))
-    summed = [cells.groupby(level=way, observed=True).sum().to_numpy() for way in ways]
+    cells = pd.concat(parts := tables.reduce(sums))
+    is_summed = len(parts) == len(ways) == 1
+    summed = [
+        (cells if is_summed else cells.groupby(level=way, observed=True).sum()).to_numpy()
+        for way in ways
+    ]
     totals, variances = zip(*(np.hsplit(each, [bread.root.shape[1]]) for each in summed))
     counts = [len(each) for each in totals]
     if min(counts) < 2:

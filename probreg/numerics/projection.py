@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from probreg.arrays import Array
 from probreg.errors import ConvergenceError
 from probreg.numerics.sparse.effects import EffectErrors
+from probreg.threads import thread_map
 
 _TOLERANCE = 1e-13  # of a column's length
 _MOST_ITERATIONS = 50_000
@@ -51,9 +52,9 @@ class Projection:
                 )
                 self.among += pairs + pairs.T
 
-    def effects(self, columns: Array) -> Array:
-        """Levels by columns: those whose sums over each row's levels come nearest to the columns."""
-        sums = self.indicators.T @ np.multiply(columns, self.weight[:, None], order="C")
+    def effects(self, weighted: Array) -> Array:
+        """Levels by columns: those that come nearest to some columns, given times the weights."""
+        sums = self.indicators.T @ weighted
         first, inverse = sums[self.is_first], self.inverse[self.is_first, None]
         lengths = np.sqrt(self.inverse @ sums**2)
         others = self._solved(sums[~self.is_first] - self.cross.T @ (inverse * first), lengths)
@@ -87,7 +88,9 @@ class Projection:
         """Those of the other levels that add to the rank, and the inverse of their information."""
         unit = np.sqrt(self.inverse[~self.is_first])
         scaled = sparse.diags_array(np.sqrt(self.inverse[self.is_first])) @ self.cross
-        left = (self.among - scaled.T @ scaled).toarray() * np.outer(unit, unit)
+        halves = scaled[: scaled.shape[0] // 2], scaled[scaled.shape[0] // 2 :]
+        explained = sum(thread_map(lambda half: (half.T.tocsr() @ half).toarray(), halves))
+        left = (self.among.toarray() - explained) * np.outer(unit, unit)
         if not left.max(initial=0) > _DEPENDENT:
             return np.empty(0, dtype=int), np.empty((0, 0))
         factor, pivots, rank, _ = lapack.dpstrf(left, tol=_DEPENDENT, lower=True)
@@ -101,7 +104,7 @@ class Projection:
     def _is_small(self) -> bool:
         return self.cross.shape[1] <= _MOST_DENSE
 
-    @property
+    @functools.cached_property
     def rank(self) -> int:
         """With three or more large factors, an upper bound that is nearly always exact."""
         if self._is_small:

@@ -92,7 +92,7 @@ class Table:
         return Table(columns, self.index[rows], self.positions[rows])
 
     def keep(self, mask: Array) -> "Table":
-        return self if mask.all() else self.take(mask)
+        return self if mask.all() else self.take(np.flatnonzero(mask))
 
     def complete(self, names: Iterable[str]) -> Array:
         incomplete = np.zeros(len(self), dtype=bool)

@@ -33,11 +33,11 @@ class Grouping:
     @functools.cached_property
     def labels(self) -> list[list[Label]]:
         """The distinct labels of each column."""
-        return [list(dict.fromkeys(column)) for column in zip(*self.levels)]
+        return [list(dict.fromkeys(column)) for column in _columns(self.levels)]
 
     @functools.cached_property
     def _index(self) -> pd.MultiIndex:
-        columns = zip(zip(*self.levels), self.labels)
+        columns = zip(_columns(self.levels), self.labels)
         return pd.MultiIndex.from_arrays([match_labels(*pair) for pair in columns])
 
     def require_columns(self, table: Table) -> None:
@@ -99,6 +99,8 @@ def settled_by(by: Sequence[str], groupings: Iterable[Grouping], table: Table) -
 
 def combined(columns: list[Column], rows: int) -> Array:
     """A number for each distinct combination of labels."""
+    if len(columns) == 1 and not columns[0].missing.any() and np.bincount(columns[0].values).all():
+        return columns[0].values.astype(np.int64, copy=False)
     codes = np.zeros(rows, dtype=np.int64)
     for column in columns:
         codes = pd.factorize(codes * (len(column.labels or []) + 1) + column.values + 1)[0]
@@ -142,6 +144,11 @@ def _levels(table: Table, by: tuple[str, ...]) -> set[Level]:
     return set(zip(*(map(_whole, each) for each in labels)))
 
 
+def _columns(levels: list[Level]) -> list[list[Label]]:
+    """As zip(*levels), which is slow for very many."""
+    return [[level[j] for level in levels] for j in range(len(levels[0]) if levels else 0)]
+
+
 def _whole(label: Label) -> Label:
     """A gap in a column of IDs makes them all floats."""
     return int(label) if isinstance(label, float) and label.is_integer() else label
@@ -150,7 +157,7 @@ def _whole(label: Label) -> Label:
 def _in_order(levels: list[Level], declared: list[list[Label] | None]) -> list[Level]:
     """By each column's own order if it is categorical; else numbers, and then text."""
     ranks = []
-    for column, order in zip(zip(*levels), declared):
+    for column, order in zip(_columns(levels), declared):
         words = {label for label in column if isinstance(label, str)}
         usual = sorted(set(column) - words) + sorted(words)
         rank = {label: i for i, label in enumerate(dict.fromkeys([*(order or []), *usual]))}

@@ -19,6 +19,8 @@ def with_columns(design: Design, names: list[str], option: str) -> Parts[Table]:
     own, options = design.origin.names, design.encoding.options
 
     def checked(table: Table) -> Table:
+        if table.complete(names).all():
+            return table
         used = usable_rows(replace(table, columns={n: table.columns[n] for n in own}), options)
         for name in names:
             if (missing := table.columns[name].missing[used.positions]).any():
