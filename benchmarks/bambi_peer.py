@@ -19,6 +19,8 @@ FAMILIES = {
     "student": ("t", None),
     "ordinal": ("cumulative", None),
     "multinomial": ("categorical", None),
+    "beta": ("beta", None),
+    "beta_binomial": ("beta_binomial", None),
 }
 
 
@@ -43,6 +45,12 @@ def translated(work, priors):
             found[name] = Prior("Gamma", alpha=prior["shape"], beta=prior["rate"])
         elif name == "dispersion":  # Bambi's alpha is one over it
             found["alpha"] = Prior("InverseGamma", alpha=1, beta=prior["rate"])
+        elif name == "zero":  # uniform, and so is Bambi's psi, which is one minus it
+            found["psi"] = Prior("Beta", alpha=1, beta=1)
+        elif name == "precision" and "rate" in prior:
+            found["kappa"] = Prior("Exponential", lam=prior["rate"])
+        elif name == "precision":
+            found["kappa"] = Prior("HalfCauchy", beta=next(iter(prior.values())))
         elif sd := re.fullmatch(r"sd\((\w+) \| (\w+)\)", name):
             term = f"{sd[1].replace('Intercept', '1')}|{sd[2]}"
             found[term] = Prior("Normal", mu=0, sigma=Prior("Exponential", lam=prior["rate"]))
@@ -69,7 +77,10 @@ def fit(work, seed, priors):
     formula = work.formula
     if trials := work.options.get("trials"):
         response, terms = formula.split("~")
-        formula, family = f"p({response}, {trials}) ~ {terms}", "binomial"
+        formula = f"p({response}, {trials}) ~ {terms}"
+        family = family.replace("bernoulli", "binomial")
+    if zeros := work.options.get("zeros"):
+        family = f"{'hurdle' if zeros == 'hurdle' else 'zero_inflated'}_{family}"
     model = bambi.Model(formula, work.data, family, link=link, priors=translated(work, priors))
     return model.fit(
         draws=1000,
@@ -93,6 +104,10 @@ def draws(work, result):
                 found[f"sd({'Intercept' if sd[1] == '1' else sd[1]} | {sd[2]})"] = flat[0]
         elif name == "alpha":
             found["dispersion"] = 1 / flat[0]
+        elif name == "psi":
+            found["zero"] = 1 - flat[0]
+        elif name == "kappa":
+            found["precision"] = flat[0]
         elif name == "threshold":
             found |= dict(zip(map("|".join, itertools.pairwise(levels(work))), flat))
         elif "|" not in name:

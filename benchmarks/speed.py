@@ -27,7 +27,7 @@ POSTERIORS = {
     **{name: name for name in workloads.REFERENCE_FAMILIES},
     "poisson": "poisson:20000:10",
     "probit": "probit:20000:10",
-    **{name: name for name in workloads.REFERENCE_GROUPS},
+    **{name: name for name in (*workloads.REFERENCE_GROUPS, *workloads.REFERENCE_PARTS)},
 }
 # Bambi takes minutes on these, so its first fit is of 200 rows, and one whole fit is timed.
 SLOW = ("linear", "logistic", "wide", "wide-logistic", "raw-units", "poisson", "probit")

@@ -25,7 +25,14 @@ REFERENCE_FAMILIES = (
     "warpbreaks", "mroz", "hmda", "quine", "trees", "cps1985", "housing", "womenlf",
 )  # fmt: skip
 REFERENCE_GROUPS = ("sleepstudy", "cbpp", "verbagg")
-OUTSIDE = (*REAL, *REFERENCE_FAMILIES, *REFERENCE_GROUPS)
+REFERENCE_PARTS = (
+    "affairs_zip",
+    "affairs_zinb",
+    "affairs_hurdle",
+    "gasoline_beta",
+    "orobanche_beta_binomial",
+)
+OUTSIDE = (*REAL, *REFERENCE_FAMILIES, *REFERENCE_GROUPS, *REFERENCE_PARTS)
 MOST_ROWS = "PROBREG_BENCHMARK_MOST_ROWS"  # in the environment, so that workers inherit it
 FEWEST_GROUPS = 40
 TRIALS = 10  # of a beta-binomial row
@@ -163,6 +170,12 @@ def load(name):
         data = pd.read_csv(REFERENCE / "groups" / case["file"])
         options = {"trials": case["trials"]} if case["trials"] else {}
         return Work(case["family"], case["formula"], data, options)
+    if name in REFERENCE_PARTS:
+        case = json.loads((REFERENCE / "parts" / "expected.json").read_text())[name]
+        data = pd.read_csv(REFERENCE / "parts" / case["file"]).rename(columns={"yield": "share"})
+        return Work(
+            case["family"], case["formula"].replace("yield", "share"), data, case["options"]
+        )
     if name in REAL:
         family, formula, file = REAL[name]
         data = pd.read_csv(REFERENCE / file)
