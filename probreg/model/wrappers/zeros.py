@@ -117,15 +117,24 @@ class Zeros(Wrapper):
 
     def kernel(self, y: Array, eta: Array, weight: Array, /, zero: Array, **own: Array) -> Array:
         rows = y.ravel() == 0
-        found = self.base.kernel(self._usable(y), eta, weight, **own)
         share = inputs_of(rows, eta, {"zero": zero})["zero"]
         with np.errstate(divide="ignore"):
-            of_zeros = np.log(
-                share if self.is_hurdle else share + (1 - share) * np.exp(found[rows])
-            )
-            found += np.log((1 - zero) / self._kept(eta, own))
+            if self.is_hurdle:  # whose zeros, often most of the rows, need nothing of the base
+                found = np.empty(eta.shape)
+                found[rows] = np.log(share)
+                given = inputs_of(~rows, eta, own | {"zero": zero})
+                found[~rows] = self._over_hurdle(y[~rows], eta[~rows], weight[~rows], **given)
+                return found
+            found = self.base.kernel(y, eta, weight, **own)
+            of_zeros = np.log(share + (1 - share) * np.exp(found[rows]))
+            found += np.log(1 - zero)
         found[rows] = of_zeros
         return found
+
+    def _over_hurdle(
+        self, y: Array, eta: Array, weight: Array, /, zero: Array, **own: Array
+    ) -> Array:
+        return self.base.kernel(y, eta, weight, **own) + np.log((1 - zero) / self._kept(eta, own))
 
     def constant(self, y: Array, weight: Array) -> Array:
         return np.where(y == 0, 0.0, self.base.constant(self._usable(y), weight))
