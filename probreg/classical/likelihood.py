@@ -31,8 +31,7 @@ def likelihood(rows: Rows, family: Likelihood, layout: Layout) -> Objective:
     """The kernel of the log-likelihood."""
 
     def objective(point: Array, basis: Array) -> Quadratic:
-        with np.errstate(all="ignore"):  # a far step is turned down for its value
-            values, moves = layout.constrain(point), layout.carry(point, basis)
+        values, moves = layout.constrain(point), layout.carry(point, basis)
         frames, mixes = zip(*(_factored(moves[each.coef]) for each in layout.predictors))
         mix = np.concatenate([*mixes, moves[layout.rest]])
 

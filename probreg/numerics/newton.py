@@ -123,7 +123,8 @@ def _halve_until_better(
 ) -> tuple[Array, Quadratic] | None:
     rounding = 1e-7 * (1 + abs(value) ** 0.5)
     for _ in range(100):
-        there = objective(point + step, basis)
+        with np.errstate(all="ignore"):  # a far step is turned down for its value
+            there = objective(point + step, basis)
         if there.value >= value - rounding:
             return point + step, there
         step = step / 2
