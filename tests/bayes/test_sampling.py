@@ -271,6 +271,7 @@ def test_two_modes_in_sigma_are_right_or_warned_of():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_heavy_tailed_prior_with_a_mode_of_its_own_warns():
     data = {"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "f": [50, 50, 25, 75]}
     model = pr.LogisticModel("y ~ x", data, frequencies="f", priors=pr.Priors(pr.Cauchy(0, 0.003)))

@@ -25,6 +25,7 @@ def sparse(n, p):
 
 @pytest.mark.slow
 @allow_warnings
+@pytest.mark.long
 def test_the_horseshoe_finds_four_effects_among_more_predictors_than_rows():
     X, y, truth = sparse(100, 150)
     shrunk = pr.LinearModel.from_arrays(X, y, priors=pr.Priors(pr.Horseshoe(4))).sample(seed=1)

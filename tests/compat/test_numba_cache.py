@@ -52,6 +52,7 @@ def call(package, **environment):
     return run(package, code, **environment)
 
 
+@pytest.mark.slow
 def test_a_change_in_an_imported_file_is_compiled_afresh(package):
     assert [call(package), call(package)] == [["1", "False"], ["1", "True"]]
     (package / "inner.py").write_text(INNER.format(20))
@@ -59,6 +60,7 @@ def test_a_change_in_an_imported_file_is_compiled_afresh(package):
 
 
 @pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+@pytest.mark.slow
 def test_an_emptied_file_of_the_cache_is_written_again(package, damaged):
     call(package)
     for file in package.rglob(damaged):

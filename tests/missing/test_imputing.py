@@ -94,6 +94,7 @@ def test_the_table_is_unchanged_and_a_seed_repeats_in_any_units():
 
 
 @allow_warnings
+@pytest.mark.slow
 def test_both_routes_give_one_answer_to_a_plain_model(monkeypatch):
     def fit():
         return pr.LinearModel("y ~ x + z", table(), missing=pr.Impute(40, seed=1)).ols().summary()
@@ -116,6 +117,7 @@ def test_both_routes_give_one_answer_to_a_plain_model(monkeypatch):
         ("multinomial", {}), ("beta_binomial", {"trials": "n"}), ("linear", {"floor": -1.0}),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_every_kind_of_response_keeps_its_product(family, options):
     rng = np.random.default_rng(4)
     data = whole(SCENARIOS["plain"], "linear", rng, 800).assign(n=10, seen=rng.random(800) < 0.8)
@@ -179,6 +181,7 @@ def test_rows_unlike_any_that_were_observed_are_warned_of():
 
 @allow_warnings
 @pytest.mark.parametrize("method", ["reml", "mle"])
+@pytest.mark.slow
 def test_groups_may_have_no_complete_row(method, tmp_path):
     data = table("groups")
     data = data.assign(y=data.y.mask(data.site < 4), z=data.z.mask(data.site > 36))

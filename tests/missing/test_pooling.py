@@ -126,6 +126,7 @@ def test_other_terms_are_pooled_too(term):
 
 
 @pytest.mark.parametrize("terms", ["x + z + g", "x + z + g + (1 | site)"])
+@pytest.mark.slow
 def test_a_posterior_mixes_the_draws_of_each(terms):
     model, each = imputed(f"y ~ {terms}")
     fit, fits = model.sample(seed=1), [one.sample(seed=2) for one in each]
@@ -143,6 +144,7 @@ def test_a_posterior_mixes_the_draws_of_each(terms):
 
 @pytest.mark.parametrize("method", ["reml", "sample"])
 @pytest.mark.parametrize("with_rows", [True, False])
+@pytest.mark.slow
 def test_a_saved_fit_keeps_its_imputations(method, with_rows, tmp_path):
     fit = getattr(imputed("y ~ x + z + g + (1 | site)")[0], method)()
     fit.save(tmp_path / "fit.nc", data=with_rows)

@@ -133,6 +133,7 @@ def test_a_family_of_ones_own_takes_groups():
 
 
 @pytest.mark.parametrize("family", ["linear", "logistic"])
+@pytest.mark.slow
 def test_crossed_terms_in_parts_give_the_same_posterior(family, monkeypatch):
     model = pr.Model(
         "y ~ x + (1 | school / room) + (1 + x | rater)", pupils(family, rows=500), family

@@ -77,6 +77,8 @@ def sampled(cases, share, each_family=True):
     quick = set(shuffled[: round(share * len(cases))])
     if each_family:
         quick |= set({case.family: case for case in shuffled}.values())
+    # The oracle takes seconds to integrate a censored row's effects.
+    quick -= {case for case in quick if case.structure and case.family.startswith("limited_")}
     return [
         pytest.param(case, id=str(case), marks=() if case in quick else pytest.mark.slow)
         for case in cases

@@ -31,6 +31,7 @@ def test_pooling_and_d1_are_mices():
 
 
 @pytest.mark.parametrize("name", ["nhanes2", "titanic", "pbc", "lung"])
+@pytest.mark.slow
 def test_an_imputed_fit_lies_within_the_spread_of_two_methods(name):
     (case, data), m = case_of(name), 50
     missing = pr.Impute(m, case["auxiliary"], seed=1)

@@ -21,6 +21,7 @@ SPACE = Space(INVARIANCES, QUESTIONS)
 SEARCH_ERROR = 1e-3  # of a standard error: where two searches may stop apart
 # Monte Carlo errors allowed; and that of a 2.5% quantile, over that of a mean.
 CHANCE, OF_AN_END = 5, 2.7
+LONG_MARKS = pytest.mark.slow, pytest.mark.long
 OF_CHAINS = ["r_hat", "ess_bulk", "ess_tail"]
 
 
@@ -29,6 +30,10 @@ def compiles_nothing(tags):
     is_quick = "quick_groups" in tags and tags.isdisjoint({"no_intercept", "wrapped"})
     is_quick &= not {"smooth", "groups"} <= tags
     return "draws" not in tags or (is_quick and not {"further", "groups"} <= tags)
+
+
+def is_costly(case):
+    return case.method == "quadrature" and case.further != "constant"
 
 
 QUICK = SPACE.sample(28, seed=0, wanted=compiles_nothing)
@@ -99,9 +104,9 @@ def differences(case):
 @pytest.mark.parametrize(
     "case",
     [
-        *QUICK,
+        *(pytest.param(case, marks=LONG_MARKS if is_costly(case) else ()) for case in QUICK),
         *(pytest.param(case, marks=pytest.mark.slow) for case in SLOW),
-        *(pytest.param(case, marks=[pytest.mark.slow, pytest.mark.long]) for case in LONG),
+        *(pytest.param(case, marks=LONG_MARKS) for case in LONG),
     ],
     ids=str,
 )
@@ -110,7 +115,7 @@ def test_the_answers_stay(case):
         pytest.fail("\n\n".join(found), pytrace=False)
 
 
-def test_the_quick_sample_holds_every_entry():
+def test_the_first_sample_holds_every_entry():
     assert set().union(*map(SPACE.covered, QUICK)) == SPACE.everything
     assert set(BUILT_IN) <= set(FAMILIES)
 
