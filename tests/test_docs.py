@@ -34,7 +34,8 @@ def beside_the_data(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_examples_run(page, capsys):
     # The README's last column is a posterior's. Another BLAS may turn the axes, and so its draws.
-    width = 60 if page.name == "README.md" else None
+    # Another processor may sort ties in another order, and so give other imputations.
+    width = {"README.md": 60, "missing-values.md": 16}.get(page.name)
 
     def lines(text):
         return [line[:width].rstrip() for line in text.splitlines()]

@@ -155,7 +155,7 @@ def test_the_advice_for_thousands_of_thinly_crossed_levels_runs():
     fit = model.sample(100, 2, seed=1)
     assert (abs(fit.parameters.estimate.iloc[:2] - 0.7) < 4 * fit.parameters.se.iloc[:2]).all()
     with pytest.raises(pr.DataError, match="fewer levels"):
-        pr.Model("y ~ x + (1 | a) + (1 | b)", table).sample(sampler="nuts")
+        pr.Model("y ~ x + (1 | a) + (1 | b)", table.assign(se=1.0), errors="se").sample()
 
 
 @pytest.mark.slow
