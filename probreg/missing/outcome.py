@@ -21,14 +21,9 @@ from probreg.numerics.rows import Block
 _CELLS_AT_ONCE = 2_000_000
 
 
-def batches_of(design: Design, block: Block, intercepts_only: bool = False) -> list[Batch]:
+def _batches(design: Design, block: Block) -> list[Batch]:
     """Of the group terms or absorbed factors. The first is the largest batch of intercepts."""
-    layout, table = design.layout, design.whole("Imputation")[0]
-    ones = np.ones(len(block))
-    if intercepts_only:
-        groupings = design.encoding.groupings.values()
-        found = [Batch(each.codes(table), len(each.levels), ones) for each in groupings]
-        return sorted(found, key=lambda each: -each.count)
+    layout, ones = design.layout, np.ones(len(block))
     found = [
         Batch(block.extras["absorbed"][:, k], count, ones, is_fixed=True)
         for k, count in enumerate(layout.absorbed)
@@ -36,12 +31,11 @@ def batches_of(design: Design, block: Block, intercepts_only: bool = False) -> l
     found += [Batch(block.levels[:, k], term.levels, ones) for k, term in _distinct(layout.groups)]
     found.sort(key=lambda each: -each.count)
     names = [name for term in layout.groups.terms for name in term.columns]
-    moments = design.whole("Imputation")[1].slopes
+    slopes = design.whole("Imputation")[1].slopes
     for column, owner in enumerate(layout.groups.owners):
-        if (
-            names[column] != INTERCEPT
-        ):  # centred, so that it needs no correlation with the intercept
-            usual = moments[:, column]
+        if names[column] != INTERCEPT:
+            # Centred, so that it needs no correlation with the intercept.
+            usual = slopes[:, column]
             slope = (block.slopes[:, column] - usual.mean()) / (usual.std() or 1.0)
             found.append(Batch(block.levels[:, owner], layout.groups.terms[owner].levels, slope))
     return found
@@ -80,7 +74,7 @@ class Outcome:
     def _encoded(self, table: Table) -> tuple[Block, list[Batch]]:
         encoding = self.design.encoding
         block = encoding.block(table, *encoding.options, response=True)
-        return block.centred(self.design.anchor), batches_of(self.design, block)
+        return block.centred(self.design.anchor), _batches(self.design, block)
 
     def refit(self, table: Table) -> None:
         self.model.draw(*self._encoded(table))

@@ -8,7 +8,6 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.data.columns.table import Table
 from probreg.data.design.design import Design
-from probreg.missing.outcome import batches_of
 from probreg.missing.regression import Batch
 from probreg.missing.support import Support
 from probreg.missing.variables import Variable, with_values
@@ -74,7 +73,12 @@ class Plan:
 
     @functools.cached_property
     def batches(self) -> list[Batch]:
-        return batches_of(self.design, self.design.whole("Imputation")[1], intercepts_only=True)
+        """Each grouping's intercepts, the largest first."""
+        table, groupings = self.table, self.design.encoding.groupings.values()
+        found = [
+            Batch(each.codes(table), len(each.levels), np.ones(len(table))) for each in groupings
+        ]
+        return sorted(found, key=lambda each: -each.count)
 
     def _most_predictors(self, variable: Variable) -> int:
         units = variable.observed
