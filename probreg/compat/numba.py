@@ -5,13 +5,12 @@ import functools
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
-
-import numpy as np
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from probreg import progress
+from probreg.arrays import Array
 from probreg.compat.quiet import quietly
 from probreg.version import __version__
 
@@ -19,29 +18,16 @@ with quietly():
     import numba
     from numba.core import caching, event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def jit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     """Without fast math, so that a seed repeats whether the code is fresh or from the cache."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if compiled is function:  # under NUMBA_DISABLE_JIT; machine code overflows in silence too
-        return np.errstate(all="ignore")(function)
-    # With nowhere to write, or no source to stamp, each process compiles for itself.
-    with suppress(RuntimeError, OSError):
-        compiled._cache = _Cache(function)
+    shared = {"error_model": "numpy", "no_cfunc_wrapper": True, "cache": False}
+    compiled = numba.njit(**options | shared)(function)
+    if options.get("cache") and compiled is not function:
+        # With nowhere to write, or no source to stamp, each process compiles for itself.
+        with suppress(RuntimeError, OSError):
+            compiled._cache = _Cache(function)
     return compiled
-
-
-def internal(function: Function) -> Function:
-    """For a function that only kernels call. A way in from Python takes longer to compile than it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", **options)(function)
-
-
-def inlined(function: Function) -> Function:
-    """For a function of single numbers, so that a loop over it uses the vector units."""
-    return numba.njit(inline="always", error_model="numpy")(function)
 
 
 class _Cache(caching.FunctionCache):
@@ -49,7 +35,11 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = __version__, _digest(function.__module__)
+        self._cache_file._source_stamp = (
+            __version__,
+            _digest(__name__),
+            _digest(function.__module__),
+        )
 
     def load_overload(self, *arguments: Any) -> Any:
         try:
@@ -88,27 +78,19 @@ class _Notice(event.Listener):
         pass
 
 
-def first_call(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a kernel, and say so if it has to be compiled."""
-    if not numba.extending.is_jitted(function) or function.signatures:  # type: ignore[attr-defined]
-        return function(*arguments)
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Say so, if anything has to be compiled."""
     with quietly(), event.install_listener("numba:compile", _Notice()):
-        return function(*arguments)
+        yield
 
 
-# Under NUMBA_DISABLE_JIT, where a place stands for an address.
-_PLAIN: list[Callable[..., None]] = []
 _TABLE = numba.types.float64[:, ::1]
 _ON_TABLES = (_TABLE, _TABLE, _TABLE, numba.types.int64)
 
 
-@functools.cache
 def address_of(function: Any) -> int:
-    """Of a kernel that takes three tables and an address. Its callers need no compiling for it."""
-    if not numba.extending.is_jitted(function):
-        _PLAIN.append(function)
-        return len(_PLAIN) - 1
-    with quietly(), event.install_listener("numba:compile", _Notice()):
+    with compiling():
         function.compile(_ON_TABLES)
     compiled = function.overloads[_ON_TABLES]
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
@@ -126,8 +108,6 @@ def _call_compiled(_: Any, address: Any, first: Any, second: Any, third: Any, pa
     return numba.types.none(numba.types.int64, *_ON_TABLES), generate
 
 
-def _call_plain(address: int, *arguments: Any) -> None:
-    _PLAIN[address](*arguments)
-
-
-call_at: Any = _call_plain if numba.config.DISABLE_JIT else _call_compiled
+@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def call_at(address: int, first: Array, second: Array, third: Array, passed: int) -> None:
+    _call_compiled(address, first, second, third, passed)

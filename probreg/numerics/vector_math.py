@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from probreg.compat.numba import inlined
+from probreg.compat.kernels import inlined
 from probreg.numerics.simd import EXP_SERIES, LOG2_HIGH, LOG2_LOW, ROUNDER
 
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10))

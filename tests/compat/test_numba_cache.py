@@ -7,14 +7,14 @@ import pytest
 from tests.support import ROOT, finish, start_python
 
 INNER = """
-from probreg.compat.numba import kernel
+from probreg.compat.kernels import kernel
 
 @kernel
 def inner(x):
     return x + {}
 """
 OUTER = """
-from probreg.compat.numba import kernel
+from probreg.compat.kernels import kernel
 from probreg import inner
 
 @kernel
@@ -48,7 +48,10 @@ def run(package, code, **environment):
 
 def call(package, **environment):
     """The kernel's answer, and whether it came from the cache."""
-    code = "from probreg.outer import outer; print(outer(0), bool(outer.stats.cache_hits))"
+    code = (
+        "from probreg.outer import outer\n"
+        "print(outer.compiled(0), bool(outer.dispatcher.stats.cache_hits))"
+    )
     return run(package, code, **environment)
 
 

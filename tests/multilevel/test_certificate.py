@@ -6,8 +6,8 @@ import pytest
 import probreg as pr
 from probreg.classical.integrated.exact import Exact
 from probreg.model.statement import generative, once
-from probreg.numerics.sparse import kernels
 from probreg.numerics.sparse.effects import Modes
+from probreg.numerics.sparse.system import System
 from tests.multilevel.support import crossed, pupils
 from tests.support import allow_warnings
 
@@ -34,12 +34,12 @@ def test_a_wider_prior_on_the_effects_in_the_statement_is_noticed(monkeypatch):
 
 @pytest.mark.parametrize(("family", "method"), CASES)
 def test_a_factor_of_another_matrix_is_noticed(family, method, monkeypatch):
-    factorise = kernels.factorise
+    factorise = System.factorise
 
-    def without_fill(pattern, sums, root, factor):
-        return factorise(pattern, sums._replace(dense=1.01 * sums.dense), root, factor)
+    def without_fill(system, sums, root):
+        return factorise(system, sums._replace(dense=1.01 * sums.dense), root)
 
-    monkeypatch.setattr(kernels, "factorise", without_fill)
+    monkeypatch.setattr(System, "factorise", without_fill)
     model = pr.Model("y ~ x + (1 | a) + (1 | b)", crossed(family, 200, (12, 10)), family)
     with pytest.raises(pr.ConvergenceError, match="misses its own system"):
         getattr(model, method)()

@@ -18,11 +18,11 @@ def test_a_lower_triangle_is_eliminated_as_numpy_does(columns, left):
     spread = np.random.default_rng(0).normal(size=(columns + left, 200))
     matrix = spread @ spread.T
     root, ours = np.linalg.cholesky(matrix), np.tril(matrix)
-    assert_allclose(kernels.cholesky(ours, columns), np.log(np.diag(root)[:columns]).sum())
+    assert_allclose(kernels.cholesky.compiled(ours, columns), np.log(np.diag(root)[:columns]).sum())
     assert_allclose(ours[:, :columns], root[:, :columns], atol=1e-10)
     rest = root[columns:, columns:]
     assert_allclose(ours[columns:, columns:], np.tril(rest @ rest.T))
-    assert np.isnan(kernels.cholesky(-np.tril(matrix), columns))
+    assert np.isnan(kernels.cholesky.compiled(-np.tril(matrix), columns))
 
 
 @allow_warnings

@@ -44,7 +44,7 @@ def test_a_kernels_slopes_are_those_of_differences(family, options):
 
     def at(inputs):
         out = np.empty((count + 1, 200))
-        families.rows_at(own, inputs, rows, out, within)
+        families.rows_at.compiled(own, inputs, rows, out, within)
         return out
 
     for j, step in enumerate(1e-5 * np.eye(count)[..., None]):
@@ -59,9 +59,9 @@ def test_tabulated_counts_give_what_each_row_does_alone():
         np.array([rng.normal(size=100), np.full(100, -0.7)]),
         *np.empty((2, 3, 100)),
     )
-    families.negative_binomial(inputs, rows, together, 0)
+    families.negative_binomial.compiled(inputs, rows, together, 0)
     inputs[1, -1] = 0.0
-    families.negative_binomial(inputs, rows, alone, 0)
+    families.negative_binomial.compiled(inputs, rows, alone, 0)
     assert_allclose(together[:, :-1], alone[:, :-1], atol=1e-12)
 
 

@@ -11,7 +11,7 @@ import probreg as pr
 from probreg.bayes.sampler import Task
 from probreg.bayes.shortcuts.group_sampler import density, moves
 from probreg.bayes.shortcuts.group_sampler.sampler import GroupSampler
-from probreg.compat.numba import kernel
+from probreg.compat.kernels import kernel
 from probreg.methods.targets import make_target
 from tests.multilevel.support import pupils
 from tests.support import allow_warnings
@@ -28,7 +28,7 @@ FORMULA = "y ~ x + (1 + x | room) + (1 | school) + (1 | rater)"
 @functools.cache
 def plain(function):
     """Only kernels can call it as it is."""
-    return kernel(getattr(function, "py_func", function))
+    return kernel(function.py_func).compiled
 
 
 def started(family):

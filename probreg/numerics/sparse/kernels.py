@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.compat.numba import internal, kernel
+from probreg.compat.kernels import internal, kernel
 
 _LAPACK_FROM = 64  # columns
 

@@ -10,7 +10,6 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from probreg.arrays import Array
-from probreg.compat.numba import first_call
 from probreg.numerics.effect_layout import Groups
 from probreg.numerics.rows import Block
 from probreg.numerics.sparse import kernels
@@ -84,12 +83,12 @@ class System:
         """Of the rows' weighted products. `columns` holds any coefficients', and the response."""
         sums, weight = self.zeros(columns.shape[1]), np.array(weight, dtype=np.float64)
         weighted = np.multiply(columns, weight[:, None], order="C")
-        first_call(kernels.accumulate, self.pattern, sums, *entries, weight, weighted)
+        kernels.accumulate.compiled(self.pattern, sums, *entries, weight, weighted)
         return sums._replace(corner=columns.T @ weighted)
 
     def factorise(self, sums: Matrix, root: Array) -> "Factor":
         matrix, root = self.zeros(len(sums.corner)), np.ascontiguousarray(root)
-        log_det = first_call(kernels.factorise, self.pattern, sums, root, matrix)
+        log_det = kernels.factorise.compiled(self.pattern, sums, root, matrix)
         return Factor(self, root, matrix, log_det)
 
     def in_layout(self, vector: Array) -> Array:
@@ -127,12 +126,12 @@ class Factor:
 
     def solve(self, vector: Array) -> Array:
         column = vector[:, None].copy()
-        kernels.solve(self.system.pattern, self.matrix, column)
+        kernels.solve.compiled(self.system.pattern, self.matrix, column)
         return column[:, 0]
 
     def solve_back(self, vector: Array) -> Array:
         solved = np.array(vector, order="C")
-        kernels.solve_back(self.system.pattern, self.matrix, solved)
+        kernels.solve_back.compiled(self.system.pattern, self.matrix, solved)
         return solved
 
     def errors(self, unit: float = 1.0) -> EffectErrors:

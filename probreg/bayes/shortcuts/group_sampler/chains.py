@@ -8,7 +8,6 @@ from probreg.arrays import Array
 from probreg.bayes.shortcuts.group_sampler import moves
 from probreg.bayes.shortcuts.group_sampler.moves import Plan, Proposal, Record
 from probreg.bayes.shortcuts.group_sampler.surrogate import Surrogate
-from probreg.compat.numba import first_call
 
 
 @dataclass
@@ -43,7 +42,7 @@ class Chain:
         chain = moves.Chain(self.theta, position, self.strides[part], self.turns[part])
         record = _empty(count, len(self.theta), len(self.steps), len(order))
         model = surrogate.given(part, self.effects)
-        first_call(moves.advance, model, proposal, plan, chain, record, self.rng)
+        moves.advance.compiled(model, proposal, plan, chain, record, self.rng)
         self.standard[order], self.steps = position[: len(order)], position[len(order) :]
         self.effects[order] = record.effects[-1]
         return record

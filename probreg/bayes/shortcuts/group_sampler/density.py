@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.compat.numba import call_at, internal, kernel
+from probreg.compat.kernels import call_at, internal, kernel
 from probreg.numerics import vector_math
 from probreg.numerics.sparse import kernels
 from probreg.numerics.sparse.kernels import Matrix, Pattern
@@ -136,7 +136,7 @@ def _of_scale(shape: Array, scale: float) -> tuple[float, float]:
     return value - shape[3] * np.log1p(square), slope - 2 * shape[3] * square / (1 + square)
 
 
-@kernel
+@internal
 def of_constant(belief: Array, step: float) -> tuple[float, float]:
     """The log prior, and its slope."""
     link = belief[0] + step

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from probreg.arrays import Array
-from probreg.compat.numba import address_of, call_at, inlined, kernel
+from probreg.compat.kernels import address_of, call_at, inlined, kernel
 from probreg.model.families.base import Likelihood
 from probreg.numerics.rows import Block
 from probreg.numerics.vector_math import exp, log, log_gamma, softplus
@@ -259,7 +259,7 @@ _KERNELS = {
     "linear": normal,
     "lognormal": normal,
     **{
-        each.__name__: each
+        each.py_func.__name__: each
         for each in (
             student, logistic, probit, cloglog, poisson, negative_binomial, gamma, weibull, beta,
             beta_binomial, ordinal,

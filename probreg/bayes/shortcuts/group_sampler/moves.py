@@ -7,7 +7,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes.shortcuts.group_sampler import density
 from probreg.bayes.shortcuts.group_sampler.density import Model, State
-from probreg.compat.numba import internal, kernel
+from probreg.compat.kernels import internal, kernel
 
 _WALK_ACCEPTANCE, _TURN_ACCEPTANCE = 0.44, 0.85
 _SHORTEST_TURN, _LONGEST_TURN = 1.3, 2.0  # radians

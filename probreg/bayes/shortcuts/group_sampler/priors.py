@@ -9,7 +9,6 @@ from probreg.arrays import Array
 from probreg.bayes.shortcuts.group_sampler.density import LAPLACE, Beliefs, of_constant
 from probreg.bayes.shortcuts.group_sampler.steps import Steps
 from probreg.bayes.target import Target
-from probreg.compat.numba import first_call
 from probreg.model.priors.arrays import PriorArrays, beta_shapes
 from probreg.model.priors.distributions import (
     Beta,
@@ -50,9 +49,7 @@ def beliefs_of(target: Target, moved: Steps, steps: Array) -> Beliefs:
     constants = np.zeros((len(linked), 2 + len(_Shape._fields)))
     for belief, each, place in zip(constants, linked, range(len(moves), moved.size)):
         belief[:] = moved.origin[place], *_constant(prior.parameters[each.name], each.range)
-        below, above = (
-            first_call(of_constant, belief, steps[place] + by)[1] for by in (-_SPAN, _SPAN)
-        )
+        below, above = (of_constant.plain(belief, steps[place] + by)[1] for by in (-_SPAN, _SPAN))
         bend = max((below - above) / (2 * _SPAN), _LEAST_BEND)
         normal[place, place] += bend
         normal[place, -1] = normal[-1, place] = bend * steps[place] + (below + above) / 2

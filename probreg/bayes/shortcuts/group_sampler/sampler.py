@@ -19,7 +19,6 @@ from probreg.bayes.shortcuts.group_sampler.moves import Plan, Proposal, Record
 from probreg.bayes.shortcuts.group_sampler.surrogate import Fitter, Surrogate
 from probreg.bayes.target import Target
 from probreg.classical.integrated.charts import Logs
-from probreg.compat.numba import first_call
 from probreg.numerics.diagnostics import EffectDraws
 from probreg.threads import thread_map
 
@@ -135,7 +134,7 @@ class GroupSampler(Sampler):
             self.surrogate = self.fitter.at(steps, effects, is_near)
             models = [model._replace(is_exact=True) for model in self.surrogate.models]
             zeros = [np.zeros(len(model.sums.cross) + steps.shape[1]) for model in models]
-            heights = [first_call(density.evaluate, m, theta, z)[0] for m, z in zip(models, zeros)]
+            heights = [density.evaluate.compiled(m, theta, z)[0] for m, z in zip(models, zeros)]
             if np.isfinite(heights).all():
                 return
 
@@ -147,7 +146,7 @@ class GroupSampler(Sampler):
             count = len(system.order)
             z = spread * chain.rng.standard_normal(count + len(chain.steps))
             model = self.surrogate.given(part, chain.effects)
-            position = first_call(density.evaluate, model, chain.theta, z)[1]
+            position = density.evaluate.compiled(model, chain.theta, z)[1]
             chain.standard[system.order], chain.steps = position[:count], position[count:]
             chain.effects = groups.scaled(root, chain.standard)
 
@@ -241,7 +240,7 @@ class GroupSampler(Sampler):
                 theta, standard = chain.theta.copy(), chain.standard.copy()
                 theta[proposal.entries] = entries
                 z = rng.standard_normal(count + len(chain.steps)) / 2
-                height, position = density.evaluate(model, theta, z)
+                height, position = density.evaluate.compiled(model, theta, z)
                 standard[system.order] = position[:count]
                 point = np.append(target.point(self._values(theta, position[count:])), standard)
                 # PyMC moves the logs of the sds and of the cutpoints' gaps, and scaled wiggles.

@@ -16,7 +16,6 @@ from probreg.bayes.shortcuts.group_sampler.priors import beliefs_of
 from probreg.bayes.shortcuts.group_sampler.steps import Steps
 from probreg.bayes.target import Target
 from probreg.classical.integrated.exact import squares
-from probreg.compat.numba import first_call
 from probreg.numerics.rows import Block
 from probreg.numerics.sparse.kernels import Matrix
 from probreg.numerics.sparse.survey import GroupSurvey
@@ -127,9 +126,7 @@ class Fitter:
 
         def at(moved: Array) -> Array:
             out = np.empty((len(inputs) + 1, len(self.block)))
-            first_call(
-                rows_at, self.family, np.ascontiguousarray(moved), self.rows, out, self.within
-            )
+            rows_at.compiled(self.family, np.ascontiguousarray(moved), self.rows, out, self.within)
             return out
 
         found, nudges = at(inputs), _NUDGE * np.eye(len(inputs))
