@@ -1,13 +1,15 @@
 """The sparse factor against dense algebra, on both sides of its switch to LAPACK."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import probreg as pr
-from probreg.numerics.sparse import kernels
-from tests.multilevel.support import balanced, crossed, dense
+from probreg.compat.kernels import PLAIN_WORK, Kernel
+from probreg.numerics.sparse import kernels, system
+from tests.multilevel.support import balanced, crossed, dense, pupils
 from tests.support import allow_warnings
 
 
@@ -18,11 +20,12 @@ def test_a_lower_triangle_is_eliminated_as_numpy_does(columns, left):
     spread = np.random.default_rng(0).normal(size=(columns + left, 200))
     matrix = spread @ spread.T
     root, ours = np.linalg.cholesky(matrix), np.tril(matrix)
-    assert_allclose(kernels.cholesky.compiled(ours, columns), np.log(np.diag(root)[:columns]).sum())
+    kernels.cholesky.compiled(ours, columns)
     assert_allclose(ours[:, :columns], root[:, :columns], atol=1e-10)
     rest = root[columns:, columns:]
     assert_allclose(ours[columns:, columns:], np.tril(rest @ rest.T))
-    assert np.isnan(kernels.cholesky.compiled(-np.tril(matrix), columns))
+    kernels.cholesky.compiled(indefinite := -np.tril(matrix), columns)
+    assert np.isnan(indefinite[0, 0])
 
 
 @allow_warnings
@@ -46,3 +49,33 @@ def test_a_determinant_past_the_range_of_floats():
     each = stats.multivariate_normal(np.zeros(4), 1e6 + np.eye(4))
     expected = each.logpdf(table.y.to_numpy().reshape(60, 4)).sum()
     assert model.loglik([0], parameters=values) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("family", "formula"),
+    [
+        ("linear", "y ~ x + z + (1 + x | school) + (1 | rater)"),
+        ("linear", "y ~ x + (1 | school / room)"),
+        ("poisson", "y ~ x + (1 | school)"),
+    ],
+)
+def test_plain_python_gives_the_very_estimate_of_machine_code(family, formula, monkeypatch):
+    table, tables = pupils(family, rows=120, schools=6, slope_sd=0.5), []
+    for way in ("plain", "compiled"):
+        monkeypatch.setattr(Kernel, "for_work", lambda kernel, *_, way=way: getattr(kernel, way))
+        fit = pr.Model(formula, table, family).mle()
+        tables.append(pd.concat([fit.summary(), fit.parameters, fit.group_effects()]))
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_plain_python_takes_no_factor_that_needs_blas():
+    """Two builds of it could round differently."""
+    most = PLAIN_WORK / system._FACTORS
+    assert most < min(kernels._BLAS_FROM, kernels._LAPACK_FROM**3 / 6)
+
+
+def test_plain_python_gives_way_when_it_has_done_its_share(monkeypatch):
+    monkeypatch.setattr(Kernel, "plain_work_left", 250)
+    assert kernels.solve.for_work(1, PLAIN_WORK + 1) == kernels.solve.compiled
+    ways = [kernels.solve.for_work(100, 1).__name__ for _ in range(3)]
+    assert ways == ["plain", "plain", "compiled"]

@@ -14,6 +14,7 @@ from probreg.numerics.sparse.effects import EffectErrors, Modes
 from probreg.numerics.sparse.system import Factor, System
 
 _NEWTON_STEPS, _HALVINGS = 100, 40
+_PASSES = 1000  # over the rows, in a usual fit
 _AT_THE_MODE = 1e-10  # a step's mean length, in sds
 _FAR_BELOW = 10.0  # in the log-density, for each effect
 _NUDGE = 1e-4  # in eta's unit, to find how its curvature changes
@@ -51,7 +52,7 @@ class Approximate(Integral):
         return [block.counted(each) for each in (kernel, slopes[0], curvature[0, 0])]
 
     def _factor(self, curvature: Array, root: Array) -> Factor:
-        sums = self.system.sums(self.entries, curvature, np.zeros((len(curvature), 1)))
+        sums = self.system.sums(self.entries, curvature, np.zeros((len(curvature), 1)), _PASSES)
         return self.system.factorise(sums, root)
 
     def peak(self, steps: Array, given: Predictors, root: Array) -> tuple[EffectsPeak, Factor]:

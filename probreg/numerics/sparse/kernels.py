@@ -2,6 +2,9 @@
 
 The first columns belong to a chain of nested terms, and have no entry where H has none. The rest,
 of terms that cross that chain, are dense.
+
+Small matrices take only arithmetic and square roots, with no branch on a value. So plain Python
+rounds as machine code does, and it can factorise a batch at once, along one more axis at the end.
 """
 
 from typing import NamedTuple
@@ -12,6 +15,8 @@ from probreg.arrays import Array
 from probreg.compat.kernels import internal, kernel
 
 _LAPACK_FROM = 64  # columns
+_BLAS_FROM = 10_000  # multiplications
+_PIVOTS_IN_A_LOG = 8  # since a log costs more than the rest of a short column
 
 
 class Pattern(NamedTuple):
@@ -58,22 +63,45 @@ def accumulate(
 
 
 @kernel
-def factorise(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> float:
-    """Eliminate the effects, and give log det L; NaN if there is no factor.
+def factorise(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> None:
+    """Eliminate the effects. The diagonal has a NaN if there is no factor.
 
     The factor's cross is then L⁻¹Λ' times that of the sums, and its corner is what is left.
     """
     _scale(pattern, sums, root, factor)
-    log_det = _eliminate_chain(pattern, factor) + cholesky(factor.dense, len(factor.dense))
+    _eliminate_chain(pattern, factor)
+    cholesky(factor.dense, len(factor.dense))
     pull_back(pattern, root, sums.cross, factor.cross)
     solve(pattern, factor, factor.cross)
-    corner = np.dot(factor.cross.T, factor.cross, factor.corner)
-    if not len(factor.cross):  # an empty product is left unwritten
-        corner.fill(0.0)
-    for j in range(len(corner)):
-        for k in range(len(corner)):
-            corner[j, k] = sums.corner[j, k] - corner[j, k]
-    return log_det
+    _subtract_square(sums.corner, factor.cross, factor.corner)
+
+
+@internal
+def _subtract_square(given: Array, columns: Array, out: Array) -> None:
+    is_large = len(columns) * len(out) ** 2 // 2 >= _BLAS_FROM
+    if is_large:
+        np.dot(columns.T, columns, out)
+    for j in range(len(out)):
+        for k in range(j + 1):
+            total = out[j, k] if is_large else 0.0
+            for i in range(0 if is_large else len(columns)):
+                total += columns[i, j] * columns[i, k]
+            out[j, k] = out[k, j] = given[j, k] - total
+
+
+@internal
+def log_det(pattern: Pattern, factor: Matrix, columns: int) -> float:
+    """Of L, and of the corner's first columns once they are eliminated too."""
+    total, product = 0.0, 1.0
+    for j, entry in enumerate(pattern.diagonal):
+        product *= factor.sparse[entry]
+        if j % _PIVOTS_IN_A_LOG == 0:
+            total, product = total + np.log(product), 1.0
+    for j in range(len(factor.dense)):
+        total += np.log(factor.dense[j, j])
+    for j in range(columns):
+        total += np.log(factor.corner[j, j])
+    return total + np.log(product)
 
 
 @internal
@@ -106,15 +134,11 @@ def _scale(pattern: Pattern, sums: Matrix, root: Array, factor: Matrix) -> None:
 
 
 @internal
-def _eliminate_chain(pattern: Pattern, factor: Matrix) -> float:
+def _eliminate_chain(pattern: Pattern, factor: Matrix) -> None:
     starts, diagonal, rows = pattern.starts, pattern.diagonal, pattern.rows
     sparse, dense, chained = factor.sparse, factor.dense, len(diagonal)
-    log_det, product = 0.0, 1.0  # a log costs more than the rest of a short column
     for j in range(chained):
         pivot, end = np.sqrt(sparse[diagonal[j]]), starts[j + 1]
-        product *= pivot
-        if not 1e-100 < product < 1e100:
-            log_det, product = log_det + np.log(product), 1.0
         sparse[diagonal[j]] = pivot
         first = diagonal[j] + 1
         for entry in range(first, end):
@@ -130,18 +154,18 @@ def _eliminate_chain(pattern: Pattern, factor: Matrix) -> float:
             row, value = np.uint64(rows[entry] - chained), sparse[entry]
             for other in range(np.uint64(first), np.uint64(entry + 1)):  # unsigned skips a check
                 dense[row, np.uint64(rows[other] - chained)] -= value * sparse[other]
-    return log_det + np.log(product)
 
 
 @kernel
-def cholesky(matrix: Array, columns: int) -> float:
-    """Eliminate the first columns of a lower triangle in place, and give their factor's log det."""
+def cholesky(matrix: Array, columns: int) -> None:
+    """Eliminate the first columns of a lower triangle in place."""
     done = 0
     if columns >= _LAPACK_FROM:
         try:
             lower = np.linalg.cholesky(matrix[:columns, :columns])
         except Exception:
-            return np.nan
+            matrix.fill(np.nan)
+            return
         for i in range(columns):  # assigning to a slice takes seconds to compile
             for j in range(columns):
                 matrix[i, j] = lower[i, j]
@@ -154,10 +178,6 @@ def cholesky(matrix: Array, columns: int) -> float:
             if j < columns:
                 total = np.sqrt(total) if i == j else total / matrix[j, j]
             matrix[i, j] = total
-    log_det = 0.0
-    for i in range(columns):
-        log_det += np.log(matrix[i, i])
-    return log_det
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Order the effects of some group terms, find the pattern of their factor once, and then use it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,16 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from probreg.arrays import Array
+from probreg.compat.kernels import Kernel
 from probreg.numerics.effect_layout import Groups
 from probreg.numerics.rows import Block
 from probreg.numerics.sparse import kernels
 from probreg.numerics.sparse.effects import EffectErrors
 from probreg.numerics.sparse.kernels import Matrix, Pattern
 from probreg.numerics.sparse.survey import GroupSurvey
+
+_FACTORS, _PASSES = 300, 10  # in a usual linear fit
+_TO_FIND_AN_ENTRY = 4  # costs as much as so many multiplications
 
 
 def chain_and_crossed(survey: GroupSurvey, terms: Sequence[int]) -> tuple[list[int], list[int]]:
@@ -79,17 +83,38 @@ class System:
         )
         return Matrix(*(np.zeros(shape) for shape in shapes))
 
-    def sums(self, entries: tuple[Array, Array], weight: Array, columns: Array) -> Matrix:
-        """Of the rows' weighted products. `columns` holds any coefficients', and the response."""
+    def sums(
+        self, entries: tuple[Array, Array], weight: Array, columns: Array, passes: int = _PASSES
+    ) -> Matrix:
+        """Of the rows' weighted products, in one of about so many passes.
+
+        `columns` holds any coefficients', and the response.
+        """
         sums, weight = self.zeros(columns.shape[1]), np.array(weight, dtype=np.float64)
         weighted = np.multiply(columns, weight[:, None], order="C")
-        kernels.accumulate.compiled(self.pattern, sums, *entries, weight, weighted)
+        work = entries[0].size * (columns.shape[1] + _TO_FIND_AN_ENTRY * entries[0].shape[1])
+        kernels.accumulate.for_work(work, passes)(self.pattern, sums, *entries, weight, weighted)
         return sums._replace(corner=columns.T @ weighted)
 
     def factorise(self, sums: Matrix, root: Array) -> "Factor":
         matrix, root = self.zeros(len(sums.corner)), np.ascontiguousarray(root)
-        log_det = kernels.factorise.compiled(self.pattern, sums, root, matrix)
-        return Factor(self, root, matrix, log_det)
+        self.runner(kernels.factorise, len(sums.corner))(self.pattern, sums, root, matrix)
+        pivots = np.concatenate([matrix.sparse[self.pattern.diagonal], matrix.dense.diagonal()])
+        return Factor(self, root, matrix, float(np.log(pivots).sum()))
+
+    def work(self, width: int) -> int:
+        """About so many multiplications make the factor, with a corner of this width."""
+        return self._work_alone + len(self.pattern.rows) * width + len(self.order) * width**2 // 2
+
+    @functools.cached_property
+    def _work_alone(self) -> int:
+        pattern, crossed = self.pattern, len(self.order) - len(self.pattern.diagonal)
+        scaling = (len(pattern.rows) + crossed**2) * pattern.spans.max(initial=1) ** 2
+        return int(scaling + np.sum(np.diff(pattern.starts) ** 2) // 2 + crossed**3 // 6)
+
+    def runner(self, kernel: Kernel, width: int) -> Callable[..., None]:
+        """Plain Python for a search's few hundred small factors, and otherwise machine code."""
+        return kernel.for_work(self.work(width), _FACTORS)
 
     def in_layout(self, vector: Array) -> Array:
         """In the order of all the effects, from a system of all the terms."""
@@ -126,12 +151,12 @@ class Factor:
 
     def solve(self, vector: Array) -> Array:
         column = vector[:, None].copy()
-        kernels.solve.compiled(self.system.pattern, self.matrix, column)
+        self.system.runner(kernels.solve, 1)(self.system.pattern, self.matrix, column)
         return column[:, 0]
 
     def solve_back(self, vector: Array) -> Array:
         solved = np.array(vector, order="C")
-        kernels.solve_back.compiled(self.system.pattern, self.matrix, solved)
+        self.system.runner(kernels.solve_back, 1)(self.system.pattern, self.matrix, solved)
         return solved
 
     def errors(self, unit: float = 1.0) -> EffectErrors:

@@ -1,8 +1,8 @@
-"""The log posterior at theta and z, in machine code.
+"""The log posterior at theta and z.
 
 Theta holds the log of a least-squares sigma, the cube roots of the groups' sds, Fisher's z of their
 partial correlations, and the cube roots of the curves' sds. A position holds the standard effects,
-and then the steps.
+and then the steps. Where the surrogate is exact, theta and z may be a batch, along a last axis.
 """
 
 from typing import NamedTuple
@@ -63,16 +63,17 @@ class State(NamedTuple):
 
 @internal
 def new_state(model: Model, theta: Array) -> State:
-    sums, width = model.sums, len(model.pattern.spans)
+    sums, width, batch = model.sums, len(model.pattern.spans), theta.shape[1:]
     factor = Matrix(
-        np.zeros(sums.sparse.shape),
-        np.zeros(sums.dense.shape),
-        np.zeros(sums.cross.shape),
-        np.zeros(sums.corner.shape),
+        np.zeros(sums.sparse.shape + batch),
+        np.zeros(sums.dense.shape + batch),
+        np.zeros(sums.cross.shape + batch),
+        np.zeros(sums.corner.shape + batch),
     )
-    position = np.zeros(len(sums.cross) + len(sums.corner) - 1)
+    root = np.zeros((width, width, *batch))
+    position = np.zeros((len(sums.cross) + len(sums.corner) - 1, *batch))
     slope = np.zeros((len(model.data.offsets) + 1, len(model.data.frequency)))
-    return State(theta.copy(), np.zeros((width, width)), factor, position, slope)
+    return State(theta.copy(), root, factor, position, slope)
 
 
 @internal
@@ -85,9 +86,7 @@ def prepare(model: Model, state: State) -> tuple[float, float]:
     """Factorise at the state's theta. Give the part that z leaves alone, and the surrogate's."""
     sigma = sigma_of(model, state.theta)
     prior = _set_root(model, state.theta, sigma, state.root)
-    if not np.isfinite(prior):
-        return -np.inf, 0.0
-    log_det = kernels.factorise(model.pattern, model.sums, state.root, state.factor)
+    kernels.factorise(model.pattern, model.sums, state.root, state.factor)
     corner, normal, coefs = state.factor.corner, model.beliefs.normal, len(model.sums.corner) - 1
     for j in range(coefs + 1):
         for k in range(coefs + 1):
@@ -98,21 +97,20 @@ def prepare(model: Model, state: State) -> tuple[float, float]:
         for j in range(coefs + 1):
             for k in range(coefs + 1):
                 corner[j, k] += precision * penalties[curve, j, k]
-    log_det += kernels.cholesky(corner, coefs)
+    kernels.cholesky(corner, coefs)
+    log_det = kernels.log_det(model.pattern, state.factor, coefs)
     return prior - log_det - model.noisy_rows * np.log(sigma), -corner[coefs, coefs] / 2
 
 
 @internal
 def _set_root(model: Model, theta: Array, sigma: float, root: Array) -> float:
-    """Give theta's log prior too."""
+    """Give theta's log prior too, which is NaN at a negative sd."""
     shapes, first = model.beliefs.theta, 1 if model.noisy_rows else 0
     prior, column, pair = 0.0, 0, first + len(root)
     for j in range(len(theta)):
         if pair <= j < len(theta) - len(model.beliefs.penalties):
             continue
         scale = sigma if j < first else theta[j] ** 3
-        if not scale > 0:
-            return -np.inf
         prior += _of_scale(shapes[j], scale)[0]
         if first <= j < pair:
             root[j - first, j - first] = scale / sigma
@@ -178,10 +176,10 @@ def _shift(model: Model, state: State, given: Array, sign: float, out: Array) ->
     cross, position, scale = state.factor.cross, state.position, sign / sigma_of(model, state.theta)
     effects, coefs = len(cross), cross.shape[1] - 1
     for j in range(effects):
-        mean = cross[j, coefs]
+        fitted = 0.0
         for k in range(coefs):
-            mean -= cross[j, k] * position[effects + k]
-        out[j] = given[j] + scale * mean
+            fitted += cross[j, k] * position[effects + k]
+        out[j] = given[j] + scale * (cross[j, coefs] - fitted)
 
 
 @internal
