@@ -51,6 +51,7 @@ def test_a_determinant_past_the_range_of_floats():
     assert model.loglik([0], parameters=values) == pytest.approx(expected)
 
 
+@allow_warnings
 @pytest.mark.parametrize(
     ("family", "formula"),
     [

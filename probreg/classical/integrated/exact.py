@@ -58,7 +58,9 @@ class Quadratic(Integral):
 
     def value(self, steps: Array, given: Predictors, root: Array) -> float:
         (constant, corner), signed = self.reduced(given, root), np.append(steps, -1)
-        return constant - signed @ corner @ signed / 2
+        squares = signed @ corner @ signed
+        # Only rounding makes them negative, and a search would follow it to a sigma of zero.
+        return constant - squares / 2 if squares > 0 else np.nan
 
     def gradient(self, steps: Array, given: Predictors, root: Array) -> Array:
         return -self.reduced(given, root)[1][:-1] @ np.append(steps, -1)
@@ -75,7 +77,7 @@ class Weighted(Quadratic):
         if not self.design.encoding.is_least_squares:
             return totals.constant - _log_sds(self.design, given), self._squares(given)
         sigma = float(given.constants["sigma"])
-        return totals.constant - totals.nobs * np.log(sigma), self._at_unit_sigma / sigma**2
+        return totals.constant - totals.nobs * np.log(sigma), self._at_unit_sigma / np.square(sigma)
 
     def _squares(self, given: Predictors | None) -> Array:
         def part(block: Block) -> Array:
@@ -129,7 +131,7 @@ class Exact(Quadratic):
         # Single digits of the ratio differ with sigma, and would miss the cache.
         mantissa, exponent = np.frexp(root / sigma)
         logs, corner = self._reduced(coef, np.ldexp(mantissa.round(14), exponent).tobytes())
-        return totals.constant - totals.nobs * np.log(sigma) - logs, corner / sigma**2
+        return totals.constant - totals.nobs * np.log(sigma) - logs, corner / np.square(sigma)
 
     def mode(self, steps: Array, given: Predictors, root: Array) -> Mode:
         (sigma, coef), system = self._noise(given), self.system
