@@ -9,6 +9,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes import rare
 from probreg.bayes.approximation import LEAST_FALL, PROBE_SDS, Approximation, standard_t
+from probreg.bayes.importance import efficiency_of, metropolis, moments, weights_of
 from probreg.bayes.sampler import Drawn, Sampler, Trouble, Unsuitable
 from probreg.bayes.scoring import Scorer
 from probreg.bayes.shortcuts import squeeze
@@ -64,13 +65,11 @@ class _Scored:
 
     @property
     def weights(self) -> Array:
-        weights = np.exp(self.log_weights - self.log_weights.max())
-        return weights / weights.sum()
+        return weights_of(self.log_weights)
 
     @property
     def efficiency(self) -> float:
-        with np.errstate(invalid="ignore"):
-            return float(1 / np.sum(self.weights**2) / len(self.points))
+        return efficiency_of(self.log_weights)
 
 
 def _sample(
@@ -128,7 +127,7 @@ def _run(
     unchecked = warm_up[0, :3]  # so that some are scored exactly in every run
     while True:
         log_weights = known.log_weights
-        states = np.array([_chain(*each, log_weights) for each in zip(offers, luck)])
+        states = np.array([metropolis(*each, log_weights) for each in zip(offers, luck)])
         held, rivals = states[:, :-1], offers[:, 1:]
         with np.errstate(invalid="ignore"):
             margins = log_weights[rivals] + luck[:, 1:] - log_weights[held]
@@ -143,22 +142,11 @@ def _run(
     return Drawn(scorer.target.values(known.points[states[:, kept]]), statistics)
 
 
-def _chain(offers: Array, luck: Array, log_weights: Array) -> list[int]:
-    """Start at the first offer, and accept each with probability min(1, its weight over the last)."""
-    weights = log_weights[offers]
-    state, held, states = int(offers[0]), float(weights[0]), []
-    for offer, bid, weight in zip(offers.tolist(), (weights + luck).tolist(), weights.tolist()):
-        if bid > held:
-            state, held = offer, weight
-        states.append(state)
-    return states
-
-
 def _refitted(scorer: Scorer, pilot: _Scored, rng: np.random.Generator) -> tuple[Propose, _Scored]:
     """A t with the weighted pilot's mean and covariance, refitted a few times; and its own pilot."""
     size = pilot.points.shape[1]
     count, nu = max(_PILOT, _PILOT_FOR_EACH * size), max(_LEAST_NU, size)
-    centre, root = _moments(pilot.points, np.full(len(pilot.points), 1 / len(pilot.points)))
+    centre, root = moments(pilot.points, np.full(len(pilot.points), 1 / len(pilot.points)))
 
     def propose(count: int) -> tuple[Array, Array]:
         z, log_density = standard_t(rng, count, size, nu)
@@ -170,14 +158,8 @@ def _refitted(scorer: Scorer, pilot: _Scored, rng: np.random.Generator) -> tuple
         # The old fit counts as some points too, so that a few heavy ones do not flatten the new.
         effective = pilot.efficiency * len(pilot.points)
         trust = effective / (effective + 2 * size)
-        new_centre, new_root = _moments(pilot.points, pilot.weights)
+        new_centre, new_root = moments(pilot.points, pilot.weights)
         centre = centre + trust * (new_centre - centre)
         root = triangle(np.concatenate([trust**0.5 * new_root.T, (1 - trust) ** 0.5 * root.T])).T
         pilot = _Scored.of(scorer, *propose(count))
     return propose, pilot
-
-
-def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
-    """The weighted mean, and a root of the covariance."""
-    centre = weights @ points
-    return centre, triangle((points - centre) * np.sqrt(weights)[:, None]).T
