@@ -37,9 +37,10 @@ def _samplers(only_nuts: bool) -> Iterator[type[Sampler]]:
     """The fastest first. Each is imported when its turn comes, since some take seconds."""
     if not only_nuts:
         yield Independence
+        from probreg.bayes.shortcuts.group_sampler.batches import BatchSampler
         from probreg.bayes.shortcuts.group_sampler.sampler import GroupSampler
 
-        yield GroupSampler
+        yield from (BatchSampler, GroupSampler)
     from probreg.bayes.curves import NutsWithCurves
     from probreg.bayes.integrated.nuts import NutsWithEffects
     from probreg.bayes.nuts import Nuts

@@ -1,4 +1,4 @@
-"""Start the chains apart, tune their proposals and the surrogate, draw, and check against PyMC."""
+"""Chains in machine code: start them apart, tune their proposals and the surrogate, and draw."""
 
 import copy
 import functools
@@ -9,17 +9,14 @@ from operator import methodcaller
 import numpy as np
 from tqdm import tqdm
 
-from probreg import limits, progress
+from probreg import progress
 from probreg.arrays import Array
-from probreg.bayes import curves
-from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
+from probreg.bayes.sampler import Drawn, Task, Trouble
 from probreg.bayes.shortcuts.group_sampler import density
+from probreg.bayes.shortcuts.group_sampler.base import LEAST_NU, GuidedSampler, Stretch
 from probreg.bayes.shortcuts.group_sampler.chains import Chain
-from probreg.bayes.shortcuts.group_sampler.moves import Plan, Proposal, Record
-from probreg.bayes.shortcuts.group_sampler.surrogate import Fitter, Surrogate
-from probreg.bayes.target import Target
-from probreg.classical.integrated.charts import Logs
-from probreg.numerics.diagnostics import EffectDraws
+from probreg.bayes.shortcuts.group_sampler.moves import Plan, Proposal
+from probreg.bayes.shortcuts.group_sampler.surrogate import Surrogate
 from probreg.threads import thread_map
 
 _IRLS_STEPS, _WALKS_FOR_EACH = 4, 12
@@ -33,25 +30,9 @@ _DRAWS_FOR_A_SURROGATE = 48
 _HARDER = 3  # times the iterations for each draw
 
 
-class GroupSampler(Sampler):
-    name, reason = "group", "the model has group terms or smooths"
-
-    @staticmethod
-    def applies(target: Target) -> bool:
-        return (
-            bool(target.layout.groups or target.layout.curves) and target.design.has_group_sampler
-        )
-
+class GroupSampler(GuidedSampler):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        target, self.draws, self.count = task.target, task.draws, task.chains
-        self.layout, self.fitter = target.design.layout, Fitter(target)
-        self.noise = int(self.fitter.is_least_squares)  # entries of theta before the sds
-        self.first_curve = self.noise + self.layout.size - self.layout.variances.start
-        of_curves = self.first_curve + np.arange(len(self.layout.curves))
-        self.roots = np.append(
-            self.noise + np.arange(self.layout.groups.width), of_curves
-        )  # of sds
         self.proposals = [self._first_proposal(system.terms) for system in self.fitter.systems]
         self.chains: list[Chain] = []
         self.surrogate: Surrogate
@@ -65,7 +46,9 @@ class GroupSampler(Sampler):
             for each in (sds[groups.placed[t].columns], cors[groups.placed[t].cors])
         ]
         entries = np.concatenate([np.arange(self.noise), *own, self.roots[groups.width :]])
-        return Proposal(entries, np.zeros(len(entries)), np.eye(len(entries)), 5.0 + len(entries))
+        return Proposal(
+            entries, np.zeros(len(entries)), np.eye(len(entries)), LEAST_NU + len(entries)
+        )
 
     def sample(self, rng: np.random.Generator, trouble: Trouble | None) -> Drawn:
         """A harder try goes on from the last, with a longer warm-up."""
@@ -78,7 +61,8 @@ class GroupSampler(Sampler):
             for number, window in enumerate(_WINDOWS):
                 plans = self._plans(walks=number < 2, offers=number > 0, adaptation=0.8 / 3**number)
                 self._tune(plans, window * effort, bar, is_last=number == len(_WINDOWS) - 1)
-            drawn = self._draw(effort, bar)
+            plans = self._plans(walks=False, offers=True, adaptation=0.0)
+            drawn = self._drawn(self._records(plans, self.draws * effort, bar), effort)
         self._check_against_pymc(rng)
         return drawn
 
@@ -87,16 +71,8 @@ class GroupSampler(Sampler):
 
     def _start(self, rng: np.random.Generator) -> Chain:
         """Penalised IRLS, with walks of theta on the surrogate between its steps."""
-        design, fitter, groups = self.target.design, self.fitter, self.layout.groups
-        sds = design.baseline.unit / 2 / np.sqrt(np.diag(Logs(design).squares))
-        of_curves = np.cbrt(
-            [self.target.prior.scale[curve.wiggles.start] for curve in self.layout.curves]
-        )
-        noise = np.log([design.baseline.parameters["sigma"]] if self.noise else [])
-        theta = np.concatenate([noise, np.cbrt(sds), np.zeros(len(groups.cors)), of_curves])
-        strides = np.ones(len(theta)) / 3
-        strides[self.roots] *= theta[self.roots]
-        parts, zeros = len(self.proposals), np.zeros(groups.size)
+        fitter, (theta, strides) = self.fitter, self._first_guess()
+        parts, zeros = len(self.proposals), np.zeros(self.layout.groups.size)
         chain = Chain(
             theta=theta,
             steps=np.zeros(fitter.steps.size),
@@ -160,10 +136,7 @@ class GroupSampler(Sampler):
         self._place(chain, spread=1.0 if self.fitter.is_exact else 0.5)
         return chain
 
-    def _records(
-        self, plans: list[Plan], count: int, bar: tqdm
-    ) -> Iterator[tuple[int, list[Record]]]:
-        """Each stretch's first iteration, and every chain's record of it."""
+    def _records(self, plans: list[Plan], count: int, bar: tqdm) -> Iterator[Stretch]:
         models, size = self.surrogate.models, self.layout.groups.size
         work = sum(
             len(p.entries) * (3 * m.data.X.size + sum(each.size for each in m.sums) + 300)
@@ -196,63 +169,13 @@ class GroupSampler(Sampler):
         if not is_last and not self.fitter.is_exact:
             self._refit(np.vstack(steps), np.vstack(effects), np.vstack(thetas).max(axis=0))
 
-    def _draw(self, every: int, bar: tqdm) -> Drawn:
-        chains, draws, size = self.count, self.draws, self.layout.groups.size
-        thinning = min(-(-chains * draws * max(size, 1) // limits.KEPT_EFFECTS), draws // 10)
-        values, accepted = (
-            np.empty((chains, draws, self.layout.size)),
-            np.empty((chains, draws), bool),
-        )
-        effects = np.empty((size, chains, -(-draws // thinning)))
-        sds = np.empty((chains, draws, len(self.layout.curves)))
-        plans = self._plans(walks=False, offers=True, adaptation=0.0)
-        for start, records in self._records(plans, draws * every, bar):
-            iterations = start + np.arange(len(records[0].theta))
-            drawn, kept = iterations % every == 0, iterations % (every * thinning) == 0
-            for number, record in enumerate(records):
-                places = iterations[drawn] // every
-                values[number, places] = self._values(record.theta[drawn], record.steps[drawn])
-                sds[number, places] = record.theta[drawn, self.first_curve :] ** 3
-                accepted[number, places] = record.accepted[drawn]
-                effects[:, number, iterations[kept] // (every * thinning)] = record.effects[kept].T
-        kept_effects = EffectDraws.of(effects, thinning) if size else None
-        return Drawn(
-            values, {"accepted": accepted}, kept_effects, curves.latent_of(self.target, values, sds)
-        )
-
-    def _values(self, theta: Array, steps: Array) -> Array:
-        groups = self.layout.groups
-        ends = self.noise, self.noise + groups.width, self.first_curve
-        noise, sds, partials, _ = np.split(theta, ends, axis=-1)
-        cors = groups.from_partials(np.tanh(partials))
-        return np.concatenate(
-            [self.fitter.steps.values(steps), np.exp(noise), sds**3, cors], axis=-1
-        )
-
     def _check_against_pymc(self, rng: np.random.Generator) -> None:
-        """The density must rise as PyMC's does between two states, for each part."""
-        target = self.target
-        for part, system in enumerate(self.surrogate.systems):
-            chain, count = self.chains[0], len(system.order)
-            model, proposal = self.surrogate.given(part, chain.effects), self.proposals[part]
-            heights, points = [], []
-            for entries in (chain.theta[proposal.entries], proposal.centre):
-                theta, standard = chain.theta.copy(), chain.standard.copy()
-                theta[proposal.entries] = entries
-                z = rng.standard_normal(count + len(chain.steps)) / 2
-                height, position = density.evaluate.compiled(model, theta, z)
-                standard[system.order] = position[:count]
-                point = np.append(target.point(self._values(theta, position[count:])), standard)
-                # PyMC moves the logs of the sds and of the cutpoints' gaps, and scaled wiggles.
-                height += np.log(theta[self.roots]).sum()
-                if self.layout.used.start:
-                    height += point[self.layout.rest][1:].sum()
-                point, log_jacobian = curves.in_point(target, point, theta[self.first_curve :] ** 3)
-                heights.append(height + log_jacobian)
-                points.append(point)
-            priors = [target.density.log_prior(point, jacobian=True)[0] for point in points]
-            stated = target.rows.reduce(functools.partial(target.stated, points), size=65_536)
-            target.require_same(np.diff(heights), np.diff(stated + priors))
+        chain = self.chains[0]
+        for part, (system, proposal) in enumerate(zip(self.surrogate.systems, self.proposals)):
+            centre, model = chain.theta.copy(), self.surrogate.given(part, chain.effects)
+            centre[proposal.entries] = proposal.centre
+            evaluate = functools.partial(density.evaluate.compiled, model)
+            self._require_stated(evaluate, [chain.theta, centre], chain.standard, system.order, rng)
 
 
 def _refitted(proposal: Proposal, thetas: Array, strides: Array) -> Proposal:
