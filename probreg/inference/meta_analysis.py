@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
+import scipy
 from scipy.special import chdtrc, chdtri, ndtri
 
 from probreg.arrays import Array
@@ -132,6 +132,6 @@ def _q_profile(block: Block, df: int, level: float) -> list[float]:
             return 0.0
         if _q(block, _FARTHEST * usual) > q:
             return np.inf
-        return usual * brentq(lambda size: _q(block, size * usual) - q, 0, _FARTHEST)
+        return usual * scipy.optimize.brentq(lambda size: _q(block, size * usual) - q, 0, _FARTHEST)
 
     return [sigma_at(q) for q in chdtri(df, [0.5 - level / 2, 0.5 + level / 2])]

@@ -1,7 +1,7 @@
 """P-values and intervals that hold for several comparisons together."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import fdtrc, ndtri, stdtr, stdtrit
 
 from probreg.arrays import Array
@@ -50,7 +50,9 @@ class Largest:
         """That which each interval needs, for all to hold with this probability."""
         miss = 1 - together
         bracket = miss / self.count / 2, min(2 * miss, 1.0)
-        return 1 - brentq(lambda alone: self.p_value(alone, df) - miss, *bracket, xtol=1e-14)
+        return 1 - scipy.optimize.brentq(
+            lambda alone: self.p_value(alone, df) - miss, *bracket, xtol=1e-14
+        )
 
     def _beyond(self, statistic: float, df: float) -> float:
         alone = 2 * stdtr(df, -statistic)
