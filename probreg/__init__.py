@@ -6,8 +6,10 @@ Every other module is private.
 
 import warnings as _warnings
 
+from probreg.compat.collector import uncollected as _uncollected
+
 # NumPy and SciPy add warning filters as they load; importing probreg leaves none behind.
-with _warnings.catch_warnings():
+with _warnings.catch_warnings(), _uncollected():
     from probreg import baselines
     from probreg.api import LinearModel, LogisticModel, Model
     from probreg.api.anova import anova

@@ -30,7 +30,7 @@ assert not {"pymc", "pytensor", "arviz", "nutpie", "numba", "matplotlib", "dask"
 @pytest.mark.slow
 def test_no_global_state_changes(tmp_path):
     code = f"""
-import logging, random, warnings
+import gc, logging, random, warnings
 import matplotlib, numpy, pandas, threadpoolctl
 matplotlib.use("agg")
 pools = threadpoolctl.ThreadpoolController()  # those loaded so far
@@ -38,7 +38,7 @@ pools = threadpoolctl.ThreadpoolController()  # those loaded so far
 def state():
     return (list(warnings.filters), list(logging.root.handlers), logging.root.level,
             dict(matplotlib.rcParams), random.getstate(), str(numpy.random.get_state()),
-            numpy.geterr(), pools.info())
+            numpy.geterr(), pools.info(), gc.isenabled())
 
 before = state()
 {SET_UP}

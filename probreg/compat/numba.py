@@ -11,10 +11,11 @@ from typing import Any
 
 from probreg import progress
 from probreg.arrays import Array
+from probreg.compat.collector import uncollected
 from probreg.compat.quiet import quietly
 from probreg.version import __version__
 
-with quietly():
+with quietly(), uncollected():
     import numba
     from numba.core import caching, event
 
@@ -81,7 +82,7 @@ class _Notice(event.Listener):
 @contextmanager
 def compiling() -> Iterator[None]:
     """Say so, if anything has to be compiled."""
-    with quietly(), event.install_listener("numba:compile", _Notice()):
+    with quietly(), uncollected(), event.install_listener("numba:compile", _Notice()):
         yield
 
 

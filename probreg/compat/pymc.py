@@ -1,6 +1,9 @@
 """PyMC 5 and PyMC 6."""
 
+import functools
+import warnings
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -52,10 +55,19 @@ def find_map(density: Callable[[Array], tuple[float, Array]], size: int, gtol: f
             if raw is None:  # it swallows Ctrl-C, and returns the point that it had reached
                 raise KeyboardInterrupt
             return point["z"]
-        found = pm.find_MAP(
-            model=model, progressbar=False, jitter=False, return_inferencedata=True, **options
-        )
-        return found["posterior"]["z"].to_numpy().ravel()
+        _load_optimisers()
+        # An InferenceData would load ArviZ and Matplotlib, which takes longer than most searches.
+        warnings.filterwarnings("ignore", "`find_MAP` will return an `InferenceData`")
+        return pm.find_MAP(
+            model=model, progressbar=False, jitter=False, return_inferencedata=False, **options
+        )["z"]
+
+
+@functools.cache
+def _load_optimisers() -> None:
+    """PyMC 6 leaves them to its first search."""
+    with importing():
+        import_module("better_optimize")
 
 
 def draw(variables: list[Any], draws: int, seed: int) -> list[Array]:

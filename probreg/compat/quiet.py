@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module, metadata
 
 from probreg.compat.caches import somewhere_to_write
+from probreg.compat.collector import uncollected
 
 # PyTensor's configuration and Python's warning filters belong to the whole process.
 _lock = threading.RLock()
@@ -41,7 +42,7 @@ def quietly() -> Iterator[None]:
 @contextmanager
 def importing() -> Iterator[None]:
     """Quietly, and undoing the draws that some libraries take from `random` as they load."""
-    with quietly(), somewhere_to_write():
+    with quietly(), uncollected(), somewhere_to_write():
         state = random.getstate()
         try:
             _stamp_arviz()

@@ -86,6 +86,6 @@ def test_a_small_comparison_never_loads_numba():
 import sys, probreg as pr
 from tests.multilevel.support import pupils
 fits = pr.LinearModel("y ~ x + (1 + x | school)", pupils(slope_sd=0.5)).compare(seed=1)
-print(fits["posterior"].converged, "numba" in sys.modules)
+print(fits.fits["posterior"].converged, "numba" in sys.modules)
 """
     assert finish(start_python(code))[0].split() == ["True", "False"]

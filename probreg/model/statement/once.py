@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from probreg.compat.collector import uncollected
 from probreg.compat.pymc import pytensor, quietly
 
 Built = TypeVar("Built")
@@ -13,7 +14,7 @@ _built: dict[Hashable, Any] = {}
 def once(key: Hashable, build: Callable[[], Built]) -> Built:
     """In double precision, whatever PyTensor's own setting."""
     if key not in _built:
-        with quietly(), pytensor.config.change_flags(floatX="float64"):
+        with quietly(), uncollected(), pytensor.config.change_flags(floatX="float64"):
             if key not in _built:
                 _built[key] = build()
     return _built[key]
