@@ -18,6 +18,8 @@ with importing():
 
 __all__ = ["find_map", "numba_kernel", "pm", "pt", "pytensor", "quietly"]
 
+_AS_WRITTEN = pytensor.compile.Mode(linker="py", optimizer=None)
+
 
 class _Evaluate(pytensor.graph.Op):
     """A density's value and gradient, and the point: a function, so find_MAP need not compile it."""
@@ -42,7 +44,7 @@ class _Evaluate(pytensor.graph.Op):
 def find_map(density: Callable[[Array], tuple[float, Array]], size: int, gtol: float) -> Array:
     """Maximise a log-density with ``pm.find_MAP``, starting from zero."""
     options = {"ftol": 0.0, "gtol": gtol, "maxfun": 4000, "maxcor": 30}
-    with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE", cxx="", floatX="float64"):
+    with quietly(), pytensor.config.change_flags(mode=_AS_WRITTEN, cxx="", floatX="float64"):
         with pm.Model(model=None) as model:
             z = pm.Flat("z", shape=size)
             value, gradient, held = _Evaluate(density)(z)
