@@ -7,7 +7,7 @@ import numpy as np
 from probreg.arrays import Array
 from probreg.bayes import nuts
 from probreg.bayes.integrated.nuts import EFFORTS, drawn_at, effect_coordinates
-from probreg.bayes.integrated.optimise import by_find_map, log_prior
+from probreg.bayes.integrated.optimise import by_find_map, log_prior, prior_slope
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
 from probreg.bayes.warp import Unwhiten, Unwhitened
@@ -35,7 +35,7 @@ def _prior_of(target: Target, jacobian: bool) -> LogPrior:
 
     def at(values: Array, sds: Array, basis: Array) -> Quadratic:
         point, moves = free.point(values), layout.centre(basis.T, free.prior.anchor).T
-        value, gradient = log_prior(density, point, jacobian)
+        value, gradient = log_prior(density, point, jacobian), prior_slope(density, point, jacobian)
         value += sum(each.logpdf(sd) for each, sd in zip(on_sds, sds) if each is not None)
         value += np.log(sds).sum() if jacobian else 0.0
         pulls = moves[layout.coef] * np.sqrt(free.prior.precision(point[layout.coef]))[:, None]

@@ -145,7 +145,7 @@ class Target:
         """The log posterior and its derivatives. Unless `exact`, heavy tails count as concave."""
         layout, density = self.layout, self.density
         fit = self.edges.walled(likelihood(self.rows, self.family, layout))(point, basis)
-        prior, pull = density.log_prior(point, jacobian)
+        prior, pull = density.prior_gradient(point, jacobian)
         in_theta = self.prior.precision(point[layout.coef])
         if exact and not self.prior.is_gaussian:  # the coefficients' priors are independent
             along = np.zeros(layout.size)
@@ -164,7 +164,7 @@ class Target:
         def evaluate(point: Array) -> ValueAndGradient:
             if self.edges.forbids(point):
                 return -np.inf, np.zeros(len(point))
-            prior, pull = density.log_prior(point, jacobian=False)
+            prior, pull = density.prior_gradient(point, jacobian=False)
             value, gradient = rows.reduce(
                 lambda block: density.likelihood_gradient(point, block), size=_GRAPH_ROWS
             )

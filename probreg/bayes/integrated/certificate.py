@@ -31,7 +31,7 @@ def certify_by_pymc(target: Target, peak: Peak) -> None:
     target.require_same(np.array(mode.loglik), np.array(loglik))
     if mode.factor is None:
         return
-    in_effects = (gradient + density.log_prior(point, jacobian=False)[1])[layout.size :]
+    in_effects = (gradient + density.prior_gradient(point, jacobian=False)[1])[layout.size :]
     require_stationary(mode.factor, groups.scaled(turn.T, in_effects), "the PyMC model")
 
 

@@ -31,11 +31,11 @@ def surface_of(space: Space, integral: Integral, prior: "LogPrior | None") -> Su
         if edges.why and edges.forbids(space.family_point(point)):
             return -np.inf
         value = integral.value(*space.arguments(point))
-        return value if prior is None else value + prior.at(point)[0]
+        return value if prior is None else value + prior.value(point)
 
     def coef_slope(point: Array) -> Array:
         slope = space.coef_slope(integral, point)
-        return slope if prior is None else slope + prior.at(point)[1]
+        return slope if prior is None else slope + prior.coef_slope(point)
 
     return Surface(height, space.design.layout.mean.stop, coef_slope)
 
@@ -55,21 +55,34 @@ class LogPrior:
     def _point(self, point: Array) -> Array:
         return self.target.point(self.space.values(point))
 
-    def at(self, point: Array) -> tuple[float, Array]:
-        """And its slope in the coefficients' steps."""
-        value, gradient = log_prior(self.density, self._point(point), self.jacobian)
-        return value, self.moves @ gradient[: self.moves.shape[1]]
+    def value(self, point: Array) -> float:
+        return log_prior(self.density, self._point(point), self.jacobian)
+
+    def coef_slope(self, point: Array) -> Array:
+        """In the coefficients' steps."""
+        gradient = prior_slope(self.density, self._point(point), self.jacobian)
+        return self.moves @ gradient[: self.moves.shape[1]]
 
 
-def log_prior(density: Density, stated: Array, jacobian: bool) -> tuple[float, Array]:
+def log_prior(density: Density, stated: Array, jacobian: bool) -> float:
     """At a point without effects, whose sds may be zero."""
-    layout, groups = density.layout, density.layout.groups
-    stated[layout.vanishing] = np.fmax(stated[layout.vanishing], LEAST_LOG_SD)
-    value, gradient = density.log_prior(stated, jacobian)
+    groups = density.layout.groups
+    value = density.log_prior(_finite(density.layout, stated), jacobian)
     if not jacobian:  # the MAP is a peak in the correlations, and not in the partial ones
         logits = stated[len(stated) - len(groups.cors) :]
         value += 2 * groups.jacobian_powers @ np.log(np.cosh(logits / 2))
-    return value, gradient
+    return value
+
+
+def prior_slope(density: Density, stated: Array, jacobian: bool) -> Array:
+    """That of `log_prior`, but for the correlations."""
+    return density.prior_gradient(_finite(density.layout, stated), jacobian)[1]
+
+
+def _finite(layout: Layout, stated: Array) -> Array:
+    held = stated.copy()
+    held[layout.vanishing] = np.fmax(stated[layout.vanishing], LEAST_LOG_SD)
+    return held
 
 
 def by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -> Array:

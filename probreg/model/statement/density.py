@@ -66,14 +66,21 @@ class Density:
         terms = tuple(replace(term, levels=0) for term in self.layout.groups.terms)
         return replace(self, layout=replace(self.layout, groups=Groups(terms)))
 
-    def log_prior(self, point: Array, jacobian: bool) -> ValueAndGradient:
+    def log_prior(self, point: Array, jacobian: bool) -> float:
+        return float(self._prior(point, jacobian, with_gradient=False)[0])
+
+    def prior_gradient(self, point: Array, jacobian: bool) -> ValueAndGradient:
+        value, gradient = self._prior(point, jacobian, with_gradient=True)
+        return float(value), gradient
+
+    def _prior(self, point: Array, jacobian: bool, with_gradient: bool) -> list[Any]:
         def build(graph: Graph) -> graphs.Function:
-            value = graph.prior_with_jacobian if jacobian else graph.prior
-            outputs = [value, graphs.gradient(value, graph.point)]
+            outputs = [graph.prior_with_jacobian if jacobian else graph.prior]
+            if with_gradient:
+                outputs.append(graphs.gradient(outputs[0], graph.point))
             return graphs.interpret([graph.point, *graph.beliefs], outputs)
 
-        value, gradient = self._once(("prior", jacobian), build)(point, *self.belief_values)
-        return float(value), gradient
+        return self._once(("prior", jacobian, with_gradient), build)(point, *self.belief_values)
 
     def log_priors(self, points: Array) -> Array:
         """Of each point, with the Jacobian."""

@@ -105,6 +105,6 @@ class GuidedSampler(Sampler):
             point, log_jacobian = curves.in_point(target, point, theta[self.first_curve :] ** 3)
             heights.append(height + log_jacobian)
             points.append(point)
-        priors = [target.density.log_prior(point, jacobian=True)[0] for point in points]
+        priors = [target.density.log_prior(point, jacobian=True) for point in points]
         stated = target.rows.reduce(functools.partial(target.stated, points), size=65_536)
         target.require_same(np.diff(heights), np.diff(stated + priors))
