@@ -158,7 +158,7 @@ def test_find_map_is_given_the_gradient():
 def test_mle_and_map_go_through_find_map(table, monkeypatch):
     def idle(model, return_raw=False, **_):
         point = {"z": np.zeros(3)}
-        return (point, "raw") if return_raw else {"posterior": {"z": pd.Series(point["z"])}}
+        return (point, "raw") if return_raw else point
 
     monkeypatch.setattr(pm, "find_MAP", idle)
     model = pr.LinearModel("y ~ x", table)
