@@ -9,100 +9,88 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from probreg.arrays import Array
 from probreg.compat.pandas import arrow_text
 from probreg.data.files import grid
-from probreg.data.files.cells import PADDING, has_number, is_value, typed
+from probreg.data.files.cells import EXACT_BELOW, PADDING, has_number, is_value, typed
 from probreg.data.files.options import Options
 
 _LARGE, _HEAD = 1_000_000, 100_000  # bytes
-_GAPS = ["", "NA"]
-# Without a leading zero, which would make it a code; and not so long as to be rounded.
-_PLAIN = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e-[0-9]+)?|NA|)$"
+_IN_CACHE = 65_536  # bytes
+_WORDS = pa.dictionary(pa.int32(), pa.large_string())
 _ODD_TEXT = '^"|[\\x00-\\x1f]'  # a quote after a space, a line break, or no text at all
+_CODE = r'[,\t\r\n][ "]*0[0-9]+[ "]*(?:[,\t\r\n]|$)'  # such as 007, which is no number
 
 
 def read_clean(raw: bytes, options: Options) -> pd.DataFrame | None:
     """It has commas or tabs, a header on its first line, and nothing else but rows."""
     header = raw[:_HEAD].partition(b"\n")[0]
     separators = [sep for sep in ",;\t|" if sep.encode() in header]
-    if (
-        len(raw) < _LARGE
-        or options != Options(file=options.file)
-        or separators not in ([","], ["\t"])
-    ):
+    is_unadvised = options == Options(file=options.file)
+    if len(raw) < _LARGE or not is_unadvised or separators not in ([","], ["\t"]):
         return None
     try:
         table = _parsed(raw, separators[0])
         names = [name.strip(PADDING) for name in table.column_names]
     except (pa.ArrowInvalid, UnicodeDecodeError):
         return None
-    columns = [*map(_numbers, table.columns)]
-    if (
-        not all(names[1:])
-        or any(is_value(name) or re.search(_ODD_TEXT, name) for name in names)
-        or not any(each is not None and np.isfinite(each).all() for each in columns)
-        or _ends_with_a_note(table)
-    ):
+    if not all(names[1:]) or any(is_value(name) or re.search(_ODD_TEXT, name) for name in names):
         return None
-    found = {}
-    for name, numbers, text in zip(
-        grid.distinct_names(options.file, names), columns, table.columns
-    ):
-        found[name] = _words(name, text, options) if numbers is None else numbers
-        if found[name] is None:
-            return None
+    if _ends_with_a_note(table) or (columns := _columns(raw, table, names, options)) is None:
+        return None
+    found = dict(zip(grid.distinct_names(options.file, names), columns))
     whole = pd.DataFrame(found, pd.RangeIndex(2, len(table) + 2), copy=False)
     grid.warn_of_odd_rows(options.file, whole)
     return whole
 
 
 def _parsed(raw: bytes, sep: str) -> pa.Table:
-    """Columns that start with fractions are read as numbers, and all others as text."""
+    """Columns that start with numbers are read as floats, and all others as words."""
     parse = csv.ParseOptions(
         delimiter=sep, ignore_empty_lines=False, newlines_in_values=b'"' in raw
     )
-    start, gaps = (
-        pa.py_buffer(raw[:_HEAD].rpartition(b"\n")[0]),
-        csv.ConvertOptions(null_values=_GAPS),
-    )
-    head = csv.read_csv(start, parse_options=parse, convert_options=gaps)
-    gaps.column_types = {
-        name: column.type if _has_fractions(column) else pa.large_string()
-        for name, column in zip(head.column_names, head.columns)
+    convert = csv.ConvertOptions(null_values=["", "NA"])
+    start = pa.py_buffer(raw[:_HEAD].rpartition(b"\n")[0])
+    convert.column_types = {
+        field.name: pa.float64() if field.type in (pa.int64(), pa.float64()) else _WORDS
+        for field in csv.read_csv(start, parse_options=parse, convert_options=convert).schema
     }
-    return csv.read_csv(pa.py_buffer(raw), parse_options=parse, convert_options=gaps)
+    return csv.read_csv(pa.py_buffer(raw), parse_options=parse, convert_options=convert)
 
 
-def _has_fractions(column: pa.ChunkedArray) -> bool:
-    return column.type == pa.float64() and bool(
-        pc.any(pc.not_equal(pc.floor(column), column)).as_py()
-    )
+def _columns(raw: bytes, table: pa.Table, names: list[str], options: Options) -> list[Any] | None:
+    columns, has_wholes, has_a_full_column = [], False, False
+    for name, column in zip(names, table.columns):
+        if column.type == _WORDS:
+            if (words := _words(name, column.combine_chunks(), options)) is None:
+                return None
+            columns.append(words)
+            continue
+        values = np.require(column.to_numpy(), requirements="W")
+        wholes = values[values == np.floor(values)]
+        if np.any(np.abs(wholes) >= EXACT_BELOW):  # perhaps an ID, which has been rounded
+            return None
+        has_wholes |= len(wholes) > 0
+        has_a_full_column = has_a_full_column or not np.isnan(values).any()  # so no row is empty
+        columns.append(values.astype(np.int64) if len(wholes) == len(values) else values)
+    return columns if has_a_full_column and not (has_wholes and _has_a_code(raw)) else None
 
 
-def _numbers(column: pa.ChunkedArray) -> Array | None:
-    if column.type == pa.float64():
-        return np.require(column.to_numpy(), requirements="W")
-    distinct, places = _distinct(column)
-    is_gap = pc.is_in(distinct, pa.array(_GAPS, distinct.type))
-    if pc.all(is_gap).as_py() or not pc.all(pc.match_substring_regex(distinct, _PLAIN)).as_py():
-        return None
-    values = pc.if_else(is_gap, None, distinct).cast("float64").to_numpy(zero_copy_only=False)
-    return (values.astype(np.int64) if np.all(values == np.floor(values)) else values)[places]
+def _has_a_code(raw: bytes) -> bool:
+    """The pattern takes longer than the parsing, so look first for a zero that leads a digit."""
+    codes = np.frombuffer(raw, np.uint8)
+    parts = (codes[start : start + _IN_CACHE + 2] for start in range(0, len(raw), _IN_CACHE))
+    zero, comma = b"0,"  # quotes, spaces and line breaks all come before the comma
+    return any(
+        np.any((part[:-2] <= comma) & (part[1:-1] == zero) & (part[2:] >= zero)) for part in parts
+    ) and bool(pc.match_substring_regex(pa.scalar(raw, pa.large_binary()), _CODE).as_py())
 
 
-def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, Array]:
-    encoded = column.combine_chunks().dictionary_encode()
-    return encoded.dictionary, encoded.indices.to_numpy()
-
-
-def _words(name: str, column: pa.ChunkedArray, options: Options) -> Any:
+def _words(name: str, column: pa.DictionaryArray, options: Options) -> Any:
     """By its distinct cells; None if any is a number, whose notation may change how all are read."""
-    distinct, places = _distinct(column)
-    cells = pd.Series(pd.array(pc.utf8_trim(distinct, PADDING), arrow_text()))
+    cells = pd.Series(pd.array(pc.utf8_trim(column.dictionary, PADDING), arrow_text()))
     if cells.str.contains(_ODD_TEXT).any() or has_number(cells):
         return None
-    return typed({name: cells}, None, options)[name].array.take(places)
+    return typed({name: cells}, None, options)[name].array.take(column.indices.to_numpy())
 
 
 def _ends_with_a_note(table: pa.Table) -> bool:

@@ -44,11 +44,15 @@ CLEAN = {
     "a fraction among whole numbers": late("n", 1.5),
     "whole numbers with points": table().astype({"n": float}).to_csv(index=False),
     "padding": late("site", " north "),
+    "times of day": table().assign(day="05 Jan 08:00").to_csv(index=False),
+    "signs and powers": late("n", "+1E3"),
     "a subtotal": late("site", "Total"),
 }
 UNCLEAN = {
     "a word among whole numbers": late("n", "many"),
     "a code": late("n", "007"),
+    "a code among fractions": late("x", "042"),
+    "a quoted code": late("x", "042").replace(",042,", ',"042",'),
     "a long ID": late("n", "12345678901234567"),
     "title": "Results,,,,,\n" + PLAIN,
     "no header": table().to_csv(index=False, header=False),
