@@ -3,33 +3,26 @@
 import ast
 import functools
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from probreg import limits
 from probreg.arrays import Array
 from probreg.data.columns.spelling import spelled
-from probreg.data.formula.expressions import column_name, columns
+from probreg.data.formula.expressions import columns
 from probreg.inference.checks import rewriting
 from probreg.inference.checks.products import Interactions
 from probreg.inference.checks.sample import Sample
-from probreg.inference.checks.statistics import ends, proportional_odds, spread
-from probreg.inference.checks.statistics.curves import missed_curves
+from probreg.inference.checks.statistics import ends, logs, proportional_odds, spread
 from probreg.inference.checks.statistics.interactions import Missed
-from probreg.inference.checks.statistics.residuals import MOST_LEVERAGE, Residuals, orthonormal
+from probreg.inference.checks.statistics.residuals import MOST_LEVERAGE, Residuals
+from probreg.inference.checks.unused_labels import UnusedLabels
 from probreg.model.wrappers.choice import suits
 
 _LONG_FORMULA = 90  # characters
 _FEW_ROWS = 10
-_SKEWED = 3.0  # a column's largest value, over its median
-_CLEAR_GAIN = 5.0  # in log-likelihood
-_EXPLAINED = 0.5  # of the excess variance, by a column of labels
-_DIFFERING = 0.05  # a p-value
-_TREND = 0.4  # a correlation
-_FEWEST_GROUPS, _MOST_COLUMNS_TRIED = 5, 30
 _DROP_LISTED = "data.drop(index=[*finding.rows])"
 
 
@@ -58,7 +51,7 @@ class Remedies:
     strays: Array  # the positions of the rows that change the answer
 
     def curve(self, axis: str, is_between_levels: bool) -> list[Step | None]:
-        by_log = not is_between_levels and self._log_straightens(axis)
+        by_log = not is_between_levels and logs.straightens(self.sample, axis, self.strays)
         text, change, purpose = rewriting.with_curve(self.sample, axis, by_log)
         return [self._logs, _formula(text, purpose, change)]
 
@@ -69,8 +62,7 @@ class Remedies:
         terms, purpose = search.terms(found.pair), "which lets it differ"
         if search.separates(found.pair):
             purpose += ", with sample(): a cell whose rows all lie to one side may need a prior"
-        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=terms)
-        return [_formula(text, purpose, f"add {terms}"), self._logs]
+        return [self._adding(terms, purpose), self._logs]
 
     def influence(self, is_overdispersed: bool) -> list[Step | None]:
         robust = self._counts or self._student
@@ -180,7 +172,7 @@ class Remedies:
             return None
         term = f"(0 + {ast.unparse(node)} | {':'.join(map(spelled, first.by))})"
         purpose = f"in case {along} acts differently in each {first.group}"
-        return _formula(rewriting.rewritten(formula, added=term), purpose, f"add {term}")
+        return self._adding(term, purpose)
 
     @property
     def _options(self) -> dict[str, str]:
@@ -294,41 +286,7 @@ class Remedies:
 
     @functools.cached_property
     def _to_log(self) -> list[str] | None:
-        """The very skewed predictors, if the response fits clearly better by its log."""
-        sample, encoding = self.sample, self.sample.answer.encoding
-        y, X = sample.rows.y, sample.block.X.copy(order="F")
-        is_plain = column_name(encoding.formula.response) is not None
-        if not (encoding.family.is_location and is_plain and y.min() > 0):
-            return None
-        if "offset" in encoding.options or encoding.family.known or not encoding.formula.intercept:
-            return None
-        names, best = list[str](), _misfit(X, np.log(y))
-        for name, x in encoding.plain_columns(X).items():
-            if x.min() > 0 and x.max() > _SKEWED * np.median(x):
-                before, x[:] = x.copy(), np.log(x)
-                if (logged := _misfit(X, np.log(y))) < best - _CLEAR_GAIN:
-                    names, best = [*names, name], logged
-                else:
-                    x[:] = before
-        # Logs must beat any curves too, and not merely by taming the stray rows.
-        others = np.delete(np.arange(len(y)), self.strays)
-        for kept, margin in ((slice(None), _CLEAR_GAIN), (others, 0.0)):
-            logged = _misfit(X[kept], np.log(y[kept])) + np.log(y[kept]).sum()
-            if logged > _misfit(self.rows.basis[kept], y[kept]) - margin:
-                return None
-        return names
-
-    def _log_straightens(self, name: str) -> bool:
-        """Whether no curve is left with a column's log in its place."""
-        sample, X = self.sample, self.sample.block.X.copy(order="F")
-        x = sample.answer.encoding.plain_columns(X).get(name)
-        if x is None or x.min() <= 0 or sum(name in each for each in sample.sources) > 1:
-            return False
-        x[:] = np.log(x)
-        basis, terms = orthonormal(X, sample.design.intercept)[0], sample.block.X @ sample.coef.T
-        eta = sample.rows.eta - terms + basis @ (basis.T @ terms)
-        logged = replace(sample.rows, basis=basis, eta=eta).without(self.strays)
-        return not missed_curves(logged, {name: x}, {name: 1.0})[0]
+        return logs.to_log(self.sample, self.rows, self.strays)
 
     @property
     def _drop(self) -> Step:
@@ -345,49 +303,25 @@ class Remedies:
         return Step(f"{check}: data.drop(index={labels})", {"drop": labels})
 
     @functools.cached_property
-    def _unused_labels(self) -> dict[str, pd.Series]:
-        """The table's other columns that may name groups."""
-        sample, origin = self.sample, self.sample.design.origin
-        if origin is None or not isinstance(origin.frame, pd.DataFrame):
-            return {}
-        labelled = origin.frame.select_dtypes(exclude=["floating", "datetime", "datetimetz"])
-        unused = [n for n in labelled if isinstance(n, str) and n not in origin.names]
-        found = {n: labelled[n].iloc[sample.table.positions] for n in unused[:_MOST_COLUMNS_TRIED]}
-        return {
-            name: column
-            for name, column in found.items()
-            if column.ndim == 1
-            and column.notna().all()
-            and not _is_amount(column, self.rows.scores)
-        }
+    def _unused(self) -> UnusedLabels:
+        return UnusedLabels(self.sample, self.rows.scores)
 
     @functools.cached_property
     def _group(self) -> Step | None:
-        """For an unused column of labels that explains most of the excess variance."""
-        codes = {name: _codes(column) for name, column in self._unused_labels.items()}
-        shares = {n: spread.explained_share(self.rows.scores, each) for n, each in codes.items()}
-        best = max(shares, key=shares.__getitem__, default=None)
-        if best is None or shares[best] < _EXPLAINED:
+        if (name := self._unused.explaining()) is None:
             return None
-        is_many = codes[best].max() + 1 >= _FEWEST_GROUPS
-        term = self._grouped_by(best) if is_many else spelled(best)
-        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=term)
-        return _formula(text, f"since {best} explains most of the excess", f"add {term}")
+        term = self._grouped_by(name) if self._unused.has_many_levels(name) else spelled(name)
+        return self._adding(term, f"since {name} explains most of the excess")
 
     @property
     def _likely_group(self) -> Step | None:
-        """For one that looks like a grouping, where the rows cannot show that it is the cause."""
-        p_values = {
-            name: spread.labels_differ(self.rows.scores, _codes(column))
-            for name, column in self._unused_labels.items()
-            if _could_group(column)
-        }
-        best = min(p_values, key=p_values.__getitem__, default=None)
-        if best is None or p_values[best] > _DIFFERING:
+        if (name := self._unused.likely()) is None:
             return None
-        term = self._grouped_by(best)
-        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=term)
-        return _formula(text, f"if the rows of one {best} belong together", f"add {term}")
+        return self._adding(self._grouped_by(name), f"if the rows of one {name} belong together")
+
+    def _adding(self, terms: str, purpose: str) -> Step:
+        text = rewriting.rewritten(self.sample.answer.encoding.formula, added=terms)
+        return _formula(text, purpose, f"add {terms}")
 
     def _grouped_by(self, name: str) -> str:
         return (
@@ -405,27 +339,3 @@ class Remedies:
         extra = max(np.sum((rows.y - mean) ** 2 - mean) / np.sum(mean**2), 1e-9)
         expected = np.exp(-np.log1p(extra * mean) / extra).mean()
         return bool(2 * expected > np.mean(rows.y == 0) + np.exp(-mean).mean())
-
-
-def _codes(column: pd.Series) -> Array:
-    return pd.factorize(column.astype(str))[0]
-
-
-def _could_group(column: pd.Series) -> bool:
-    """Whether its values are many and repeated; and, if they are numbers, about equally often."""
-    sizes = np.bincount(_codes(column))
-    is_even = sizes.max() <= 2 * np.median(sizes) or not pd.api.types.is_numeric_dtype(column)
-    return bool(_FEWEST_GROUPS <= len(sizes) <= len(column) / 2 and is_even)
-
-
-def _is_amount(column: pd.Series, scores: Array) -> bool:
-    """Whether the residuals follow a column's numbers, as they would not follow mere labels."""
-    if not pd.api.types.is_numeric_dtype(column):
-        return False
-    return bool(abs(np.corrcoef(column.rank(), scores)[0, 1]) > _TREND)
-
-
-def _misfit(X: Array, y: Array) -> float:
-    """Minus the normal log-likelihood at the least-squares fit, up to a constant."""
-    basis, y = orthonormal(X, intercept=False)[0], y - y.mean()
-    return float(len(y) * np.log(np.linalg.norm(y - basis @ (basis.T @ y))))
