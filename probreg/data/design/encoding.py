@@ -20,8 +20,9 @@ from probreg.data.design import numerals
 from probreg.data.design.groupings import Grouping
 from probreg.data.design.kinds import Kind, kind_of
 from probreg.data.design.labels import Classes
+from probreg.data.design.matrix import fill
 from probreg.data.design.options import IN_ETA, option_values, people
-from probreg.data.formula.columns import INTERCEPT, Columns, lay_out
+from probreg.data.formula.columns import Columns, lay_out
 from probreg.data.formula.expressions import (
     State,
     called,
@@ -295,37 +296,7 @@ class Encoding:
         return self._matrix(self.columns, table)
 
     def _matrix(self, columns: Columns, table: Table) -> Array:
-        shape = len(table), len(columns.names)
-        if shape[0] * shape[1] > limits.CELLS:
-            raise DataError(
-                f"{shape[0]:,} rows by {shape[1]:,} design columns is over the limit of "
-                f"{limits.CELLS:,} numbers. Leave out IDs, or pass a Dask table in partitions."
-            )
-        X = np.empty(shape, order="F")
-        if len(table) == 0:
-            return X
-        values = functools.cache(lambda factor: self.values(factor, table))
-        start = int(columns.names[0] == INTERCEPT)
-        X[:, :start] = 1.0
-        for product in columns.products:
-            targets = X.T[start : start + math.prod(len(coded.names) for coded in product)]
-            start += len(targets)
-            if len(product) == 1 and (only := product[0]).coding is not None:
-                # The codes are in range, and checking that would make NumPy copy the result.
-                np.take(only.coding.T, values(only.factor), axis=1, out=targets, mode="clip")
-                continue
-            choices = itertools.product(*(range(len(coded.names)) for coded in reversed(product)))
-            for choice, target in zip(choices, targets):
-                parts = [
-                    values(c.factor)[:, i] if c.coding is None else c.coding[:, i][values(c.factor)]
-                    for c, i in zip(product, reversed(choice))
-                ]
-                with np.errstate(over="ignore", invalid="ignore"):
-                    target[:] = functools.reduce(np.multiply, parts)
-                if len(parts) > 1 and not np.abs(target).max() < 1e150:
-                    term = ":".join(label(coded.factor) for coded in product)
-                    raise DataError(f"The product {term!r} is too large. Rescale its columns.")
-        return X
+        return fill(columns, len(table), functools.cache(lambda factor: self.values(factor, table)))
 
     @functools.cached_property
     def sources(self) -> list[set[str]]:
