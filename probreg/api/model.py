@@ -395,8 +395,8 @@ class Model(Statement):
             The same seed gives the same draws, on any number of threads.
         sampler : {"auto", "nuts"}
             ``"auto"`` runs an independence sampler where a pilot shows that it suits the
-            posterior, the group sampler for a linear, logistic or Poisson model with group terms,
-            and NUTS elsewhere.
+            posterior, the group sampler for a built-in family with group terms or curves, and NUTS
+            elsewhere.
         progress : bool, optional
             Show a progress bar. By default one shows in a terminal or a notebook.
 
