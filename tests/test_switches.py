@@ -5,11 +5,13 @@ in tests/bayes and tests/multilevel.
 """
 
 import functools
+from unittest import mock
 
 import dask.dataframe as dd
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_limits
 
 import probreg as pr
 from probreg.numerics.rows import Block
@@ -69,8 +71,21 @@ def multilevel():
 
 
 def group_sampler():
-    fit = model("linear", CROSSED).sample(100, seed=1)
+    with mock.patch("probreg.bayes.shortcuts.group_sampler.batches._MOST_WORK", -1):
+        fit = model("linear", CROSSED).sample(100, seed=1)
     return [fit.draws, fit.group_effects().iloc[:, :4]]
+
+
+def batches():
+    """With one chain, each batch of z is still drawn in one piece."""
+    fit = model("linear", "y ~ x + (1 | school)").sample(100, 1, seed=1)
+    return [fit.draws, fit.group_effects().iloc[:, :4]]
+
+
+def imputed():
+    table = pupils(rows=300).assign(x=lambda t: t.x.mask(t.index % 5 == 0))
+    with threadpool_limits(2):
+        return [pr.LinearModel("y ~ x + z", table, missing=pr.Impute(4, seed=1)).ols().summary()]
 
 
 def on_dask():
@@ -92,6 +107,9 @@ SWITCHES = [
     ("inference.uncertainty.wald._CELLS_AT_ONCE", 400_000, observations),
     ("bayes.scoring._AT_ONCE", 300, posterior),
     ("bayes.shortcuts.group_sampler.sampler._WORK_AT_ONCE", 1e5, group_sampler),
+    ("bayes.shortcuts.group_sampler.batches._AT_ONCE", 300, batches),
+    ("missing.completing._WORTH_THREADS", 0, imputed),
+    ("classical.sandwich._ROWS_AT_ONCE", 70, classical),
     ("classical.irls._STEPS_BEFORE_DOUBT", 1, classical),
     ("classical.irls._TALL", 0, classical),
     ("classical.separation.by_newton._STEPS", 0, separation),

@@ -12,7 +12,7 @@ import probreg as pr
 from benchmarks import calibration
 from probreg import limits
 from probreg.bayes.integrated.nuts import Coordinates
-from probreg.bayes.shortcuts.group_sampler import surrogate
+from probreg.bayes.shortcuts.group_sampler import batches, surrogate
 from probreg.compat.numba import numba
 from probreg.methods.targets import make_target
 from probreg.model.families.poisson import Poisson
@@ -139,6 +139,7 @@ def test_crossed_terms_in_parts_give_the_same_posterior(family, monkeypatch):
         "y ~ x + (1 | school / room) + (1 + x | rater)", pupils(family, rows=500), family
     )
     whole = model.sample(seed=1)
+    monkeypatch.setattr(batches, "_MOST_WORK", -1)
     monkeypatch.setattr(surrogate, "_SLOW_TO_FACTORISE", 1)
     assert surrogate.split_terms(model._problem.design.group_survey) == [[0, 1], [2]]
     assert_same_posterior(whole, model.sample(seed=2))
