@@ -2,15 +2,13 @@
 
 import argparse
 import os
-import subprocess
 import sys
-import tempfile
-import time
 
 import numpy as np
 
 from benchmarks import in_r, larger_than_memory, workloads
 from benchmarks.agreement import CONVERGED, MIXED, RowFailed
+from benchmarks.first_fit import first_fit
 from benchmarks.plain import balanced_groups
 from benchmarks.timing import agree, checks_of, describe, measure, ratio, spread
 
@@ -115,27 +113,6 @@ def group_families(row, options):
         agree(ours, measure("mle", name, 1), "mle()", in_r.posterior_slack(workloads.load(name)))
         poisson = poisson or ours
         ratio("as long as the Poisson", describe(family, ours)["time"], poisson["time"])
-
-
-def first_fit(row, options):
-    """From starting Python to sleepstudy's compare(), whose own findings are the check."""
-    fit = (
-        "from benchmarks import worker, workloads; "
-        "found = worker.model(workloads.load('sleepstudy')).compare(seed=1).findings; "
-        "assert not {each.code for each in found} & {'computation', 'prior'}, found"
-    )
-
-    def seconds(code, **settings):
-        start = time.perf_counter()
-        if subprocess.run([sys.executable, "-c", code], env=os.environ | settings).returncode:
-            raise RowFailed("The methods disagree, or one broke.")
-        return time.perf_counter() - start
-
-    unit = min(seconds("import pymc") for _ in range(3))
-    with tempfile.TemporaryDirectory() as cache:
-        for label in ("first time on a machine", "new process"):
-            taken = seconds(fit, NUMBA_CACHE_DIR=cache)
-            print(f"  {label:24} {taken:.3g} s: {taken / unit:.1f} x import pymc, {unit:.2g} s")
 
 
 def classical(row, options):
@@ -248,7 +225,7 @@ def main():
         if row not in ROWS:
             parser.error(f"no row {row!r}")
         print(row, POSTERIORS.get(row, ""), flush=True)
-        real = (*workloads.OUTSIDE, "new-process", "one-row")
+        real = (*workloads.OUTSIDE, "new-process", "first-fit", "one-row")
         if row in real and not workloads.REFERENCE.is_dir():
             print("  skipped: the outside reference data are not beside the checkout")
             continue
