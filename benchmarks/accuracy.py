@@ -152,6 +152,10 @@ def calibrate(simulations):
             show(f"{family}, {sampler}", calibration.ranks(family, sampler, simulations))
     for family in ("linear", "logistic", "negative_binomial", "gamma", "student", "probit"):
         show(f"{family}, groups", calibration.group_ranks(family, simulations))
+    for way in calibration.RECORDED:
+        show(way, calibration.recorded_ranks(way, simulations))
+    for family in ("linear", "negative_binomial"):
+        show(f"{family}, further formula", calibration.further_ranks(family, simulations))
 
 
 if __name__ == "__main__":
