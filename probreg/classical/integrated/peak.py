@@ -14,6 +14,7 @@ from probreg.classical.integrated.search import Summit
 from probreg.data.design.design import Design
 from probreg.errors import EdgeError
 from probreg.model.predictors import Predictors
+from probreg.numerics import differences
 from probreg.numerics.sparse.effects import Modes
 from probreg.numerics.triangles import inverse, stack
 
@@ -118,10 +119,14 @@ class Space:
         if not layout.used.start:
             return slope
         # The cutpoints move with the coefficients, as a column of minus the means would.
-        move = _STEP * np.eye(1, len(point), layout.intercepts[0][0])[0]
-        above, below = (integral.value(*self.arguments(point + by)) for by in (move, -move))
+        # Large means multiply this slope's rounding, so it takes long steps.
+        move = np.eye(1, len(point), layout.intercepts[0][0])[0]
+
+        def shifted(by: float) -> Array:
+            return np.asarray(integral.value(*self.arguments(point + by * move)))
+
         shift = self.design.anchor[layout.used] @ self.frame.basis
-        return slope + shift * (above - below) / (2 * _STEP)
+        return slope + shift * differences.slopes(shifted, [0.0], [1.0])
 
     def carry(self, point: Array, moves: Array) -> Array:
         """How the values move when the point does along each column."""
