@@ -15,6 +15,7 @@ from probreg.classical.curves import solve
 from probreg.classical.curves.marginal import LogPrior, Marginal
 from probreg.classical.integrated.charts import Chart, Folded, Logs, Triangles
 from probreg.classical.integrated.peak import Peak
+from probreg.classical.integrated.search import Summit
 from probreg.model.names import curve_sd_name
 from probreg.model.priors.distributions import frozen
 from probreg.model.statement.curves import WIGGLES, unit_of
@@ -46,10 +47,18 @@ def _prior_of(target: Target, jacobian: bool) -> LogPrior:
 
 def find_peak(target: Target, with_priors: bool) -> Peak:
     design = target.design
-    chart: Chart = Folded(design) if with_priors else Triangles(design)
     prior = _prior_of(target, jacobian=False) if with_priors else None
-    marginal = Marginal.of(design, target.straight_frame, chart, is_restricted=False, prior=prior)
-    return solve.peak_of(marginal, solve.summit_of(marginal, by_find_map))
+
+    def climbed(chart: Chart) -> tuple[Marginal, Summit]:
+        marginal = Marginal.of(design, target.straight_frame, chart, False, prior)
+        return marginal, solve.summit_of(marginal, by_find_map)
+
+    marginal, summit = climbed(Folded(design) if with_priors else Triangles(design))
+    if with_priors and design.has_off_centre_slopes and not summit.converged:
+        whitened, other = climbed(Triangles(design))  # in which a ridge is wide enough to follow
+        if summit.or_higher(other) is other:
+            marginal, summit = whitened, other
+    return solve.peak_of(marginal, summit)
 
 
 def in_point(target: Target, points: Array, sds: Array) -> tuple[Array, Array]:

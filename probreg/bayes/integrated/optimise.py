@@ -96,14 +96,14 @@ def by_find_map(surface: Surface, point: Array, here: Quadratic, basis: Array) -
 def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
     design, layout = target.design, target.design.layout
     space = Space(design, target.frame, Folded(design) if with_priors else Triangles(design))
-    prior = LogPrior(target, space, jacobian=False) if with_priors else None
-    surface, edges = surface_of(space, integral, prior), space.edges
 
-    def crossed(point: Array) -> str | None:
-        return edges.crossed(space.family_point(point))
+    def summit_from(point: Array, space: Space = space, target: Target = target) -> Summit:
+        def has_left(point: Array) -> bool:
+            return space.edges.crossed(space.family_point(point)) is not None
 
-    def summit_from(point: Array, surface: Surface = surface) -> Summit:
-        summit = climb(surface, point, by_find_map, leaves=lambda at: crossed(at) is not None)
+        prior = LogPrior(target, space, jacobian=False) if with_priors else None
+        surface = surface_of(space, integral, prior)
+        summit = climb(surface, point, by_find_map, leaves=has_left)
         return _with_zeros(summit, surface, layout) if with_priors else summit
 
     best = summit_from(space.start(_STARTS[0]))
@@ -113,12 +113,16 @@ def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
     ):
         start = space.start(_STARTS[1])
         if with_priors:  # which can make a small peak at zero, on the way to a higher one
-            wide = target.with_prior(_with_flat_sds(target))
-            free = surface_of(space, integral, LogPrior(wide, space, jacobian=False))
-            found = summit_from(start, free).point
+            found = summit_from(start, target=target.with_prior(_with_flat_sds(target))).point
             start = np.where(space.at_edge(found), start, found)
         other = summit_from(start)
-        best = other if other.value > best.value + 1e-6 or not best.converged else best
+        best = best.or_higher(other) if best.converged else other
+    if design.has_off_centre_slopes:
+        # That peak lies on a ridge, which only whitened coordinates make wide enough to follow.
+        whitened = replace(space, chart=Triangles(design))
+        other = summit_from(whitened.start(_STARTS[0], centred=True), whitened)
+        if best.or_higher(other) is other:
+            space, best = whitened, other
     peak = space.peak(best, integral)
     return _holding_variances(peak, best, space) if design.encoding.is_least_squares else peak
 

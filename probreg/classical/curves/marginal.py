@@ -89,10 +89,12 @@ class Marginal:
         """In an outer point."""
         return slice(self.outer_basis.shape[1], -len(self.design.layout.curves))
 
-    def outer_start(self, share: float) -> Array:
+    def outer_start(self, share: float, centred: bool = False) -> Array:
         """Where the effects and the wiggles move eta by this share of the noise."""
         curves = np.full(len(self.design.layout.curves), self.chart.of_sd(share / self._resolution))
-        return np.concatenate([np.zeros(self.variances.start), self.chart.start(share), curves])
+        return np.concatenate(
+            [np.zeros(self.variances.start), self.chart.start(share, centred), curves]
+        )
 
     @property
     def _resolution(self) -> float:

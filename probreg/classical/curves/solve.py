@@ -24,9 +24,9 @@ def summit_of(marginal: Marginal, move: Move = newton_move) -> Summit:
     def height(outer: Array) -> float:
         return -np.inf if edges.forbids(point_at(outer)) else marginal.at(outer).height
 
-    def from_start(share: float) -> Summit:
+    def from_start(share: float, centred: bool = False) -> Summit:
         marginal.last = None
-        start = marginal.outer_start(share)
+        start = marginal.outer_start(share, centred)
         return climb(
             Surface(height), start, move, leaves=lambda at: bool(edges.crossed(point_at(at)))
         )
@@ -34,7 +34,9 @@ def summit_of(marginal: Marginal, move: Move = newton_move) -> Summit:
     best = from_start(_STARTS[0])
     if _at_zero(marginal, best.point).any() or not best.converged:
         other = from_start(_STARTS[1])
-        best = other if other.value > best.value + 1e-6 or not best.converged else best
+        best = best.or_higher(other) if best.converged else other
+    if marginal.design.has_off_centre_slopes:
+        best = best.or_higher(from_start(_STARTS[0], centred=True))
     ended = point_at(best.point)
     if why := edges.crossed(ended) if best.converged else edges.reached(ended, None):
         raise EdgeError(why)

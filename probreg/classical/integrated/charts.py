@@ -17,7 +17,7 @@ class Chart(ABC):
     """The `noise` is the scale of the response around eta, or 1 if the family has none."""
 
     def __init__(self, design: Design) -> None:
-        self.groups = design.layout.groups
+        self.design, self.groups = design, design.layout.groups
         self.squares = design.group_survey.mean_squares if self.groups else np.empty((0, 0))
         levels = np.array([term.levels for term in self.groups.terms])[self.groups.owners]
         # About the least sd that a level's rows could show; larger ones move on a log scale.
@@ -38,9 +38,16 @@ class Chart(ABC):
     def variances(self, point: Array, noise: float) -> Array:
         return self.groups.variances(self.root(point, noise))
 
-    def start(self, share: float) -> Array:
-        """No correlations, and effects that move eta by this share of the noise."""
+    def start(self, share: float, centred: bool = False) -> Array:
+        """Effects that move eta by this share of the noise; uncorrelated at zero, or at the means."""
+        if centred:
+            root = share * self.design.group_survey.from_centred
+            return self.of_variances(self.groups.variances(root))
         return np.append(self.of_sd(share / self.resolution), np.zeros(len(self.groups.cors)))
+
+    @abstractmethod
+    def of_variances(self, variances: Array) -> Array:
+        """The point of these sds and correlations, at a noise of one."""
 
     def at_zero(self, point: Array) -> Array:
         """Which coordinates have in effect reached the edge."""
@@ -73,6 +80,12 @@ class Triangles(Chart):
         triangle[self.rows, self.columns] = np.sinh(below) * np.cosh(diagonal[self.rows])
         return noise * self.whitener @ triangle
 
+    def of_variances(self, variances: Array) -> Array:
+        triangle = np.linalg.solve(self.whitener, self.groups.root(variances))
+        diagonal = np.arcsinh(np.diag(triangle))
+        below = triangle[self.rows, self.columns] / np.cosh(diagonal[self.rows])
+        return np.append(diagonal, np.arcsinh(below))
+
 
 class Folded(Chart):
     """Each sd grows with a square, so that a prior's slope at zero leaves a smooth peak there."""
@@ -85,6 +98,10 @@ class Folded(Chart):
         sds, partials = point[: self.groups.width], point[self.groups.width :]
         cors = self.groups.from_partials(np.tanh(partials))
         return np.append(noise * self.unit * self.sd(sds), cors)
+
+    def of_variances(self, variances: Array) -> Array:
+        sds, cors = np.split(variances, [self.groups.width])
+        return np.append(self.of_sd(sds / self.unit), np.arctanh(self.groups.partials(cors)))
 
     def sd(self, point: Array) -> Array:
         return np.sinh(point**2)

@@ -83,12 +83,21 @@ class Integral(ABC):
     def modes(self, steps: Array, given: Predictors, root: Array) -> Modes: ...
 
 
-def check_crossing(design: Design) -> None:
-    """Refuse a factor of all the terms at once, if its dense part would be too large."""
+def _crossing(design: Design) -> tuple[list[int], list[int], int]:
     groups = design.layout.groups
     chain, crossed = chain_and_crossed(design.group_survey, range(len(groups.terms)))
-    if (count := count_effects(groups, crossed)) <= limits.CROSSED_EFFECTS:
+    return chain, crossed, count_effects(groups, crossed)
+
+
+def can_factorise(design: Design) -> bool:
+    """Whether a factor of all the terms at once has a small enough dense part."""
+    return _crossing(design)[2] <= limits.CROSSED_EFFECTS
+
+
+def check_crossing(design: Design) -> None:
+    if can_factorise(design):
         return
+    groups, (chain, crossed, count) = design.layout.groups, _crossing(design)
     remedy = "Leave one of those terms out, or fit the rows of fewer levels."
     if design.has_group_sampler:
         remedy = "Use sample(), whose default sampler takes crossed terms one at a time."

@@ -57,10 +57,10 @@ class Space:
     frame: Frame
     chart: Chart
 
-    def start(self, share: float) -> Array:
+    def start(self, share: float, centred: bool = False) -> Array:
         layout = self.design.layout
         own = self.design.fixed.baseline_point()[layout.rest]
-        point = np.concatenate([np.zeros(layout.coef.stop), own, self.chart.start(share)])
+        point = np.concatenate([np.zeros(layout.coef.stop), own, self.chart.start(share, centred)])
         point[layout.vanishing] = np.arcsinh(share) ** 0.5
         return point
 

@@ -46,8 +46,8 @@ def solve(design: Design, frame: Frame) -> Peak:
     def coef_root(rest: Array) -> Array:
         return frame.basis @ inverse(reduced(rest)[1][:-1, :-1])
 
-    def from_start(share: float) -> Summit:
-        start = space.start(share)[count + has_one_sigma :]
+    def from_start(share: float, centred: bool = False) -> Summit:
+        start = space.start(share, centred)[count + has_one_sigma :]
         return climb(Surface(lambda searched: restricted(completed(searched))), start)
 
     def at_zero(searched: Array) -> Array:
@@ -55,8 +55,9 @@ def solve(design: Design, frame: Frame) -> Peak:
 
     best, sds = from_start(_STARTS[0]), slice(-len(space.chart.groups.cors) or None)
     if at_zero(best.point)[sds].any() or not best.converged:
-        other = from_start(_STARTS[1])
-        best = other if other.value > best.value + 1e-6 else best
+        best = best.or_higher(from_start(_STARTS[1]))
+    if design.has_off_centre_slopes:
+        best = best.or_higher(from_start(_STARTS[0], centred=True))
     rest = completed(np.where(at_zero(best.point), 0.0, best.point))
     R, curvature = reduced(rest)[1], Surface(restricted).quadratic(rest).curvature
     point = np.append(inverse(R[:-1, :-1]) @ R[:-1, -1], rest)

@@ -14,6 +14,7 @@ _COEF_STEP = 1e-2  # in standard errors
 _ROUNDS, _HALVINGS = 100, 30
 _AIM, _ACCEPTED = 1e-5, 1e-3  # distances from the peak, in standard errors
 _LONGEST = 2.0  # Newton's step, in any one of the rest
+_HIGHER = 1e-6
 _FLAT = 1e-5  # a curvature, in the rest
 
 
@@ -72,6 +73,9 @@ class Summit:
     @property
     def converged(self) -> bool:
         return self.distance < _ACCEPTED
+
+    def or_higher(self, other: "Summit") -> "Summit":
+        return other if other.value > self.value + _HIGHER else self
 
     def root(self, coefs: int, held: Array) -> tuple[Array, Array]:
         """Of the inverse curvature in all but the `held`; and the directions that have none."""

@@ -166,6 +166,10 @@ class Design:
     def group_survey(self) -> GroupSurvey:
         return GroupSurvey.of(self.layout.groups, self.rows)
 
+    @property
+    def has_off_centre_slopes(self) -> bool:
+        return bool(self.layout.groups) and self.group_survey.is_off_centre
+
     @functools.cached_property
     def baseline(self) -> Baseline:
         def average(function: Callable[..., Any]) -> Any:

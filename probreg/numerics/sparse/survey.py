@@ -10,6 +10,8 @@ from probreg.numerics.effect_layout import Groups, GroupTerm
 from probreg.numerics.moments import Moments
 from probreg.numerics.rows import Block, Rows
 
+_OFF_CENTRE = 5.0  # sds
+
 
 @dataclass(frozen=True)
 class GroupSurvey:
@@ -60,6 +62,26 @@ class GroupSurvey:
     @property
     def mean_squares(self) -> Array:
         return self.squares / self.people
+
+    @property
+    def from_centred(self) -> Array:
+        """A root of the effects' covariance, if each moves eta by one at the slopes' means."""
+        terms, unit = self.groups.terms, self.slopes.unit(centred=True)
+        root, groupings = np.diag(1 / unit), np.array([terms[t].group for t in self.groups.owners])
+        is_constant = self.slopes.sd() == 0
+        for j in np.flatnonzero(is_constant):
+            own = (groupings == groupings[j]) & ~is_constant
+            root[j, own] = -self.slopes.mean[own] / unit[own] / unit[j]
+        return root
+
+    @property
+    def is_off_centre(self) -> bool:
+        """Whether a slope is so far from zero that the variances may have a second peak.
+
+        A slope's effects can then stand in for the intercept's. Or both are large, and cancel.
+        """
+        root = self.from_centred
+        return bool(np.any(np.abs(root) > _OFF_CENTRE * np.diag(root)[:, None]))
 
     @property
     def owners(self) -> Array:
