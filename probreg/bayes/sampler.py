@@ -4,14 +4,19 @@ import enum
 import functools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from probreg.arrays import Array
 from probreg.bayes.shape import Shape, find_shape
 from probreg.bayes.target import Target
+from probreg.classical.integrated.integrals import can_factorise
 from probreg.errors import EdgeError
 from probreg.numerics.diagnostics import EffectDraws
+
+if TYPE_CHECKING:
+    from probreg.bayes.integrated.summits import Summits
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,19 @@ class Task:
         if target.layout.further and (why := target.edges.crossed(shape.approximation.mode)):
             raise EdgeError(why)
         return shape
+
+    @functools.cached_property
+    def summits(self) -> "Summits":
+        """For a target with effects."""
+        from probreg.bayes.integrated.summits import Summits
+
+        return Summits.of(self.target)
+
+    @property
+    def seeks_summits(self) -> bool:
+        """Whether the variances may have two modes, and one factor can hold all the terms."""
+        design = self.target.design
+        return design.has_off_centre_slopes and can_factorise(design)
 
 
 class Trouble(enum.Enum):

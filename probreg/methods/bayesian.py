@@ -175,6 +175,8 @@ def sample(problem: Problem, settings: Sampling) -> SampledAnswer:
     drawn, layout = run.drawn, target.layout
     problem.require_residual(float(np.median(layout.noise(layout.split(drawn.values)[1]))))
     trouble = drawn.doubts + _trouble(run, layout)
+    if task.seeks_summits:
+        trouble += task.summits.doubts(drawn.values)
     answer = SampledAnswer(
         method="posterior",
         converged=not trouble,

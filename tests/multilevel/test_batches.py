@@ -36,8 +36,8 @@ def test_a_batch_has_the_density_and_positions_of_machine_code(formula):
     problem, rng = model(formula)._problem, np.random.default_rng(0)
     target = make_target(problem, problem.prior_arrays)
     sampler = batches.BatchSampler(Task(target, draws=10, chains=1, mle=None, peaks=[]))
-    theta, strides = sampler._first_guess()
-    thetas = theta + strides * rng.uniform(-1, 1, (5, len(theta)))
+    theta, root = sampler._first_guess()
+    thetas = theta + rng.uniform(-1, 1, (5, len(theta))) @ root.T
     state, heights = sampler._prepared(thetas)
     z = rng.normal(size=state.position.shape)
     density.place(sampler.model, state, z)

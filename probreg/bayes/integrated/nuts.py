@@ -7,34 +7,24 @@ from probreg.arrays import Array
 from probreg.bayes import nuts
 from probreg.bayes.approximation import Unwhitened
 from probreg.bayes.integrated.level_moves import Levels
-from probreg.bayes.integrated.optimise import LogPrior, surface_of
+from probreg.bayes.integrated.summits import Summits
 from probreg.bayes.sampler import Drawn, Sampler, Task, Trouble
 from probreg.bayes.target import Target
-from probreg.classical.integrated.charts import Logs
-from probreg.classical.integrated.choice import integral_of
 from probreg.classical.integrated.integrals import check_crossing
-from probreg.classical.integrated.peak import Space
-from probreg.classical.integrated.search import climb
 from probreg.errors import EdgeError, OptionError
 from probreg.numerics.diagnostics import EffectDraws
 
 EFFORTS = nuts.Effort(tune=400, acceptance=0.9), nuts.Effort(tune=1000, acceptance=0.99, thinning=2)
 _NUDGE = 0.05  # sds
-_NEAR_ENOUGH = 0.05  # sds
 
 
 class Coordinates:
     """The effects follow the variances as `Levels` moves them, and all else as their mode does."""
 
     def __init__(self, target: Target) -> None:
-        design, integral = target.design, integral_of(target.design, target.frame)
-        layout, groups, space = (
-            design.layout,
-            design.layout.groups,
-            Space(design, target.frame, Logs(design)),
-        )
-        surface = surface_of(space, integral, LogPrior(target, space, jacobian=True))
-        summit = climb(surface, space.start(0.5), aim=_NEAR_ENOUGH)
+        summits = Summits.of(target)
+        layout, groups = target.design.layout, target.design.layout.groups
+        space, integral, summit = summits.space, summits.integral, summits.main
         if layout.further and (why := space.edges.crossed(space.family_point(summit.point))):
             raise EdgeError(why)
         curved, flat = summit.root(layout.mean.stop, np.zeros(layout.size, dtype=bool))

@@ -14,8 +14,10 @@ from probreg.bayes.shortcuts.group_sampler.surrogate import Fitter
 from probreg.bayes.target import Target
 from probreg.classical.integrated.charts import Logs
 from probreg.numerics.diagnostics import EffectDraws
+from probreg.numerics.triangles import triangle
 
 LEAST_NU = 5.0  # of theta's proposal, which has one more for each entry
+_NUDGE = 0.01  # sds
 
 Stretch = tuple[int, list[Record]]  # its first iteration, and every chain's record of it
 
@@ -39,7 +41,7 @@ class GuidedSampler(Sampler):
         self.roots = np.append(self.noise + np.arange(self.layout.groups.width), of_curves)
 
     def _first_guess(self) -> tuple[Array, Array]:
-        """Of theta, and of how far each entry may move."""
+        """Of theta, and a root of how far it may move."""
         design, groups = self.target.design, self.layout.groups
         sds = design.baseline.unit / 2 / np.sqrt(np.diag(Logs(design).squares))
         of_curves = np.cbrt(
@@ -47,9 +49,23 @@ class GuidedSampler(Sampler):
         )
         noise = np.log([design.baseline.parameters["sigma"]] if self.noise else [])
         theta = np.concatenate([noise, np.cbrt(sds), np.zeros(len(groups.cors)), of_curves])
-        strides = np.ones(len(theta)) / 3
-        strides[self.roots] *= theta[self.roots]
-        return theta, strides
+        root = np.eye(len(theta)) / 3
+        root[self.roots] *= theta[self.roots, None]
+        if self.task.seeks_summits:
+            own, (values, moves) = slice(self.first_curve), self.task.summits.around
+            theta[own] = self._theta(values)
+            changes = (self._theta(values + _NUDGE * moves.T) - theta[own]) / _NUDGE
+            root[own, own] = triangle(changes).T
+        return theta, root
+
+    def _theta(self, values: Array) -> Array:
+        """Without the curves' entries."""
+        groups, first = self.layout.groups, self.layout.variances.start
+        noise, variances = values[..., first - self.noise : first], values[..., first:]
+        sds, cors = np.split(variances, [groups.width], axis=-1)
+        return np.concatenate(
+            [np.log(noise), np.cbrt(sds), np.arctanh(groups.partials(cors))], axis=-1
+        )
 
     def _values(self, theta: Array, steps: Array) -> Array:
         groups = self.layout.groups

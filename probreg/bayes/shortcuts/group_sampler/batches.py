@@ -92,8 +92,7 @@ class BatchSampler(GuidedSampler):
 
     def _tuned(self, rng: np.random.Generator) -> tuple[_Proposal, float] | None:
         """Move a proposal to its weighted offers until it stops gaining. Give its efficiency too."""
-        theta, strides = self._first_guess()
-        proposal, before = _Proposal(theta, np.diag(strides)), 0.0
+        proposal, before = _Proposal(*self._first_guess()), 0.0
         for _ in range(_ROUNDS):
             thetas, log_weights = self._offers(proposal, _PILOT, rng)
             if np.isfinite(log_weights).mean() < 2 * _TEMPERED_EFFICIENCY:

@@ -71,14 +71,14 @@ class GroupSampler(GuidedSampler):
 
     def _start(self, rng: np.random.Generator) -> Chain:
         """Penalised IRLS, with walks of theta on the surrogate between its steps."""
-        fitter, (theta, strides) = self.fitter, self._first_guess()
+        fitter, (theta, root) = self.fitter, self._first_guess()
         parts, zeros = len(self.proposals), np.zeros(self.layout.groups.size)
         chain = Chain(
             theta=theta,
             steps=np.zeros(fitter.steps.size),
             standard=zeros,
             effects=zeros.copy(),
-            strides=np.tile(strides, (parts, 1)),
+            strides=np.tile(np.abs(np.diag(root)), (parts, 1)),
             turns=np.ones((parts, 1)),
             rng=rng,
         )
