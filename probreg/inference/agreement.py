@@ -169,8 +169,8 @@ def _widths(tables: Tables, terms: list[str]) -> Iterator[Finding]:
             tuple(apart.index),
             f"The methods differ on how uncertain {listing(apart.index)} may be: one's standard "
             f"error or interval is up to {apart.max():.2g} times another's. The MLE and the MAP "
-            "judge that from the peak alone, which needs many rows for each coefficient. Report "
-            "the posterior's interval.",
+            "judge that from the peak alone, which misleads with few rows or groups, or under a "
+            "heavy-tailed prior. Report the posterior's interval.",
         )
 
 

@@ -63,7 +63,8 @@ def check_rows(encoding: Encoding, survey: GroupSurvey) -> list[str]:
         if abs(survey.slopes.mean[j]) > _FAR_FROM_ZERO * survey.slopes.sd()[j]:
             notes.append(
                 f"{column!r} is far from zero, where the intercepts of {group!r} are measured, so "
-                "their sd and its prior mean little. Centre it in the group term, with center()."
+                "their sd means little, and its prior can hide how much the slopes vary. Centre "
+                "it in the group term, with center()."
             )
     return notes
 

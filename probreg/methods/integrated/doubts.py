@@ -40,9 +40,9 @@ def at_the_edge(layout: Layout, values: Array) -> Iterator[str]:
     if zeros:
         units = "rows" if zeros == ["sigma"] else "levels"
         yield (
-            f"{_are(zeros)} estimated at zero: the {units} differ no more than chance would make "
-            "them. That does not show that they are alike, but the intervals of such an estimate "
-            "assume it. sample() allows for the variances that remain plausible."
+            f"{_are(zeros)} estimated at zero. That does not show that the {units} are alike, "
+            "but the intervals of such an estimate assume it. sample() allows for the variances "
+            "that remain plausible."
         )
     if perfect:
         yield (

@@ -23,6 +23,7 @@ def about_groups(design: Design, answers: Mapping[str, Answer]) -> list[Finding]
     posterior = answers.get("posterior")
     found = [*_edges(estimates, posterior), *_few(design), *_rough(estimates)]
     if posterior is not None and "mle" in answers:
+        found += _held(answers["mle"], posterior)
         said = {name for finding in found for name in finding.terms}
         found += _skewed(answers["mle"], posterior, said)
     return found
@@ -70,6 +71,20 @@ def _few(design: Design) -> Iterator[Finding]:
                 f"{listing(sds)}. The MLE and the MAP tend to understate that spread, and the "
                 "posterior depends on its prior. Report the posterior, and check that prior.",
             )
+
+
+def _held(mle: Answer, posterior: Answer) -> Iterator[Finding]:
+    """The likelihood of an sd leans to the right, so only a prior puts the posterior below it."""
+    sds = mle.layout.groups.sds
+    peak, whole = (summaries.parameters(answer).loc[sds] for answer in (mle, posterior))
+    if len(held := peak.index[whole.upper < peak.estimate]):
+        yield Finding(
+            "prior",
+            tuple(held),
+            f"The priors hold {listing(held)} below what the data alone say: the MLE is above the "
+            "posterior's whole interval, so the coefficients' intervals may be too narrow. Check "
+            "those priors, and centre any slope in a group term.",
+        )
 
 
 def _skewed(mle: Answer, posterior: Answer, said: set[str]) -> Iterator[Finding]:
