@@ -24,7 +24,8 @@ def sentences(answer: Answer, subject: Subject) -> dict[str, Sentence]:
     for name, grouping in encoding.groupings.items():
         if name in subject.hide:
             continue
-        share, asides = shares.iloc[list(encoding.groupings).index(name)], []
+        share = shares.iloc[list(encoding.groupings).index(name)]
+        asides = ["This counts each group alike, whatever its size."]
         figures = f"they hold {_percent(share.estimate)} of the variation in {of}"
         if share.notna().all():
             figures += f" (95% interval {_percent(share.lower)} to {_percent(share.upper)})"
