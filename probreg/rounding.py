@@ -128,7 +128,8 @@ def number(value: float, se: float | None = None) -> str:
     if se is None or not 0 < se < math.inf:
         return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
     place = math.floor(math.log10(se)) - 2
-    if place >= -7 and max(abs(value), se) < 1e9:
+    finest = -14 if abs(value) >= 0.01 else -7  # an exponent would spare such a value no digits
+    if place >= finest and max(abs(value), se) < 1e9:
         return f"{value:z,.{max(-place, 0)}f}"
     digits = math.floor(math.log10(abs(value))) - place if value else 0
     return f"{value:.{min(max(digits, 0), 14)}e}"

@@ -28,7 +28,7 @@ class Prior:
 
     def __str__(self) -> str:
         values = ", ".join(
-            f"{v:.0f}" if 1e4 <= abs(v) < 1e7 else f"{v:.4g}" for v in vars(self).values()
+            f"{v:.0f}" if 1e4 <= abs(v) < 1e7 else f"{v:z.4g}" for v in vars(self).values()
         )
         return f"{type(self).__name__}({values})"
 
