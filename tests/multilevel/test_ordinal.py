@@ -29,3 +29,11 @@ def test_a_shifted_predictor_moves_no_effect_and_no_prediction():
     assert_allclose(far.group_effects(), near.group_effects(), rtol=1e-3, atol=1e-4)
     assert_allclose(far.predict(), near.predict(), atol=1e-4)
     assert np.all(far.group_effects().se < 1)
+
+
+def test_a_shifted_predictor_gives_a_posterior_no_finding():
+    table = pupils("ordinal")
+    near, far = (pr.Model(FORMULA, table.assign(x=table.x + by), "ordinal") for by in (0, 2010))
+    for seed in range(3):
+        found = [[each.code for each in model.sample(seed=seed).check()] for model in (near, far)]
+        assert found[0] == found[1]

@@ -46,7 +46,8 @@ class Draws(Uncertainty):
         if not self.layout.effect_count:
             return self.estimate
         values = self.values.copy()
-        values[self.layout.coef] = self.kept.values[-1, self.layout.coef]
+        for part in (self.layout.coef, self.layout.locations):  # cutpoints go with their slopes
+            values[part] = self.kept.values[-1, part]
         return Predictors(self.layout, values, self.effects[:, -1])
 
     @functools.cached_property
