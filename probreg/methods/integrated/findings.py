@@ -23,7 +23,7 @@ def about_groups(design: Design, answers: Mapping[str, Answer]) -> list[Finding]
     posterior = answers.get("posterior")
     found = [*_edges(estimates, posterior), *_few(design), *_rough(estimates)]
     if posterior is not None and "mle" in answers:
-        found += _held(answers["mle"], posterior)
+        found += _held(answers["mle"], answers.get("map", posterior), posterior)
         said = {name for finding in found for name in finding.terms}
         found += _skewed(answers["mle"], posterior, said)
     return found
@@ -73,17 +73,18 @@ def _few(design: Design) -> Iterator[Finding]:
             )
 
 
-def _held(mle: Answer, posterior: Answer) -> Iterator[Finding]:
-    """The likelihood of an sd leans to the right, so only a prior puts the posterior below it."""
+def _held(mle: Answer, mode: Answer, posterior: Answer) -> Iterator[Finding]:
+    """An sd's likelihood leans to the right, so only a prior puts both its mean and mode below."""
     sds = mle.layout.groups.sds
-    peak, whole = (summaries.parameters(answer).loc[sds] for answer in (mle, posterior))
-    if len(held := peak.index[whole.upper < peak.estimate]):
+    peak, top, whole = (summaries.parameters(each).loc[sds] for each in (mle, mode, posterior))
+    gap = (peak.estimate - whole.estimate) / whole.se
+    if len(held := gap[(gap > _APART) & (top.estimate < peak.estimate - _APART / 2 * whole.se)]):
         yield Finding(
             "prior",
-            tuple(held),
-            f"The priors hold {listing(held)} below what the data alone say: the MLE is above the "
-            "posterior's whole interval, so the coefficients' intervals may be too narrow. Check "
-            "those priors, and centre any slope in a group term.",
+            tuple(held.index),
+            f"The priors hold {listing(held.index)} below what the data alone say, by up to "
+            f"{number(round(held.max(), 1))} posterior sds, so the coefficients' intervals may be too "
+            "narrow. Check those priors, and centre any slope in a group term.",
         )
 
 
