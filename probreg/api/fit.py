@@ -10,12 +10,13 @@ import pandas as pd
 from probreg.api.questions import Questions
 from probreg.api.saved import storage
 from probreg.data.columns.table import Label
+from probreg.errors import warn
 from probreg.inference import summaries
 from probreg.inference.answer import Answer
 from probreg.inference.checks.records import Checks
 from probreg.inference.checks.run import check
 from probreg.inference.curves import smooths
-from probreg.inference.group_effects import group_effects, variance_shares
+from probreg.inference.group_effects import doubt_shares, group_effects, variance_shares
 from probreg.inference.meta_analysis import heterogeneity, studies
 from probreg.inference.survival import hazard_ratios, survival
 from probreg.model.priors.stated import Priors
@@ -174,7 +175,10 @@ class Fit(Questions):
         ----------
         Nakagawa, Johnson and Schielzeth (2017), Journal of the Royal Society Interface 14.
         """
-        return variance_shares(self._answer, level)
+        shares = variance_shares(self._answer, level)
+        if doubt := doubt_shares(self._answer):
+            warn(doubt)
+        return shares
 
     def survival(
         self, times: Any, new: Any = None, level: float = 0.95, *, groups: str = "own"

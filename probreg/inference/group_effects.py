@@ -1,5 +1,6 @@
 """What a fit says of its groups: their effects, and their shares of the variance."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from probreg.model.ranges import SHARE
 from probreg.numerics.rows import Block
 
 RESIDUAL = "residual"
+_PARALLEL = (
+    0.9  # the squared cosine of two columns; a mean of three sds gives it with the intercept
+)
 
 
 def _grouped(answer: Answer, need: str) -> Uncertainty:
@@ -92,6 +96,23 @@ def variance_shares(answer: Answer, level: float) -> pd.DataFrame:
     table = pd.DataFrame(rows, pd.Index([*names, RESIDUAL], name="group"), SUMMARY)
     table.loc[~np.isfinite(logit(table.estimate)), ["se", "lower", "upper"]] = np.nan
     return table
+
+
+def doubt_shares(answer: Answer) -> str | None:
+    """Effects that are taken as independent cannot cancel, as those of an uncentred slope must."""
+    groups, averages = answer.layout.groups, answer.source.averages
+    assert averages is not None
+    squares = np.array(averages.slope_squares)
+    for one, other in itertools.combinations(groups.placed, 2):
+        sizes = np.outer(np.diag(squares)[one.columns], np.diag(squares)[other.columns])
+        is_parallel = np.any(squares[one.columns, other.columns] ** 2 > _PARALLEL * sizes)
+        if one.term.group == other.term.group and is_parallel:
+            return (
+                f"A slope that varies by {one.term.group!r} is far from zero, and has no correlation "
+                "with the intercept, which can inflate that share of the variance. Centre it in "
+                "the group term, with center()."
+            )
+    return None
 
 
 def _mean_noise(

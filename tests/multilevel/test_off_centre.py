@@ -1,5 +1,7 @@
 """A slope far from zero gives the variances two peaks, and every method finds the one that matters."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +109,22 @@ def test_a_comparison_blames_the_prior_that_hides_the_slopes():
     findings = pr.LinearModel(APART, firms(), priors=priors).compare(seed=1).findings
     about_the_slopes = [each for each in findings if NAMES[1] in each.terms]
     assert [each.code for each in about_the_slopes] == ["boundary", "prior"]
+
+
+def test_a_prior_that_only_shrinks_an_sd_is_not_called_skew():
+    priors = pr.Priors(parameters={NAMES[1]: pr.HalfNormal(0.07)})
+    model = pr.LinearModel(
+        APART, firms().assign(year=lambda t: t.year - YEARS.mean()), priors=priors
+    )
+    findings = model.compare(seed=1).findings
+    assert [each.code for each in findings if NAMES[1] in each.terms] == ["prior"]
+
+
+def test_shares_that_independent_effects_inflate_get_a_warning():
+    """A correlation, or centring, lets the effects cancel."""
+    with pytest.warns(pr.ProbregWarning, match="inflate that share"):
+        pr.LinearModel(APART, firms()).reml().variance_shares()
+    for term in ("(year | firm)", "(center(year) || firm)"):
+        fit = pr.LinearModel(f"y ~ year + {term}", firms()).reml()
+        with warnings.catch_warnings(action="error"):
+            assert fit.variance_shares().estimate["firm"] < 0.99

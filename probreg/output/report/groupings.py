@@ -17,6 +17,7 @@ def sentences(answer: Answer, subject: Subject) -> dict[str, Sentence]:
         shares = group_effects.variance_shares(answer, LEVEL)
     except (OptionError, DataError):  # no variance on eta's scale, or none that was saved
         return {}
+    doubt = group_effects.doubt_shares(answer)
     found, encoding, naming = {}, answer.encoding, subject.naming
     of = naming.response if answer.family.is_location else f"the tendency behind {naming.response}"
     if encoding.formula.terms:
@@ -28,14 +29,18 @@ def sentences(answer: Answer, subject: Subject) -> dict[str, Sentence]:
         asides = ["This counts each group alike, whatever its size."]
         figures = f"they hold {_percent(share.estimate)} of the variation in {of}"
         if share.notna().all():
-            figures += f" (95% interval {_percent(share.lower)} to {_percent(share.upper)})"
+            lower, upper = _percent(share.lower), _percent(share.upper)
+            figures += f" (95% interval {lower} to {upper})" if lower != upper else ""
         elif share.estimate == 0:
             figures = f"this estimate gives them none of the variation in {of}"
             asides = ["That does not show that they are alike: see the warning below."]
         headline = (
             f"Differences among the {len(grouping.levels):,} groups of {naming.grouping(name)}"
         )
-        found[name] = Sentence(headline, figures, asides, Standing.CLEAR)
+        if doubt:
+            found[name] = Sentence(headline, figures, [doubt], Standing.IN_DOUBT)
+        else:
+            found[name] = Sentence(headline, figures, asides, Standing.CLEAR)
     return found
 
 
