@@ -118,8 +118,9 @@ def find_peak(target: Target, integral: Integral, with_priors: bool) -> Peak:
         other = summit_from(start)
         best = best.or_higher(other) if best.converged else other
     if design.has_off_centre_slopes:
-        # That peak lies on a ridge, which only whitened coordinates make wide enough to follow.
-        whitened = replace(space, chart=Triangles(design))
+        best = best.or_higher(summit_from(space.start(_STARTS[0], centred=True)))
+    if with_priors and design.has_off_centre_slopes and not best.converged:
+        whitened = replace(space, chart=Triangles(design))  # in which a ridge is wide enough
         other = summit_from(whitened.start(_STARTS[0], centred=True), whitened)
         if best.or_higher(other) is other:
             space, best = whitened, other
