@@ -76,3 +76,14 @@ def test_the_posterior_lies_around_the_mle(family, options):
     error = 5 / np.sqrt(least_ess(posterior)) + 3 / np.sqrt(900)
     assert abs(posterior.coef["x"] - mle.coef["x"]) < error * mle.se["x"]
     assert posterior.se["x"] == pytest.approx(mle.se["x"], rel=error)
+
+
+@pytest.mark.parametrize("sigma", [0.005, 0.1])
+def test_no_chain_is_lost_where_a_students_likelihood_curves_upwards(sigma):
+    """Few rows, and groups that differ far more than their rows do."""
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(5), 12)
+    for seed in range(25):
+        x, (levels, slopes) = rng.normal(size=60), rng.normal(size=(2, 5))
+        table = {"y": levels[g] + slopes[g] * x + sigma * rng.standard_t(5, 60), "x": x, "g": g}
+        fit = pr.Model("y ~ x + (1 + x | g)", table, "student").sample(250, 2, seed)
+        assert fit.diagnostics.r_hat.max() < 1.1

@@ -20,8 +20,10 @@ from probreg.bayes.shortcuts.group_sampler.surrogate import Surrogate
 from probreg.threads import thread_map
 
 _IRLS_STEPS, _WALKS_FOR_EACH = 4, 12
-_MORE_IRLS_STEPS = 8  # where the family has parameters among the steps
+_LEAST_ROUNDS, _MOST_ROUNDS = 3, 10  # of those, where the family has parameters among the steps
+_SETTLED = 0.03  # a round's change in a row's log-likelihood
 _LONGEST_STEP = 1.5  # in any input on a link's scale
+_FAR_BEYOND = 2.0  # times the cube root of an sd
 _WINDOWS = 50, 100, 200
 _STRIDES_APART = 1.5  # a stride is about two sds
 _WORK_AT_ONCE = 3e7  # numbers touched by a chain, between looks at Ctrl-C
@@ -82,18 +84,27 @@ class GroupSampler(GuidedSampler):
             turns=np.ones((parts, 1)),
             rng=rng,
         )
-        plans = self._plans(walks=True, offers=False, adaptation=0.0)
-        for _ in range(_IRLS_STEPS + _MORE_IRLS_STEPS * (not fitter.is_least_squares)):
-            before = chain.steps.copy(), chain.effects.copy()
-            self.surrogate = fitter.at(chain.steps[None], chain.effects[None], is_near=False)
-            models = [model._replace(is_exact=True) for model in self.surrogate.models]
-            chain.advance(
-                replace(self.surrogate, models=models), self.proposals, plans, _WALKS_FOR_EACH
-            )
-            self._place(chain, spread=0.0)
-            self._shorten(chain, *before)
-        self._refit(chain.steps[None], chain.effects[None], chain.theta)
+        fit = -np.inf
+        for number in range(1, 1 + (1 if fitter.is_least_squares else _MOST_ROUNDS)):
+            for _ in range(_IRLS_STEPS):
+                self._step(chain)
+            if number >= _LEAST_ROUNDS - 1:
+                before, fit = fit, fitter.mean_kernel(chain.steps, chain.effects)
+                if abs(fit - before) < _SETTLED:
+                    break
         return chain
+
+    def _step(self, chain: Chain) -> None:
+        """Its surrogate stays for the first draws, since a closer one may be nearly flat here."""
+        before = chain.steps.copy(), chain.effects.copy()
+        self.surrogate = self.fitter.at(chain.steps[None], chain.effects[None], is_near=False)
+        models = [model._replace(is_exact=True) for model in self.surrogate.models]
+        plans = self._plans(walks=True, offers=False, adaptation=0.0)
+        chain.advance(
+            replace(self.surrogate, models=models), self.proposals, plans, _WALKS_FOR_EACH
+        )
+        self._place(chain, spread=0.0)
+        self._shorten(chain, *before)
 
     def _shorten(self, chain: Chain, steps: Array, effects: Array) -> None:
         """Go only part of the way from these, if it is far."""
@@ -105,7 +116,13 @@ class GroupSampler(GuidedSampler):
         chain.effects = effects + share * (chain.effects - effects)
 
     def _refit(self, steps: Array, effects: Array, theta: Array) -> None:
-        """Take the surrogate of these draws, unless it curves upwards."""
+        """Take the surrogate of these draws, unless it curves upwards at any likely theta.
+
+        No chain can enter where it does. Larger sds only make that likelier, so it is tried there.
+        """
+        theta = theta.copy()
+        theta[self.roots] *= _FAR_BEYOND
+        theta[self.noise + self.layout.groups.width : self.first_curve] = 0.0
         for is_near in (True, False):
             self.surrogate = self.fitter.at(steps, effects, is_near)
             models = [model._replace(is_exact=True) for model in self.surrogate.models]

@@ -121,21 +121,27 @@ class Fitter:
         own[0] += self.Z @ effects
         return self.offsets + own
 
+    def _rows_at(self, inputs: Array) -> Array:
+        """Each row's kernel, and its slopes."""
+        out = np.empty((len(inputs) + 1, len(self.block)))
+        rows_at.compiled(self.family, np.ascontiguousarray(inputs), self.rows, out, self.within)
+        return out
+
+    def mean_kernel(self, steps: Array, effects: Array) -> float:
+        kernels = self._rows_at(self.inputs(steps, effects))[0]
+        return float(np.average(kernels, weights=self.block.frequency))
+
     def _expansion(self, inputs: Array) -> tuple[Array, Array]:
         """Each row's kernel and slopes, and minus its second derivatives."""
-
-        def at(moved: Array) -> Array:
-            out = np.empty((len(inputs) + 1, len(self.block)))
-            rows_at.compiled(self.family, np.ascontiguousarray(moved), self.rows, out, self.within)
-            return out
-
-        found, nudges = at(inputs), _NUDGE * np.eye(len(inputs))
+        found, nudges = self._rows_at(inputs), _NUDGE * np.eye(len(inputs))
         nudges[0] *= (
             self.target.design.usual_noise(self._baseline)
             if self.target.family.is_location
             else 1.0
         )
-        bends = np.array([(found - at(inputs + by[:, None]))[1:] / by.sum() for by in nudges])
+        bends = np.array(
+            [(found - self._rows_at(inputs + by[:, None]))[1:] / by.sum() for by in nudges]
+        )
         return found, (bends + bends.swapaxes(0, 1)) / 2
 
     @functools.cached_property
