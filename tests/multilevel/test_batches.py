@@ -87,6 +87,7 @@ import sys, pymc, probreg as pr
 from tests.multilevel.support import pupils
 before = set(sys.modules)  # PyMC 5 brings Numba itself
 fits = pr.LinearModel("y ~ x + (1 + x | school)", pupils(slope_sd=0.5)).compare(seed=1)
-print(fits.fits["posterior"].converged, bool({"numba", "probreg.compat.numba"} & (set(sys.modules) - before)))
+loaded = {"numba", "probreg.compat.numba"} & (set(sys.modules) - before)
+print(fits.fits["posterior"].converged, bool(loaded))
 """
     assert finish(start_python(code))[0].split() == ["True", "False"]
