@@ -99,7 +99,7 @@ def test_slow_independence_chains_fall_back_to_nuts(table, monkeypatch):
     def sticky(offers, luck, log_weights):
         return np.repeat(offers[::50], 50)[: len(offers)].tolist()
 
-    monkeypatch.setattr(independence, "_chain", sticky)
+    monkeypatch.setattr(independence, "metropolis", sticky)
     posterior = pr.LinearModel("y ~ x", table).sample(seed=1)
     assert posterior.sampler == "nuts" and "mixed slowly" in posterior.sampler_reason
 
