@@ -19,9 +19,8 @@ from probreg.model.ranges import SHARE
 from probreg.numerics.rows import Block
 
 RESIDUAL = "residual"
-_PARALLEL = (
-    0.9  # the squared cosine of two columns; a mean of three sds gives it with the intercept
-)
+# The squared cosine of two columns. One whose mean is three sds has it with the intercept.
+_PARALLEL = 0.9
 
 
 def _grouped(answer: Answer, need: str) -> Uncertainty:
